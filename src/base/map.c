@@ -1,0 +1,57 @@
+#include "base/map.h"
+
+typedef struct MapEntry {
+    char *key;
+    size_t key_length;
+    void *value;
+} MapEntry;
+
+static MapEntry *entry_for(const Map *map, Slice key)
+{
+    for (size_t i = slice_hash(key, 0);; i++) {
+        MapEntry *entry = &map->entries[i & (map->capacity - 1)];
+        if (!entry->key || slice_equal((Slice){entry->key, entry->key_length}, key))
+            return entry;
+    }
+}
+
+void *map_get(const Map *map, Slice key)
+{
+    return map->count ? entry_for(map, key)->value : NULL;
+}
+
+static void grow(Map *map)
+{
+    Map old = *map;
+    map->capacity = MAX(16, old.capacity * 2);
+    map->entries = xcalloc(map->capacity, sizeof *map->entries);
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.entries[i].key)
+            *entry_for(map, (Slice){old.entries[i].key, old.entries[i].key_length}) =
+                old.entries[i];
+    free(old.entries);
+}
+
+void map_put(Map *map, Slice key, void *value)
+{
+    if (map->count * 2 >= map->capacity)
+        grow(map);
+    MapEntry *entry = entry_for(map, key);
+    if (!entry->key) {
+        entry->key = slice_dup(key);
+        entry->key_length = key.length;
+        map->count++;
+    }
+    entry->value = value;
+}
+
+void map_free(Map *map, void (*free_value)(void *))
+{
+    for (size_t i = 0; i < map->capacity; i++) {
+        if (map->entries[i].value && free_value)
+            free_value(map->entries[i].value);
+        free(map->entries[i].key);
+    }
+    free(map->entries);
+    *map = (Map){0};
+}

@@ -1,0 +1,32 @@
+/* UTF-8 that may be invalid or hostile, whatever the locale. */
+#ifndef CDCSCOPE_BASE_TEXT_H
+#define CDCSCOPE_BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* The length of the first character of a text that is not empty; 0 if it is no valid UTF-8. */
+size_t utf8_decode(Slice text, uint32_t *code_point);
+void utf8_encode(Buffer *out, uint32_t code_point);
+bool utf8_valid(Slice text);
+/* The start of the character that holds byte `offset`. */
+size_t utf8_floor(Slice text, size_t offset);
+
+/* Whether a character would command a terminal, reorder the line, or not show at all. */
+bool text_is_hidden(uint32_t code_point);
+
+typedef struct Escape {
+    char text[sizeof "\\U0010ffff"];
+} Escape;
+
+/* \n, \x1b, \u202e and so on. */
+Escape text_escape_character(uint32_t code_point);
+Escape text_escape_byte(char byte);
+/* Adds `text` with hidden characters and invalid bytes escaped. */
+void text_add_visible(Buffer *out, Slice text);
+/* As above, but line breaks stay. */
+void text_add_visible_lines(Buffer *out, Slice text);
+
+/* Where `needle` first occurs, or SIZE_MAX. A needle without capitals matches any letter case. */
+size_t text_search(Slice haystack, Slice needle);
+
+#endif

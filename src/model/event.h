@@ -1,0 +1,112 @@
+/* One decoded thing in a stream. An event borrows everything it points to from whoever decoded it.
+ */
+#ifndef CDCSCOPE_MODEL_EVENT_H
+#define CDCSCOPE_MODEL_EVENT_H
+
+#include "base/timestamp.h"
+#include "model/position.h"
+#include "model/relation.h"
+
+/* Of the logical messages that carry DDL text. */
+#define DDL_MESSAGE_PREFIX "cdcscope.ddl"
+
+typedef enum ValueState {
+    VALUE_NOT_SENT,
+    VALUE_SENT,
+    VALUE_NULL,
+    VALUE_UNCHANGED,     /* a TOAST value that the update did not touch */
+    VALUE_PROBABLY_NULL, /* absent from an old row that only today's catalog calls full */
+} ValueState;
+
+typedef struct Value {
+    Slice text;
+    ValueState state;
+    bool is_json;  /* `text` is a JSON number, boolean, object or array, not a string */
+    bool recalled; /* not sent with this change, but remembered from an earlier one */
+} Value;
+
+/* Recordings hold these numbers and those of Grouping: add at the end only. */
+typedef enum EventKind {
+    EVENT_BEGIN,
+    EVENT_COMMIT,
+    EVENT_INSERT,
+    EVENT_UPDATE,
+    EVENT_DELETE,
+    EVENT_READ, /* a row of a snapshot */
+    EVENT_TRUNCATE,
+    EVENT_MESSAGE,
+    EVENT_ORIGIN,
+    EVENT_SCHEMA,
+    EVENT_GAP,
+    EVENT_UNDECODABLE,
+    EVENT_CONTROL, /* PREPARE TRANSACTION and the like, which only captures hold */
+} EventKind;
+
+typedef enum Grouping {
+    GROUPING_TRANSACTION,
+    GROUPING_BATCH, /* what became visible together; it may be several transactions */
+    GROUPING_LONE,  /* one event outside any transaction */
+    GROUPING_SNAPSHOT,
+} Grouping;
+
+typedef struct Event {
+    EventKind kind;
+    Position position;
+    Timestamp time;
+    Slice raw;
+    Slice text; /* an origin, a control record, captured DDL, or why there is a gap or a failure */
+
+    /* Row changes. An image has a value for each column, or is NULL. */
+    const Relation *relation;
+    Value *before;
+    Value *after;
+    Value *recalled;
+
+    union {
+        struct {
+            uint64_t xid;
+            bool has_xid;
+            bool unfinished; /* a COMMIT that only ends the group: no commit was seen */
+            Grouping grouping;
+            Position commit_lsn;
+        } boundary;
+        struct {
+            const Relation **tables;
+            size_t count;
+            bool cascade;
+            bool restart_identity;
+        } truncate;
+        struct {
+            Slice prefix;
+            Slice content;
+            bool transactional;
+        } message;
+        Position gap_from;                 /* it ends at `position` */
+        const Relation *previous_relation; /* EVENT_SCHEMA; `relation` is the new version */
+    };
+} Event;
+
+static inline bool event_is_row_change(EventKind kind)
+{
+    return kind >= EVENT_INSERT && kind <= EVENT_READ;
+}
+
+static inline bool value_is_known(Value value)
+{
+    return value.state == VALUE_SENT || value.state == VALUE_NULL;
+}
+
+static inline bool value_equal(Value a, Value b)
+{
+    return a.state == b.state && a.is_json == b.is_json && slice_equal(a.text, b.text);
+}
+
+/* Whether the value is {"<tag>":"<hex digits>"}, which is how a changelog holds what JSON cannot.
+ */
+bool value_holds_hex(Value value, const char *tag, Slice *hex);
+/* INSERT, TRUNCATE, ... */
+const char *event_name(EventKind kind);
+/* Debezium's letter for a row change. */
+char event_op(EventKind kind);
+
+#endif

@@ -1,0 +1,56 @@
+#include "model/position.h"
+
+#include <ctype.h>
+
+static void add_half(Buffer *out, uint32_t half)
+{
+    int shift = 28;
+    while (shift > 0 && half >> shift == 0)
+        shift -= 4;
+    for (; shift >= 0; shift -= 4)
+        buffer_add_char(out, "0123456789ABCDEF"[half >> shift & 15]);
+}
+
+void position_add(Buffer *out, PositionStyle style, Position position)
+{
+    if (style == POSITION_SEQUENCE) {
+        buffer_add_number(out, position);
+        return;
+    }
+    add_half(out, (uint32_t)(position >> 32));
+    buffer_add_char(out, '/');
+    add_half(out, (uint32_t)position);
+}
+
+Label position_label(PositionStyle style, Position position)
+{
+    Buffer text = {0};
+    position_add(&text, style, position);
+    Label label = label_format("%s", buffer_string(&text));
+    buffer_free(&text);
+    return label;
+}
+
+static bool parse_half(Slice text, uint64_t *half)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if (!isxdigit((unsigned char)text.data[i]))
+            return false;
+    if (text.length == 0 || text.length > 8)
+        return false;
+    *half = strtoull(label_format("%.*s", SLICE_ARGS(text)).text, NULL, 16);
+    return true;
+}
+
+bool position_parse(Slice text, Position *position)
+{
+    text = slice_trim(text);
+    if (slice_to_number(text, position))
+        return true;
+    uint64_t high;
+    uint64_t low;
+    if (!parse_half(slice_split(&text, '/'), &high) || !parse_half(text, &low))
+        return false;
+    *position = high << 32 | low;
+    return true;
+}
