@@ -1,0 +1,12 @@
+/* The lines that `dump --format json` prints. */
+#ifndef CDCSCOPE_DECODE_OWN_JSON_H
+#define CDCSCOPE_DECODE_OWN_JSON_H
+
+#include "decode/scanner.h"
+
+const char *own_json_scan(Scanner *scanner, Event *event);
+bool own_json_decode_row(Codec *codec, Event *event);
+/* Whether a line is one of ours. */
+bool own_json_recognises(Slice line);
+
+#endif

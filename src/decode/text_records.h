@@ -1,0 +1,29 @@
+/* Puts test_decoding records together from lines, as pg_recvlogical writes and psql prints them. */
+#ifndef CDCSCOPE_DECODE_TEXT_RECORDS_H
+#define CDCSCOPE_DECODE_TEXT_RECORDS_H
+
+#include "base/string_list.h"
+#include "decode/scanner.h"
+
+/* It starts zeroed, and borrows the scanner and the list. */
+typedef struct TextRecords {
+    Scanner *scanner;
+    StringList *remarks;
+    Buffer record; /* not complete yet */
+    Position position;
+    char open_quote;
+    bool aligned;
+    bool has_columns; /* an LSN or an xid stands before the data */
+    bool saw_psql;
+    bool warned_of_alignment;
+    uint64_t skipped_lines;
+} TextRecords;
+
+bool text_records_recognise(Slice line);
+void text_records_take_line(TextRecords *text, Slice line);
+/* Whether a last line that has no line break is whole, as far as can be told. */
+bool text_records_could_end_with(const TextRecords *text, Slice line);
+void text_records_finish(TextRecords *text);
+void text_records_free(TextRecords *text);
+
+#endif
