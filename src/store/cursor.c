@@ -1,0 +1,129 @@
+#include "store/cursor.h"
+
+#include "store/store_private.h"
+
+enum {
+    JUMP_READ = 2 << 10,
+    SCAN_READ = 128 << 10
+};
+
+Cursor *cursor_open(Store *store)
+{
+    Cursor *cursor = xcalloc(1, sizeof *cursor);
+    *cursor = (Cursor){.store = store,
+                       .extent = store_extent(store),
+                       .place = PLACE_NONE,
+                       .codec = codec_open(store->relations, store->info->encoding)};
+    return cursor;
+}
+
+void cursor_close(Cursor *cursor)
+{
+    if (!cursor)
+        return;
+    codec_close(&cursor->codec);
+    buffer_free(&cursor->window);
+    free(cursor);
+}
+
+bool cursor_sync(Cursor *cursor)
+{
+    uint64_t generation = cursor->extent.generation;
+    cursor->extent = store_extent(cursor->store);
+    if (generation == cursor->extent.generation)
+        return false;
+    cursor->window.length = 0;
+    cursor->place = PLACE_NONE;
+    return true;
+}
+
+static bool fill_window(Cursor *cursor, Place place, size_t length)
+{
+    /* Read further ahead the longer the cursor keeps going forward. */
+    bool onward = place >= cursor->window_start &&
+                  place <= cursor->window_start + cursor->window.length + JUMP_READ;
+    size_t ahead = onward ? MIN((size_t)SCAN_READ, 2 * cursor->window.length) : 0;
+    Place limit = place < cursor->extent.whole_end_place ? cursor->extent.whole_end_place
+                                                         : cursor->extent.end_place;
+    if (place + length > limit)
+        return false;
+    size_t size = MIN(MAX(length, MAX(ahead, (size_t)JUMP_READ)), limit - place);
+    buffer_clear(&cursor->window);
+    cursor->window_start = place;
+    if (!spool_read(cursor->store->frames, place, buffer_reserve(&cursor->window, size), size) ||
+        (place >= cursor->extent.whole_end_place &&
+         cursor->store->generation != cursor->extent.generation))
+        return false;
+    cursor->window.length = size;
+    return true;
+}
+
+static inline const char *bytes_at(Cursor *cursor, Place place, size_t length)
+{
+    bool held = place >= cursor->window_start &&
+                place + length <= cursor->window_start + cursor->window.length;
+    return held || fill_window(cursor, place, length)
+               ? cursor->window.data + (place - cursor->window_start)
+               : NULL;
+}
+
+bool cursor_seek(Cursor *cursor, Place place)
+{
+    if (place < cursor->extent.start_place || place >= cursor->extent.end_place)
+        return false;
+    if (place == cursor->place)
+        return true;
+    cursor->place = PLACE_NONE;
+    const char *bytes = bytes_at(cursor, place, HEADER_SIZE);
+    if (!bytes)
+        return false;
+    FrameHeader header;
+    memcpy(&header, bytes, HEADER_SIZE);
+    const Relation *relation = cursor->frame.relation;
+    if (!relation || relation->id != header.relation)
+        relation =
+            header.relation ? relation_set_get(cursor->store->relations, header.relation) : NULL;
+
+    cursor->frame =
+        (Frame){(EventKind)header.kind,    (Format)header.format,        header.position, relation,
+                {NULL, header.raw_length}, {NULL, header.context_length}};
+    cursor->event.kind = cursor->frame.kind;
+    cursor->event.position = header.position;
+    cursor->event.relation = relation;
+    cursor->event.time = TIMESTAMP_NONE;
+    cursor->decoded = false;
+    cursor->place = place;
+    cursor->next = place + HEADER_SIZE + header.context_length + header.raw_length;
+    cursor->previous = place > cursor->extent.start_place ? place - header.back : PLACE_NONE;
+    cursor->transaction =
+        cursor->extent.first + (uint32_t)(header.transaction - (uint32_t)cursor->extent.first);
+    cursor->ordinal = header.ordinal;
+    cursor->row_tag = header.row_tag;
+    cursor->row_back = header.row_back;
+    return true;
+}
+
+const Frame *cursor_frame(Cursor *cursor)
+{
+    Frame *frame = &cursor->frame;
+    if (frame->raw.data)
+        return frame;
+    const char *bytes = bytes_at(cursor, cursor->place, cursor->next - cursor->place);
+    if (bytes) {
+        frame->context.data = bytes + HEADER_SIZE;
+        frame->raw.data = frame->context.data + frame->context.length;
+    } else {
+        frame->context = frame->raw = slice_of("");
+    }
+    return frame;
+}
+
+Event *cursor_event(Cursor *cursor)
+{
+    if (!cursor->decoded) {
+        codec_reset(&cursor->codec);
+        frame_decode(&cursor->codec, cursor_frame(cursor), &cursor->event);
+        cursor->decoded = true;
+    }
+    return &cursor->event;
+}

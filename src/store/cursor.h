@@ -1,0 +1,39 @@
+/* One thread's way of reading the store. A cursor sees the store as of its last sync, and owns the
+ * frame and the event that it is on until it moves. */
+#ifndef CDCSCOPE_STORE_CURSOR_H
+#define CDCSCOPE_STORE_CURSOR_H
+
+#include "store/store.h"
+
+typedef struct Cursor {
+    Store *store;
+    StoreExtent extent;
+
+    /* Of the frame that it is on. */
+    Place place;
+    Place next;
+    Place previous; /* PLACE_NONE at the start */
+    uint64_t transaction;
+    uint32_t ordinal;
+    uint32_t row_tag;
+    uint32_t row_back;
+    Event event; /* only its kind, position and relation until cursor_event() */
+
+    Frame frame;
+    bool decoded;
+    Codec codec;
+    Buffer window;
+    Place window_start;
+} Cursor;
+
+Cursor *cursor_open(Store *store);
+void cursor_close(Cursor *cursor);
+/* Takes in what was published since. True: the transaction that was arriving was taken back, and
+ * places from the former `whole_end_place` on mean nothing now. */
+bool cursor_sync(Cursor *cursor);
+/* Fails outside the extent. */
+bool cursor_seek(Cursor *cursor, Place place);
+const Frame *cursor_frame(Cursor *cursor);
+Event *cursor_event(Cursor *cursor);
+
+#endif

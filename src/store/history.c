@@ -1,0 +1,81 @@
+#include "store/history.h"
+
+#include "model/change.h"
+#include "store/recall.h"
+#include "store/store_private.h"
+
+History history_start(Store *store, Place place)
+{
+    History history = {.latest = cursor_open(store), .scan = cursor_open(store)};
+    ARRAY_PUSH(history.versions, place);
+    history.scan_place = cursor_seek(history.latest, place) ? history.latest->next : PLACE_NONE;
+    return history;
+}
+
+void history_free(History *history)
+{
+    free(history->versions.items);
+    cursor_close(history->latest);
+    cursor_close(history->scan);
+}
+
+static bool continues(Cursor *earlier, Cursor *later)
+{
+    const Event *first = cursor_event(earlier);
+    const Event *second = cursor_event(later);
+    return event_is_row_change(first->kind) && event_is_row_change(second->kind) &&
+           change_continues(first, second);
+}
+
+static bool extend_back(History *history, int64_t deadline)
+{
+    while (cursor_seek(history->latest, ARRAY_LAST(history->versions)) &&
+           cursor_seek(history->scan, recall_candidate(history->latest)) &&
+           continues(history->scan, history->latest)) {
+        ARRAY_PUSH(history->versions, history->scan->place);
+        if (clock_ms() >= deadline)
+            return false;
+    }
+    for (Place *low = history->versions.items, *high = &ARRAY_LAST(history->versions); low < high;
+         low++, high--) {
+        Place place = *low;
+        *low = *high;
+        *high = place;
+    }
+    history->reached_start = true;
+    return true;
+}
+
+static uint32_t tag_of_latest(History *history)
+{
+    bool found = cursor_seek(history->latest, ARRAY_LAST(history->versions)) &&
+                 event_is_row_change(cursor_event(history->latest)->kind);
+    return found ? row_tag_of(change_key_hash(&history->latest->event, SIDE_AFTER)) : 0;
+}
+
+bool history_extend(History *history, int64_t deadline)
+{
+    if (!history->reached_start && !extend_back(history, deadline))
+        return false;
+    Place whole_end = history->scan->extent.whole_end_place;
+    bool retracted = cursor_sync(history->scan);
+    history->latest->extent = history->scan->extent;
+    if (retracted && history->scan_place > whole_end) {
+        history->latest->place = PLACE_NONE;
+        history->latest->window.length = 0;
+        while (history->versions.count && ARRAY_LAST(history->versions) >= whole_end)
+            history->versions.count--;
+        history->scan_place = whole_end;
+    }
+    uint32_t tag = history->versions.count ? tag_of_latest(history) : 0;
+    for (unsigned steps = 1; tag && cursor_seek(history->scan, history->scan_place); steps++) {
+        history->scan_place = history->scan->next;
+        if (history->scan->row_tag == tag && continues(history->latest, history->scan)) {
+            ARRAY_PUSH(history->versions, history->scan->place);
+            tag = tag_of_latest(history);
+        }
+        if (steps % 256 == 0 && clock_ms() >= deadline)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "store/matches.h"
+
+#include "store/spool.h"
+
+struct Matches {
+    Sieve sieve;
+    Cursor *cursor;
+    Spool *places;
+    uint64_t count;
+    MatchProgress progress;
+    MatchProgress at_boundary; /* to go back to if the open transaction is taken back */
+    uint32_t relations_checked;
+    bool may_match;
+};
+
+Matches *matches_create(Store *store, Filter *filter)
+{
+    Matches *matches = xcalloc(1, sizeof *matches);
+    *matches = (Matches){.sieve = sieve_create(store, filter),
+                         .cursor = cursor_open(store),
+                         .places = spool_create(64 << 20),
+                         .may_match = !filter_needs_table(filter)};
+    return matches;
+}
+
+void matches_free(Matches *matches)
+{
+    if (!matches)
+        return;
+    filter_free(matches->sieve.filter);
+    sieve_free(&matches->sieve);
+    cursor_close(matches->cursor);
+    spool_free(matches->places);
+    free(matches);
+}
+
+MatchProgress matches_progress(const Matches *matches)
+{
+    return matches->progress;
+}
+
+Place matches_place(Matches *matches, uint64_t rank)
+{
+    Place place;
+    return rank < matches->count &&
+                   spool_read(matches->places, rank * sizeof place, &place, sizeof place)
+               ? place
+               : PLACE_NONE;
+}
+
+uint64_t matches_rank(Matches *matches, Place place)
+{
+    uint64_t low = 0;
+    for (uint64_t high = matches->count; low < high;) {
+        uint64_t middle = low + (high - low) / 2;
+        if (matches_place(matches, middle) < place)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* With no table that could match, a transaction need not be read. */
+static bool can_skip(const Matches *matches, const Transaction *transaction)
+{
+    return !matches->may_match && transaction->whole &&
+           matches->progress.scanned == transaction->first &&
+           !transaction_holds(transaction, EVENT_GAP) &&
+           !transaction_holds(transaction, EVENT_UNDECODABLE);
+}
+
+static void judge(Matches *matches, const Transaction *transaction)
+{
+    Cursor *cursor = matches->cursor;
+    MatchProgress *progress = &matches->progress;
+    if (can_skip(matches, transaction)) {
+        progress->hidden_changes += transaction->changes;
+        progress->scanned = transaction->end;
+        return;
+    }
+    bool is_change = event_is_row_change(cursor->event.kind);
+    matches->sieve.unjudged = progress->unjudged;
+    if (sieve_passes(&matches->sieve, cursor, transaction)) {
+        spool_append(matches->places, &(Slice){(const char *)&cursor->place, sizeof(Place)}, 1);
+        matches->count++;
+        progress->shown_changes += is_change;
+    } else {
+        progress->hidden_changes += is_change;
+    }
+    progress->unjudged = matches->sieve.unjudged;
+    progress->scanned = cursor->next;
+}
+
+static void catch_up_with_store(Matches *matches)
+{
+    if (cursor_sync(matches->cursor)) {
+        matches->progress = matches->at_boundary;
+        matches->count = matches_rank(matches, matches->progress.scanned);
+        spool_truncate(matches->places, matches->count * sizeof(Place));
+    }
+    matches->progress.scanned = MAX(matches->progress.scanned, matches->cursor->extent.start_place);
+    RelationSet *relations = store_relations(matches->cursor->store);
+    while (!matches->may_match && matches->relations_checked < relation_set_count(relations))
+        matches->may_match = filter_admits_relation(
+            matches->sieve.filter, relation_set_get(relations, ++matches->relations_checked));
+
+    /* On a full disk the places stay in memory, and the stream itself reports the cause. */
+    Error ignored = {0};
+    spool_flush(matches->places, &ignored);
+    error_clear(&ignored);
+}
+
+bool matches_scan(Matches *matches, int64_t deadline)
+{
+    catch_up_with_store(matches);
+    Cursor *cursor = matches->cursor;
+    Transaction transaction = {0};
+    for (unsigned steps = 1; cursor_seek(cursor, matches->progress.scanned); steps++) {
+        if (cursor->place >= transaction.end &&
+            !store_transaction(cursor->store, cursor->transaction, &transaction))
+            break;
+        /* Its time, and whether it is empty, may only come with its COMMIT. */
+        if (!transaction.whole && (transaction.events == 0 ||
+                                   (!transaction.time && filter_needs_time(matches->sieve.filter))))
+            break;
+        judge(matches, &transaction);
+        if (transaction.whole && matches->progress.scanned == transaction.end)
+            matches->at_boundary = matches->progress;
+        if ((steps % 128 == 0 || cursor->next - cursor->place > 1 << 16) && clock_ms() >= deadline)
+            return false;
+    }
+    return true;
+}

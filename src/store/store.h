@@ -1,0 +1,62 @@
+/* The stream on disk. One thread writes it; any thread may read what has been published. */
+#ifndef CDCSCOPE_STORE_STORE_H
+#define CDCSCOPE_STORE_STORE_H
+
+#include "base/error.h"
+#include "decode/frame.h"
+#include "model/stream_info.h"
+#include "model/transaction.h"
+
+typedef struct Store Store;
+
+typedef struct StoreOptions {
+    uint64_t segment_size;
+    bool index_rows;    /* for recall and history */
+    bool detect_schema; /* unless the source carries schema events itself */
+} StoreOptions;
+
+typedef struct StoreExtent {
+    uint64_t first;     /* transaction numbers: the oldest that is kept, */
+    uint64_t whole_end; /* one past the last whole one, */
+    uint64_t end;       /* and one past the one that is still arriving */
+    uint64_t era_start; /* the first since positions last went back */
+    Place start_place;
+    Place whole_end_place;
+    Place end_place;
+    uint64_t changes; /* these two count dropped ones too */
+    uint64_t transactions;
+    uint64_t generation; /* raised when the transaction that was arriving is taken back */
+} StoreExtent;
+
+/* Where a relation version, or an event that changes one, first appears. */
+typedef struct Sighting {
+    Place place;
+    uint64_t transaction;
+    const Relation *relation;
+    bool is_schema_event;
+} Sighting;
+
+/* The store borrows `info` and `relations`. */
+Store *store_create(const StreamInfo *info, RelationSet *relations, StoreOptions options);
+void store_free(Store *store);
+const StreamInfo *store_info(const Store *store);
+RelationSet *store_relations(const Store *store);
+
+/* For the writer. */
+void store_put(Store *store, const Frame *frame, const Event *event);
+void store_retract(Store *store);
+/* Shows readers what was put. If the disk is full it still does, but fails. */
+bool store_publish(Store *store, Error *error);
+
+StoreExtent store_extent(Store *store);
+bool store_transaction(Store *store, uint64_t number, Transaction *transaction);
+/* The first transaction of the present era that ends after `position`; `whole_end` if none does. */
+uint64_t store_first_after(Store *store, Position position);
+/* The first transaction that ends after `place`. */
+uint64_t store_transaction_at(Store *store, Place place);
+/* The sightings in stream order, from 0. */
+bool store_sighting(Store *store, size_t index, Sighting *sighting);
+/* Forgets the whole transactions before `number`. */
+void store_drop_before(Store *store, uint64_t number);
+
+#endif

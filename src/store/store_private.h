@@ -1,0 +1,98 @@
+/* What the files of the store share. */
+#ifndef CDCSCOPE_STORE_STORE_PRIVATE_H
+#define CDCSCOPE_STORE_STORE_PRIVATE_H
+
+#include "store/row_index.h"
+#include "store/spool.h"
+#include "store/store.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* Stands before each frame's context and raw bytes. */
+typedef struct FrameHeader {
+    Position position;
+    uint32_t raw_length;
+    uint32_t context_length;
+    uint32_t back; /* the size of the frame before */
+    uint32_t relation;
+    uint32_t transaction; /* the low half of its number */
+    uint32_t ordinal;     /* among the events of its transaction, from 1 */
+    uint32_t row_tag;     /* from the hash of the row's key before the change; 0 if it has none */
+    uint32_t row_back; /* how far back the row was last seen; 0 if not in this run of the index */
+    uint8_t kind;
+    uint8_t format;
+} FrameHeader;
+
+enum {
+    HEADER_SIZE = offsetof(FrameHeader, format) + 1
+};
+
+#define ROW_TOO_FAR_BACK UINT32_MAX
+
+typedef ARRAY(Place) Places;
+
+typedef struct TableTrack {
+    const Relation *seen;      /* at its latest change */
+    const Relation *proven;    /* the latest whose columns the stream showed */
+    const Relation *announced; /* by the source, ahead of any row */
+    Place last_change;
+} TableTrack;
+
+typedef struct TrackUndo {
+    uint32_t table;
+    TableTrack track;
+} TrackUndo;
+
+typedef struct Statement {
+    Place place;
+    char *text;
+} Statement;
+
+/* What only the writer touches. */
+typedef struct Intake {
+    StoreExtent extent;
+    Transaction open;
+    bool is_open;
+    uint64_t run_start;
+    uint32_t last_size;
+    uint32_t last_whole_size;
+    ARRAY(TableTrack) tables;
+    ARRAY(TrackUndo) undo;
+    ARRAY(Statement) statements; /* the latest DDL that capture-ddl's trigger sent */
+    Buffer context;
+} Intake;
+
+struct Store {
+    const StreamInfo *info;
+    RelationSet *relations;
+    StoreOptions options;
+    Spool *frames;
+    Spool *transactions;
+    RowIndex *rows;
+    Intake intake;
+
+    pthread_mutex_t lock;
+    StoreExtent published;
+    Transaction published_open;
+    ARRAY(Sighting) sightings;
+    ARRAY(Places) barriers; /* by table, 0 for all: places that recall must not reach across */
+    _Atomic uint64_t generation;
+};
+
+static inline uint32_t row_tag_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 32);
+}
+
+/* Appends one frame to the open transaction. */
+void intake_append(Store *store, const Frame *frame, const Event *event);
+/* Watches the tables in an event that is about to be appended, and adds any schema event first. */
+void intake_track_tables(Store *store, const Frame *frame, const Event *event);
+void intake_undo_tracking(Store *store, Place cut);
+
+void store_add_barrier(Store *store, uint32_t table, Place place);
+/* Whether a barrier lies after `from` and not after `to`. */
+bool store_has_barrier(Store *store, uint32_t table, Place from, Place to);
+
+#endif
