@@ -1,0 +1,123 @@
+/* What the files of the slot source share. */
+#ifndef CDCSCOPE_SOURCE_POSTGRES_SLOT_PRIVATE_H
+#define CDCSCOPE_SOURCE_POSTGRES_SLOT_PRIVATE_H
+
+#include "base/job.h"
+#include "source/postgres/catalog.h"
+#include "source/postgres/slot_source.h"
+
+/* A temporary slot and the walsender connection that it lives and dies with. */
+typedef struct SlotCopy {
+    Connection *connection;
+    Label name;
+    Position start;
+    bool limits_temp_files;
+} SlotCopy;
+
+typedef enum Phase {
+    PHASE_SNAPSHOT,
+    PHASE_CATCH_UP,
+    PHASE_STREAMING
+} Phase;
+
+typedef struct CatchUp {
+
+    bool in_call;
+    bool header_seen;
+    Position upto;
+    Position restart; /* where each call starts decoding */
+    uint64_t limit;   /* rows asked for */
+    uint64_t rows;
+    uint64_t bytes;
+    Position call_start;
+} CatchUp;
+
+typedef struct Renewal {
+    Job *job;
+    SlotCopy fresh;
+    Label old_name;
+    Position target;
+    Position restart; /* the old copy's, then the fresh one's */
+    bool helps;
+    Error error;
+    bool wanted; /* after an advance */
+    int64_t not_before;
+    int64_t pause_ms;
+} Renewal;
+
+typedef struct SlotSource {
+    Source source;
+    Site site;
+    Connection *catalog_connection;
+    bool is_pgoutput;
+    char *server_id;
+    char *plugin_options[2]; /* for START_REPLICATION, and for the SQL functions */
+
+    Sink sink;
+    Catalog catalog;
+    Scanner *scanner;
+    Error catalog_error;
+    Position catalog_position; /* the end of WAL when the catalog was last distrusted */
+    int64_t catalog_time;
+    bool transaction_is_empty;
+
+    SlotCopy copy;
+    Phase phase;
+    CatchUp catch_up;
+    Renewal renewal;
+    struct Snapshot *snapshot;
+    bool has_position; /* status.read_upto is where to resume */
+    bool in_transaction;
+    bool past_backlog;
+    bool was_busy;
+    Position backlog_end;
+    int64_t backlog_deadline;
+    bool walsender_waits;
+    size_t copy_missing; /* checks in a row that did not find it */
+    size_t warnings_shown;
+    Position received;
+    int64_t next_status;
+    int64_t next_check;
+} SlotSource;
+
+/* slot_source.c */
+bool slot_source_need_catalog(SlotSource *self, Error *error);
+bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error);
+
+/* slot_copy.c. These may run on any thread. */
+bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error);
+bool slot_copy_from(const SlotSource *self, SlotCopy *copy, const char *original, Error *error);
+void slot_copy_close(SlotCopy *copy);
+/* Makes a new temporary slot, telling the user whom it waits for. For the reader's thread. */
+PGresult *slot_create(SlotSource *self, Connection *connection, const char *name,
+                      bool export_snapshot, Error *error);
+
+/* slot_reader.c */
+bool slot_attach(Source *source, Error *error);
+ReadResult slot_read(Source *source, Error *error);
+void slot_detach(Source *source);
+/* Makes a new copy and marks what the real consumer took meanwhile. */
+bool slot_take_copy(SlotSource *self, Error *error);
+void slot_reached(SlotSource *self, Position position);
+
+/* streaming.c */
+bool streaming_start(SlotSource *self, Error *error);
+bool streaming_read(SlotSource *self, Error *error);
+
+/* catch_up.c */
+bool catch_up_pays(const SlotInfo *slot);
+bool catch_up_start(SlotSource *self, const SlotInfo *slot, Position flushed, Error *error);
+bool catch_up_read(SlotSource *self, Error *error);
+
+/* renewal.c. `slot` is the user's, and may be NULL. */
+void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *slot);
+bool renewal_is_ready(const SlotSource *self);
+bool renewal_complete(SlotSource *self, Error *error);
+void renewal_cancel(SlotSource *self);
+
+/* snapshot.c */
+bool snapshot_start(SlotSource *self, Error *error);
+bool snapshot_read(SlotSource *self, Error *error);
+void snapshot_close(SlotSource *self);
+
+#endif

@@ -1,0 +1,93 @@
+/* What the files of the changelog source share. */
+#ifndef CDCSCOPE_SOURCE_SQLITE_CHANGELOG_PRIVATE_H
+#define CDCSCOPE_SOURCE_SQLITE_CHANGELOG_PRIVATE_H
+
+#include "source/sqlite/changelog_source.h"
+#include "source/sqlite/layout.h"
+#include "source/sqlite/tables.h"
+
+#include <sys/stat.h>
+
+enum {
+    COLUMN_SEQ,
+    COLUMN_TXID,
+    COLUMN_CONSUMED,
+    COLUMN_FIELDS
+};
+
+/* A row, known again by its number and a hash of its contents. */
+typedef struct Landmark {
+    int64_t seq;
+    uint64_t hash; /* 0 where there is no such row */
+} Landmark;
+
+typedef struct WatchedTable {
+    const Relation *relation;
+    char *trigger; /* stays with the table when that is renamed */
+} WatchedTable;
+
+typedef ARRAY(WatchedTable) WatchedTables;
+
+typedef struct ChangelogSource {
+    Source source;
+    Layout layout;
+    char *select_list;
+    char *consumed_test;
+    sqlite3 *database;
+    sqlite3_stmt *page;
+    Scanner *scanner;
+    Catalog catalog;
+    Error catalog_error;
+    Buffer record;
+
+    /* What tells that the file has changed. */
+    struct stat file;
+    bool is_wal;
+    int64_t version;
+    int64_t schema_version;
+    bool must_look;
+    bool was_replaced;
+    int64_t locked_since;
+
+    bool started;
+    bool seeking;    /* for the first row that is pending */
+    bool in_backlog; /* the rows that were there at the start */
+    bool group_is_consumed;
+    int64_t read_to;
+    int64_t horizon; /* a max(seq) that was seen, and so a commit boundary */
+    Landmark last;
+    Landmark oldest;
+    WatchedTables watched;
+    struct TableSnapshot *snapshot;
+} ChangelogSource;
+
+/* changelog_source.c */
+bool changelog_reopen(ChangelogSource *self, Error *error);
+/* Moves `confirmed` over some more consumed rows; `settled` tells that it reached a pending one. */
+bool changelog_seek_pending(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
+                            bool *settled, Error *error);
+/* The highest number ever given out, as far as the database remembers. */
+bool changelog_high_water(ChangelogSource *self, sqlite3 *database, int64_t *seq, Error *error);
+
+/* changelog_reader.c */
+ReadResult changelog_read(Source *source, Error *error);
+void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const char *reason);
+
+/* changelog_continuity.c. Call these inside a read transaction. */
+bool changelog_landmark(ChangelogSource *self, int64_t seq, Landmark *landmark, Error *error);
+uint64_t changelog_row_hash(sqlite3_stmt *row);
+/* Checks that the log is still the one that was being read, and sets the horizon. */
+bool changelog_check_continuity(ChangelogSource *self, Error *error);
+
+/* changelog_watch.c */
+bool changelog_describe(ChangelogSource *self, Arena *arena, Slice name, Relation **relation,
+                        Error *error);
+/* Reports what ALTER TABLE did since the last call. */
+bool changelog_watch_tables(ChangelogSource *self, Error *error);
+void watched_tables_free(WatchedTables *watched);
+
+/* table_snapshot.c */
+bool table_snapshot_read(ChangelogSource *self, Error *error);
+void table_snapshot_close(ChangelogSource *self);
+
+#endif

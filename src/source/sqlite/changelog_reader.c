@@ -1,0 +1,224 @@
+/* Notices commits, and reads the log in short pages so that no lock is held for long. */
+#include "source/sqlite/changelog_private.h"
+
+#include "decode/changelog.h"
+
+enum {
+    POLL_MS = 20,
+    ROWS_PER_PAGE = 2000,
+    BYTES_PER_PAGE = 1 << 20,
+    LOCK_PATIENCE_MS = 1000,
+    LOCK_LIMIT_MS = 5000
+};
+
+void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const char *reason)
+{
+    scanner_close_group(self->scanner, false);
+    scanner_put(self->scanner, &(Event){.kind = EVENT_GAP,
+                                        .gap_from = (Position)from,
+                                        .position = (Position)to,
+                                        .text = slice_of(reason)});
+    self->read_to = to;
+}
+
+/* Takes no lock in rollback-journal mode, where even a short one can fail a writer. */
+static bool notice_changes(ChangelogSource *self, Error *error)
+{
+    struct stat file;
+    if (stat(self->source.options.path, &file) != 0) {
+        error_set(error, ERROR_TRANSIENT, "file \"%s\" has been removed",
+                  self->source.options.path);
+        return false;
+    }
+    DatabaseHeader header = database_header(self->database);
+    int64_t version = header.change_counter;
+    bool replaced = file.st_ino != self->file.st_ino || file.st_dev != self->file.st_dev;
+    /* SQLite would trust its cache of a file that was copied over with an equal counter. */
+    bool overwritten = !header.is_wal && version == self->version &&
+                       (file.st_mtime != self->file.st_mtime || file.st_size != self->file.st_size);
+    self->was_replaced |= replaced;
+    if (replaced || (overwritten && !self->must_look))
+        return changelog_reopen(self, error);
+    if (header.is_wal && !database_number(self->database, &version, error, "PRAGMA data_version"))
+        return false;
+    self->must_look |= version != self->version || header.is_wal != self->is_wal;
+    self->version = version;
+    self->is_wal = header.is_wal;
+    self->file = file;
+    return true;
+}
+
+static bool update_confirmed(ChangelogSource *self, Error *error)
+{
+    SourceStatus *status = &self->source.status;
+    int64_t confirmed = (int64_t)status->confirmed;
+    bool settled = true;
+    if (!changelog_seek_pending(self, self->database, &confirmed, &settled, error))
+        return false;
+    status->confirmed = (Position)confirmed;
+    status->has_confirmed = self->layout.columns[ROLE_CONSUMED] != NULL;
+    self->seeking = !settled;
+    self->must_look |= !settled;
+    return true;
+}
+
+static bool start(ChangelogSource *self, Error *error)
+{
+    const SourceOptions *options = &self->source.options;
+    int64_t oldest = (int64_t)self->source.status.confirmed + 1;
+    if (options->with_consumed &&
+        !database_number(self->database, &oldest, error, "SELECT min(\"%w\") FROM \"%w\"",
+                         self->layout.columns[ROLE_SEQ], self->layout.changelog))
+        return false;
+    self->read_to = options->resumes ? (int64_t)options->resume_after : oldest - 1;
+    self->started = self->in_backlog = true;
+    return changelog_landmark(self, self->read_to, &self->last, error);
+}
+
+static bool look(ChangelogSource *self, Error *error)
+{
+    if (!database_run(self->database, error, "BEGIN"))
+        return false;
+    self->must_look = false;
+    bool sound = changelog_watch_tables(self, error) && update_confirmed(self, error);
+    if (sound && (self->started || !self->seeking))
+        sound = (self->started || start(self, error)) && changelog_check_continuity(self, error);
+    self->must_look |= !sound;
+    sqlite3_exec(self->database, "COMMIT", NULL, NULL, NULL);
+    return sound;
+}
+
+static void enter_group(ChangelogSource *self, sqlite3_stmt *row, bool consumed)
+{
+    Scanner *scanner = self->scanner;
+    Slice txid = database_text(row, COLUMN_TXID);
+    if (scanner->in_transaction && slice_equal(txid, buffer_slice(&scanner->group)) &&
+        consumed == self->group_is_consumed)
+        return;
+    scanner_close_group(scanner, false);
+    scanner->group.length = 0;
+    buffer_add_slice(&scanner->group, txid);
+    self->group_is_consumed = consumed;
+    Event begin = {.kind = EVENT_BEGIN,
+                   .position = (Position)sqlite3_column_int64(row, COLUMN_SEQ),
+                   .boundary.grouping = txid.length ? GROUPING_TRANSACTION : GROUPING_BATCH};
+    begin.boundary.has_xid = slice_to_number(txid, &begin.boundary.xid);
+    scanner_put(scanner, &begin);
+}
+
+static void take_row(ChangelogSource *self, sqlite3_stmt *row)
+{
+    const SourceOptions *options = &self->source.options;
+    /* A row that comes while we watch is shown even if its consumer was quicker. */
+    bool consumed =
+        self->in_backlog && !options->resumes && sqlite3_column_int(row, COLUMN_CONSUMED);
+    self->read_to = sqlite3_column_int64(row, COLUMN_SEQ);
+    if (consumed && !options->with_consumed)
+        return;
+    enter_group(self, row, consumed);
+    Slice fields[CHANGELOG_FIELDS];
+    for (int i = 0; i < CHANGELOG_FIELDS; i++)
+        fields[i] = database_text(row, COLUMN_FIELDS + i);
+    changelog_write(&self->record, fields);
+    scanner_feed(self->scanner, (Position)self->read_to, buffer_slice(&self->record));
+}
+
+/* In the backlog a hole is an old one, unless the row before it has gone since we read it. */
+static bool mark_hole(ChangelogSource *self, int64_t next, bool starts_page, Error *error)
+{
+    Landmark last = self->last;
+    if (!self->layout.seq_is_rowid || next <= self->read_to + 1)
+        return true;
+    if (self->in_backlog && starts_page && !changelog_landmark(self, self->read_to, &last, error))
+        return false;
+    if (!self->in_backlog || (starts_page && last.hash != self->last.hash))
+        changelog_put_gap(self, self->read_to, next - 1,
+                          "these rows were deleted before they could be read");
+    return true;
+}
+
+static bool read_page(ChangelogSource *self, Error *error)
+{
+    const char *seq = self->layout.columns[ROLE_SEQ];
+    if (!self->page)
+        self->page =
+            database_prepare(self->database, error,
+                             "SELECT %s FROM \"%w\" WHERE \"%w\" > ? AND \"%w\" <= ? ORDER BY 1",
+                             self->select_list, self->layout.changelog, seq, seq);
+    sqlite3_stmt *row = self->page;
+    if (!row)
+        return false;
+    sqlite3_bind_int64(row, 1, self->read_to);
+    sqlite3_bind_int64(row, 2, self->horizon);
+    size_t bytes = 0;
+    bool sound = true;
+    bool full = false;
+    for (int count = 1; sound && !full && sqlite3_step(row) == SQLITE_ROW; count++) {
+        sound = mark_hole(self, sqlite3_column_int64(row, COLUMN_SEQ), count == 1, error);
+        if (sound)
+            take_row(self, row);
+        bytes += self->record.length;
+        full = count == ROWS_PER_PAGE || bytes >= BYTES_PER_PAGE || self->read_to >= self->horizon;
+        if (sound && full)
+            self->last = (Landmark){self->read_to, changelog_row_hash(row)};
+    }
+    if (sqlite3_reset(row) != SQLITE_OK)
+        return database_fail(self->database, error);
+    if (sound && !full) {
+        sound = mark_hole(self, self->horizon + 1, bytes == 0, error);
+        self->read_to = sound ? self->horizon : self->read_to;
+        self->last = (Landmark){self->read_to, 0};
+    }
+    return sound;
+}
+
+static bool step(ChangelogSource *self, Error *error)
+{
+    Source *source = &self->source;
+    if (source->options.snapshot && !source->options.resumes && !self->started)
+        return table_snapshot_read(self, error);
+    if (self->read_to >= self->horizon) {
+        if (source->status.caught_up && !self->must_look)
+            wakeup_wait(source->cancel, NULL, POLL_MS);
+        if (!notice_changes(self, error) || (self->must_look && !look(self, error)))
+            return false;
+    }
+    if (self->started && self->read_to < self->horizon && !read_page(self, error))
+        return false;
+    if (self->started && self->read_to >= self->horizon) {
+        scanner_close_group(self->scanner, false);
+        self->in_backlog = false;
+        source->status.caught_up = true;
+        source->status.read_upto = source->status.end = (Position)self->read_to;
+    }
+    return true;
+}
+
+ReadResult changelog_read(Source *source, Error *error)
+{
+    ChangelogSource *self = (ChangelogSource *)source;
+    sqlite3_busy_timeout(self->database, 0);
+    bool sound = step(self, error);
+    if (sound && self->catalog_error.message) {
+        error_copy(error, &self->catalog_error);
+        error_clear(&self->catalog_error);
+        sound = false;
+    }
+    if (sound) {
+        if (self->locked_since)
+            replace_string(&source->status.activity, NULL);
+        self->locked_since = 0;
+        return source->status.caught_up && !source->options.follow ? READ_END : READ_MORE;
+    }
+    self->locked_since = self->locked_since ? self->locked_since : clock_ms();
+    int64_t waited = clock_ms() - self->locked_since;
+    if (error->kind != ERROR_TRANSIENT || (!source->options.follow && waited > LOCK_LIMIT_MS))
+        return READ_FAILED;
+    if (waited > LOCK_PATIENCE_MS && !source->status.activity) {
+        source->status.activity = xformat("waiting: %s", error->message);
+        source_notice(source, "%s", source->status.activity);
+    }
+    error_clear(error);
+    wakeup_wait(source->cancel, NULL, POLL_MS / 4);
+    return READ_MORE;
+}
