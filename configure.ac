@@ -1,0 +1,35 @@
+AC_INIT([cdcscope], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([.aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+
+m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+
+dnl NEED_LIBRARY(VARIABLE, MODULE, DEBIAN PACKAGE, FEDORA PACKAGE, HOMEBREW FORMULA)
+AC_DEFUN([NEED_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR(
+  [$2 is missing: install $3 (Debian, Ubuntu), $4 (Fedora) or $5 (Homebrew)])])])
+
+NEED_LIBRARY([NCURSES], [ncursesw], [libncurses-dev], [ncurses-devel], [ncurses])
+NEED_LIBRARY([LIBPQ], [libpq >= 14], [libpq-dev], [libpq-devel], [libpq])
+NEED_LIBRARY([SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev], [sqlite-devel], [sqlite])
+NEED_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel], [jansson])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([make check will need libcmocka-dev])])
+AC_SEARCH_LIBS([iconv_open], [iconv])
+
+AC_ARG_VAR([PYTHON], [a Python with pytest and psycopg2, for make check])
+AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

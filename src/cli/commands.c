@@ -1,0 +1,62 @@
+#include "cli/commands.h"
+
+#include <stdio.h>
+
+enum {
+    SOURCE = GROUP_CONNECTION | GROUP_SOURCE,
+    DUMPING = GROUP_FORMAT | GROUP_FILTER | GROUP_FOLLOW | GROUP_DUMP,
+};
+
+/* clang-format off */
+static const Command commands[] = {
+    {"", "SOURCE", "open the viewer; dump if standard output is no terminal", SOURCE | GROUP_VIEWER | DUMPING, 1, run_view},
+    {"dump", "SOURCE", "print what is pending, without consuming it", SOURCE | DUMPING, 1, run_dump},
+    {"advance", "SOURCE", "consume through a transaction, after a preview", SOURCE | GROUP_ADVANCE | GROUP_YES, 1, run_advance},
+    {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER, 1, run_record},
+    {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT, 1, run_schema},
+};
+/* clang-format on */
+
+const Command *command_at(size_t index)
+{
+    return index < COUNT_OF(commands) ? &commands[index] : NULL;
+}
+
+static void print_options(unsigned groups)
+{
+    puts("\nOptions:");
+    for (size_t i = 0; option_at(i); i++) {
+        const Option *option = option_at(i);
+        if (!(option->group & (groups | GROUP_EVERY)))
+            continue;
+        Label letter = option->letter ? label_format("-%c,", option->letter) : (Label){""};
+        printf("  %-3s %-24s %s\n", letter.text,
+               label_format("--%s %s", option->name, option->value ? option->value : "").text,
+               option->help);
+    }
+}
+
+void command_print_help(const Command *command)
+{
+    if (*command->name) {
+        printf("Usage: cdcscope %s %s [OPTION]...\n\nThis command will %s.\n", command->name,
+               command->operands, command->summary);
+    } else {
+        puts("cdcscope shows a database's change stream without consuming it.\n\nUsage:");
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            printf(
+                "  cdcscope %-28s %s\n",
+                label_format("%s%s%s", commands[i].name, i ? " " : "", commands[i].operands).text,
+                commands[i].summary);
+    }
+    if (command->groups & GROUP_SOURCE)
+        puts("\nSOURCE is one of:\n"
+             "  -d DB -S SLOT       a PostgreSQL logical slot\n"
+             "  -d DB --temporary   a database that has no slot yet\n"
+             "  FILE                a SQLite database with a changelog, a recording, or a capture\n"
+             "  -                   a capture on standard input");
+    print_options(command->groups);
+    if (!*command->name)
+        puts("\n\"cdcscope COMMAND --help\" lists a command's options. In the viewer, ? lists the "
+             "keys.");
+}

@@ -1,0 +1,89 @@
+#include "cli/console.h"
+
+#include "base/text.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+static void print_labelled(const char *label, const char *text)
+{
+    if (!text)
+        return;
+    Buffer visible = {0};
+    text_add_visible_lines(&visible, slice_of(text));
+    fprintf(stderr, "cdcscope: %s: %s\n", label, buffer_string(&visible));
+    buffer_free(&visible);
+}
+
+void console_print_error(const Error *error)
+{
+    print_labelled("error", error->message);
+    print_labelled("detail", error->detail);
+    print_labelled("hint", error->hint);
+}
+
+void console_notice(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    print_labelled("notice", text);
+    free(text);
+}
+
+void console_print_report(FILE *file, const Report *report)
+{
+    enum {
+        BAR_WIDTH = 20
+    };
+    for (size_t i = 0; i < report->count; i++) {
+        const ReportLine *line = &report->items[i];
+        fprintf(file, "%s%s%s", line->tone == TONE_CODE ? "    " : "", line->text,
+                line->bar > 0 ? "  " : "");
+        for (int cell = 0; cell < line->bar * BAR_WIDTH; cell++)
+            fputc('#', file);
+        fputc('\n', file);
+    }
+    fflush(file);
+}
+
+static void show_notice(Observer *observer, const char *text)
+{
+    print_labelled("notice", text);
+}
+
+static void show_progress(Observer *observer, const char *activity)
+{
+    enum {
+        INTERVAL_MS = 1000
+    };
+    if (!activity || !slice_starts(slice_of(activity), "snapshot") ||
+        clock_ms() < observer->last_shown + INTERVAL_MS)
+        return;
+    observer->last_shown = clock_ms();
+    print_labelled("progress", activity);
+}
+
+Observer console_observer(void)
+{
+    return (Observer){.notice = show_notice, .waiting = show_progress, .last_shown = clock_ms()};
+}
+
+bool console_confirm(bool yes, const char *question, Error *error)
+{
+    if (yes)
+        return true;
+    if (!isatty(STDIN_FILENO)) {
+        error_set(error, ERROR_FAILED, "cannot ask for confirmation without a terminal");
+        error_hint(error, "Pass --yes to go ahead.");
+        return false;
+    }
+    fprintf(stderr, "%s Type yes to confirm: ", question);
+    char *line = NULL;
+    size_t capacity = 0;
+    Slice answer = getline(&line, &capacity, stdin) > 0 ? slice_trim(slice_of(line)) : slice_of("");
+    bool confirmed = answer.length == 3 && strncasecmp(answer.data, "yes", 3) == 0;
+    free(line);
+    return confirmed || FAIL(error, "not confirmed; nothing was changed");
+}

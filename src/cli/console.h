@@ -1,0 +1,19 @@
+/* Talking to the user outside the viewer. Data goes to standard output, the rest to standard error.
+ */
+#ifndef CDCSCOPE_CLI_CONSOLE_H
+#define CDCSCOPE_CLI_CONSOLE_H
+
+#include "base/report.h"
+#include "stream/walk.h"
+
+#include <stdio.h>
+
+void console_print_error(const Error *error);
+void console_notice(const char *format, ...) PRINTF_LIKE(1, 2);
+void console_print_report(FILE *file, const Report *report);
+/* Prints a walk's notices, and its progress on a terminal. */
+Observer console_observer(void);
+/* Fails unless --yes was given or the user types "yes". */
+bool console_confirm(bool yes, const char *question, Error *error);
+
+#endif

@@ -1,0 +1,64 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+static const Command *take_command(Arguments *arguments)
+{
+    for (size_t i = 1; arguments->operand_count && command_at(i); i++)
+        if (strcmp(arguments->operands[0], command_at(i)->name) == 0) {
+            arguments->operands++;
+            arguments->operand_count--;
+            return command_at(i);
+        }
+    return command_at(0);
+}
+
+static bool check_usage(const Command *command, const Arguments *arguments, uint64_t used,
+                        Error *error)
+{
+    for (size_t i = 0; option_at(i); i++)
+        if ((used >> i & 1) && !(option_at(i)->group & (command->groups | GROUP_EVERY))) {
+            error_set(error, ERROR_USAGE, "option \"--%s\" does not apply to %s",
+                      option_at(i)->name, *command->name ? command->name : "the viewer");
+            return false;
+        }
+    if (arguments->operand_count > command->max_operands)
+        error_set(error, ERROR_USAGE,
+                  *command->name ? "too many arguments"
+                                 : "unrecognized command, or too many arguments");
+    return !error->message;
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, "");
+    Arguments arguments = {0};
+    Error error = {0};
+    uint64_t used = 0;
+    bool parsed = options_parse(argc, argv, &arguments, &used, &error);
+    const Command *command = parsed ? take_command(&arguments) : command_at(0);
+    ExitStatus status = STATUS_DONE;
+    if (parsed && arguments.help)
+        command_print_help(command);
+    else if (parsed && arguments.version)
+        puts("cdcscope " PACKAGE_VERSION);
+    else
+        status = parsed && check_usage(command, &arguments, used, &error)
+                     ? command->run(&arguments, &error)
+                     : STATUS_USAGE;
+
+    if (status == STATUS_DONE && fflush(stdout) != 0)
+        status = status_of(FAIL(&error, "could not write the output"));
+    if (status == STATUS_FAILED && error.kind == ERROR_USAGE)
+        status = STATUS_USAGE;
+    if (status == STATUS_USAGE && !error.hint)
+        error_hint(&error, "Try \"cdcscope %s%s--help\".", command->name,
+                   *command->name ? " " : "");
+    if (status == STATUS_FAILED || status == STATUS_USAGE)
+        console_print_error(&error);
+    error_clear(&error);
+    string_list_free(&arguments.kept);
+    return status;
+}

@@ -1,0 +1,133 @@
+#include "cli/open.h"
+
+#include <fcntl.h>
+#include <strings.h>
+#include <unistd.h>
+
+static bool has_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
+    return terminal >= 0 && close(terminal) == 0;
+}
+
+static void prompt_for_password(Arguments *arguments)
+{
+    arguments->source.connection.password =
+        arguments_keep(arguments, xstrdup(getpass("Password: ")));
+    arguments->never_prompt = true;
+}
+
+bool arguments_ask_password(Arguments *arguments, Error *error)
+{
+    if (error->kind != ERROR_NEEDS_PASSWORD || arguments->never_prompt || !has_terminal())
+        return false;
+    error_clear(error);
+    prompt_for_password(arguments);
+    return true;
+}
+
+static bool check_file_options(const SourceOptions *source, Error *error)
+{
+    const ConnectionOptions *connection = &source->connection;
+    if (connection->database || connection->host || connection->port || connection->user ||
+        source->slot || source->temporary || source->publications || source->plugin)
+        return USAGE(error, "cannot read both a file and a PostgreSQL server");
+    return true;
+}
+
+static bool check_server_options(const SourceOptions *source, Error *error)
+{
+    if (source->changelog || source->columns || source->key)
+        return USAGE(error, "--changelog, --columns and --key need a FILE");
+    if (source->slot && source->temporary)
+        return USAGE(error, "cannot use --temporary together with a slot");
+    if (source->plugin && strcmp(source->plugin, "pgoutput") != 0 &&
+        strcmp(source->plugin, "test_decoding") != 0)
+        return USAGE(error,
+                     "unrecognized plugin \"%s\": cdcscope reads with pgoutput or test_decoding",
+                     source->plugin);
+    return true;
+}
+
+bool arguments_settle_source(Arguments *arguments, const char *file, Error *error)
+{
+    SourceOptions *source = &arguments->source;
+    /* psql takes a connection string in this place too. Treated as a path, it would be echoed. */
+    bool is_connection =
+        file && (strstr(file, "://") || strstr(file, "password=")) && access(file, F_OK) != 0;
+    if (is_connection && !source->connection.database)
+        source->connection.database = file;
+    else
+        source->path = file;
+    if (!(source->path ? check_file_options(source, error) : check_server_options(source, error)))
+        return false;
+    if (arguments->prompt_first && !source->path)
+        prompt_for_password(arguments);
+    return true;
+}
+
+static bool names_anything(const Arguments *arguments)
+{
+    const SourceOptions *source = &arguments->source;
+    const ConnectionOptions *connection = &source->connection;
+    return source->path || source->slot || source->temporary || connection->database ||
+           connection->host || connection->port || connection->user || getenv("PGHOST") ||
+           getenv("PGDATABASE") || getenv("PGSERVICE") || getenv("PGPORT");
+}
+
+Source *arguments_open_source(Arguments *arguments, Error *error)
+{
+    if (!arguments_settle_source(arguments, arguments_first_operand(arguments), error))
+        return NULL;
+    if (!names_anything(arguments)) {
+        error_set(error, ERROR_USAGE, "no source was given");
+        error_hint(error, "Name a slot with -d DATABASE -S SLOT, or a file. \"cdcscope demo\" "
+                          "needs neither; \"cdcscope --help\" has more.");
+        return NULL;
+    }
+    Source *source = source_open(&arguments->source, NULL, error);
+    return source || !arguments_ask_password(arguments, error)
+               ? source
+               : source_open(&arguments->source, NULL, error);
+}
+
+bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error)
+{
+    if (!arguments->max_store ||
+        (parse_size(arguments->max_store, &options->max_store) && options->max_store))
+        return true;
+    return USAGE(error, "invalid size \"%s\" for --max-store: write it as 500MB or 2GB",
+                 arguments->max_store);
+}
+
+bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error)
+{
+    enum {
+        LONGEST_SHOWN = 200
+    };
+    size_t mistake = 0;
+    *filter = arguments->filter ? filter_parse(arguments->filter, &mistake, error) : NULL;
+    if (*filter || !arguments->filter)
+        return true;
+    int column = 0;
+    for (size_t i = 0; i < mistake; i++)
+        column += (arguments->filter[i] & 0xc0) != 0x80;
+    error->kind = ERROR_USAGE;
+    if (strlen(arguments->filter) <= LONGEST_SHOWN)
+        error_detail(error, "At character %d of the filter:\n    %s\n    %*s^", column + 1,
+                     arguments->filter, column, "");
+    return false;
+}
+
+bool arguments_want_json(const Arguments *arguments, bool *json, Error *error)
+{
+    *json = arguments->format && strcasecmp(arguments->format, "json") == 0;
+    return *json || !arguments->format || strcasecmp(arguments->format, "text") == 0 ||
+           USAGE(error, "unrecognized format \"%s\": this command has text and json",
+                 arguments->format);
+}
+
+bool arguments_allow_writing(const Arguments *arguments, const char *action, Error *error)
+{
+    return !arguments->read_only || FAIL(error, "cannot %s, because --read-only was given", action);
+}

@@ -1,0 +1,33 @@
+/* From arguments to an open source, asking for a password as psql does. */
+#ifndef CDCSCOPE_CLI_OPEN_H
+#define CDCSCOPE_CLI_OPEN_H
+
+#include "cli/options.h"
+#include "model/filter.h"
+#include "source/source.h"
+#include "stream/stream.h"
+
+/* Checks the options that name a connection or a source, and completes `arguments->source`.
+ * `file` is the operand that names one, or NULL. */
+bool arguments_settle_source(Arguments *arguments, const char *file, Error *error);
+/* After a failure: true if it was for want of a password, and the user has now typed one. */
+bool arguments_ask_password(Arguments *arguments, Error *error);
+/* Both of the above, for a command whose first operand is its SOURCE. */
+Source *arguments_open_source(Arguments *arguments, Error *error);
+
+bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error);
+/* Leaves `filter` NULL if there is none. */
+bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error);
+/* For commands whose formats are text and json. */
+bool arguments_want_json(const Arguments *arguments, bool *json, Error *error);
+/* Fails under --read-only. `action` completes "cannot ...". */
+bool arguments_allow_writing(const Arguments *arguments, const char *action, Error *error);
+
+static inline const char *arguments_first_operand(const Arguments *arguments)
+{
+    return arguments->operand_count ? arguments->operands[0] : NULL;
+}
+
+#define USAGE(error, ...) (error_set(error, ERROR_USAGE, __VA_ARGS__), false)
+
+#endif

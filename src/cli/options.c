@@ -1,0 +1,128 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+
+#define AT(member) offsetof(Arguments, member)
+
+enum {
+    FIRST_LONG_ONLY = 256
+};
+
+/* clang-format off */
+static const Option options[] = {
+    {"dbname", 'd', "DB", GROUP_CONNECTION, AT(source.connection.database), "database name, conninfo string or URI"},
+    {"host", 'h', "HOST", GROUP_CONNECTION, AT(source.connection.host), "server host or socket directory"},
+    {"port", 'p', "PORT", GROUP_CONNECTION, AT(source.connection.port), "server port"},
+    {"username", 'U', "USER", GROUP_CONNECTION, AT(source.connection.user), "role to connect as"},
+    {"no-password", 'w', NULL, GROUP_CONNECTION, AT(never_prompt), "never ask for a password"},
+    {"password", 'W', NULL, GROUP_CONNECTION, AT(prompt_first), "ask for a password first"},
+    {"connector", 0, "FILE", GROUP_CONNECTION, AT(connector), "take the source from a Debezium connector's JSON"},
+    {"subscription", 0, "NAME", GROUP_CONNECTION, AT(subscription), "take the source from this subscription of DB"},
+    {"slot", 'S', "SLOT", GROUP_SOURCE, AT(source.slot), "logical replication slot"},
+    {"publication", 0, "A,B", GROUP_SOURCE, AT(source.publications), "publications to read with pgoutput"},
+    {"plugin", 0, "NAME", GROUP_SOURCE, AT(source.plugin), "read with pgoutput or test_decoding"},
+    {"temporary", 0, NULL, GROUP_SOURCE, AT(source.temporary), "watch from now on through a temporary slot"},
+    {"changelog", 0, "TABLE", GROUP_SOURCE, AT(source.changelog), "the changelog table in a SQLite file"},
+    {"columns", 0, "ROLE=NAME,...", GROUP_SOURCE, AT(source.columns), "its seq, op, before, after, consumed, table, txid, time"},
+    {"key", 0, "A,B", GROUP_SOURCE, AT(source.key), "key columns, where the source names none"},
+    {"force", 0, NULL, GROUP_SOURCE, AT(source.force), "advance a two_phase slot, snapshot outside WAL mode, or replace a recording"},
+    {"read-only", 0, NULL, GROUP_EVERY, AT(read_only), "refuse to advance or change anything"},
+    {"max-store", 0, "SIZE", GROUP_SOURCE, AT(max_store), "keep at most this much on disk (2GB)"},
+    {"theme", 0, "NAME", GROUP_VIEWER, AT(theme), "dark, light or mono"},
+    {"no-mouse", 0, NULL, GROUP_VIEWER, AT(no_mouse), "leave the mouse to the terminal"},
+    {"ascii", 0, NULL, GROUP_VIEWER, AT(ascii), "draw with ASCII only"},
+    {"format", 0, "FORMAT", GROUP_FORMAT, AT(format), "text or json; dump also has debezium and sql"},
+    {"filter", 0, "EXPR", GROUP_FILTER, AT(filter), "only what matches, as in 'table:orders op:u'"},
+    {"follow", 0, NULL, GROUP_FOLLOW, AT(source.follow), "go on with new changes"},
+    {"snapshot", 0, NULL, GROUP_FOLLOW, AT(source.snapshot), "start with the rows that exist"},
+    {"recall", 0, NULL, GROUP_DUMP, AT(recall), "add old values remembered from the stream"},
+    {"limit", 0, "TXNS", GROUP_DUMP, AT(limit), "stop after this many transactions"},
+    {"to", 0, "POSITION", GROUP_ADVANCE, AT(to), "through the transaction that ends here"},
+    {"through-xid", 0, "N", GROUP_ADVANCE, AT(through_xid), "through this transaction"},
+    {"all", 0, NULL, GROUP_ADVANCE, AT(all), "through everything that the preview read"},
+    {"dry-run", 0, NULL, GROUP_ADVANCE, AT(dry_run), "only show the preview"},
+    {"save", 0, "FILE", GROUP_ADVANCE, AT(save), "first record what will be discarded"},
+    {"yes", 'y', NULL, GROUP_YES, AT(yes), "do not ask"},
+    {"output", 'o', "FILE", GROUP_RECORD, AT(output), "the recording to create"},
+    {"max-retained", 0, "SIZE", GROUP_SLOTS, AT(max_retained), "exit with 3 if a slot holds more WAL"},
+    {"print", 0, NULL, GROUP_PRINT, AT(print), "print the SQL and run nothing"},
+    {"install", 0, NULL, GROUP_DDL, AT(install), "install the event trigger"},
+    {"remove", 0, NULL, GROUP_DDL, AT(remove), "remove the event trigger"},
+    {"target", 0, "FILE", GROUP_APPLY, AT(target), "the SQLite replica"},
+    {"consume", 0, NULL, GROUP_APPLY, AT(consume), "advance the source past what was applied"},
+    {"postgres", 0, NULL, GROUP_DEMO, AT(postgres), "use a throwaway PostgreSQL server"},
+    {"help", '?', NULL, GROUP_EVERY, AT(help), "show this help"},
+    {"version", 'V', NULL, GROUP_EVERY, AT(version), "show the version"},
+};
+/* clang-format on */
+
+_Static_assert(COUNT_OF(options) <= 64, "each option has a bit in `used`");
+
+const Option *option_at(size_t index)
+{
+    return index < COUNT_OF(options) ? &options[index] : NULL;
+}
+
+static size_t index_for(int code)
+{
+    size_t index = 0;
+    while (index < COUNT_OF(options) && code != options[index].letter &&
+           code != FIRST_LONG_ONLY + (int)index)
+        index++;
+    return index;
+}
+
+static bool refuse(int code, const char *typed, Error *error)
+{
+    /* What follows an equals sign might be a password. */
+    int length = (int)strcspn(typed, "=");
+    if (code == ':')
+        error_set(error, ERROR_USAGE, "option \"%.*s\" needs a value", length, typed);
+    else if (optopt >= FIRST_LONG_ONLY)
+        error_set(error, ERROR_USAGE, "option \"%.*s\" takes no value", length, typed);
+    else if (optopt)
+        error_set(error, ERROR_USAGE, "unrecognized option \"-%c\"", optopt);
+    else
+        error_set(error, ERROR_USAGE, "unrecognized option \"%.*s\"", length, typed);
+    return false;
+}
+
+bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error)
+{
+    struct option long_options[COUNT_OF(options) + 1] = {{0}};
+    Buffer letters = {0};
+    buffer_add_char(&letters, ':');
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        long_options[i] =
+            (struct option){options[i].name, options[i].value ? required_argument : no_argument,
+                            NULL, FIRST_LONG_ONLY + (int)i};
+        if (options[i].letter && options[i].letter != '?')
+            buffer_printf(&letters, "%c%s", options[i].letter, options[i].value ? ":" : "");
+    }
+    bool valid = true;
+    for (int code; valid && (code = getopt_long(argc, argv, buffer_string(&letters), long_options,
+                                                NULL)) != -1;) {
+        size_t index = index_for(code);
+        if (index == COUNT_OF(options) || (code == '?' && optopt != '?')) {
+            valid = refuse(code, argv[optind - 1], error);
+            continue;
+        }
+        void *member = (char *)arguments + options[index].offset;
+        if (options[index].value)
+            *(const char **)member = optarg;
+        else
+            *(bool *)member = true;
+        *used |= UINT64_C(1) << index;
+    }
+    buffer_free(&letters);
+    arguments->operands = argv + optind;
+    arguments->operand_count = (size_t)(argc - optind);
+    return valid;
+}
+
+const char *arguments_keep(Arguments *arguments, char *text)
+{
+    if (text)
+        string_list_add(&arguments->kept, text);
+    return text;
+}

@@ -1,0 +1,86 @@
+/* The options table, from which parsing, --help and the completions all derive. */
+#ifndef CDCSCOPE_CLI_OPTIONS_H
+#define CDCSCOPE_CLI_OPTIONS_H
+
+#include "base/error.h"
+#include "source/options.h"
+
+/* A command accepts the options of some groups. */
+typedef enum OptionGroup {
+    GROUP_CONNECTION = 1 << 0,
+    GROUP_SOURCE = 1 << 1,
+    GROUP_VIEWER = 1 << 2,
+    GROUP_FORMAT = 1 << 3,
+    GROUP_FILTER = 1 << 4,
+    GROUP_FOLLOW = 1 << 5,
+    GROUP_DUMP = 1 << 6,
+    GROUP_ADVANCE = 1 << 7,
+    GROUP_YES = 1 << 8,
+    GROUP_RECORD = 1 << 9,
+    GROUP_SLOTS = 1 << 10,
+    GROUP_PRINT = 1 << 11,
+    GROUP_DDL = 1 << 12,
+    GROUP_APPLY = 1 << 13,
+    GROUP_DEMO = 1 << 14,
+    GROUP_EVERY = 1 << 15,
+} OptionGroup;
+
+/* What was typed. It borrows argv, and owns `kept`. */
+typedef struct Arguments {
+    SourceOptions source;
+    char *const *operands;
+    size_t operand_count;
+    StringList kept; /* strings that `source` borrows, such as a typed password */
+
+    const char *connector;
+    const char *subscription;
+    bool never_prompt;
+    bool prompt_first;
+
+    const char *max_store;
+    const char *theme;
+    bool read_only;
+    bool no_mouse;
+    bool ascii;
+
+    const char *format;
+    const char *filter;
+    const char *limit;
+    bool recall;
+
+    const char *to;
+    const char *through_xid;
+    const char *save;
+    bool all;
+    bool dry_run;
+    bool yes;
+
+    const char *output;
+    const char *max_retained;
+    bool print;
+    bool install;
+    bool remove;
+    const char *target;
+    bool consume;
+    bool postgres;
+    bool help;
+    bool version;
+} Arguments;
+
+typedef struct Option {
+    const char *name;
+    char letter;       /* 0 for none */
+    const char *value; /* its placeholder; NULL for a flag */
+    OptionGroup group;
+    size_t offset; /* in Arguments, of a string or a bool */
+    const char *help;
+} Option;
+
+/* NULL past the last. */
+const Option *option_at(size_t index);
+/* Fills in `arguments`, and sets a bit in `used` for the index of each option given. */
+bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error);
+/* Takes ownership of `text`, and gives it back to be borrowed. */
+const char *arguments_keep(Arguments *arguments, char *text);
+
+#endif

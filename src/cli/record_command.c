@@ -1,0 +1,51 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/open.h"
+#include "ops/dump.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool make_way(const Arguments *arguments, Error *error)
+{
+    struct stat output;
+    struct stat input;
+    if (stat(arguments->output, &output) != 0)
+        return true;
+    if (arguments->source.path && stat(arguments->source.path, &input) == 0 &&
+        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+        return FAIL(error, "cannot record \"%s\" over itself", arguments->output);
+    /* Together with --snapshot, --force has been given for another reason. */
+    if (arguments->source.force && !arguments->source.snapshot && S_ISREG(output.st_mode) &&
+        unlink(arguments->output) == 0)
+        return true;
+    error_set(error, ERROR_FAILED, "file \"%s\" already exists", arguments->output);
+    error_hint(error, "Choose another name%s.",
+               arguments->source.force ? "" : ", or pass --force to replace it");
+    return false;
+}
+
+ExitStatus run_record(Arguments *arguments, Error *error)
+{
+    DumpOptions options = {.only = PLACE_NONE};
+    if (!arguments->output)
+        return status_of(USAGE(error, "record needs -o FILE"));
+    Source *source = arguments_open_source(arguments, error);
+    if (!source || !arguments_filter(arguments, &options.filter, error) ||
+        !make_way(arguments, error)) {
+        source_close(source);
+        filter_free(options.filter);
+        return STATUS_FAILED;
+    }
+    Observer observer = console_observer();
+    Walk walk =
+        walk_start(source, (StreamOptions){.index_rows = dump_needs_recall(&options)}, &observer);
+    DumpCounts counts = {0};
+    bool done = dump_recording(&walk, &options, arguments->output, &counts, error);
+    done = walk_finish(&walk, error) && done;
+    if (done)
+        console_notice("recorded %s in \"%s\"",
+                       label_plural(counts.transactions, "transaction").text, arguments->output);
+    filter_free(options.filter);
+    return status_of(done);
+}

@@ -1,0 +1,32 @@
+#include "export/export.h"
+
+#include <strings.h>
+
+static const ExportFormat formats[] = {
+    {"text", ".txt", export_text, .recalls = true},
+    {"json", ".json", export_json, .recalls = false},
+    {"debezium", ".debezium", export_debezium, .needs_whole = true},
+    {"sql", ".sql", export_sql, .recalls = false},
+};
+
+const ExportFormat *export_format_at(size_t index)
+{
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
+const ExportFormat *export_format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+void exporter_free(Exporter *exporter)
+{
+    for (size_t i = 0; i < exporter->json_names.count; i++)
+        free(exporter->json_names.items[i]);
+    free(exporter->json_names.items);
+    free(exporter->order_in_table.items);
+    buffer_free(&exporter->out);
+}

@@ -1,0 +1,45 @@
+/* The output formats. Each turns one event into text. */
+#ifndef CDCSCOPE_EXPORT_EXPORT_H
+#define CDCSCOPE_EXPORT_EXPORT_H
+
+#include "model/stream_info.h"
+#include "model/transaction.h"
+
+/* It starts zeroed apart from `info`. Its owner drains `out`, and frees it with exporter_free(). */
+typedef struct Exporter {
+    const StreamInfo *info;
+    Buffer out;
+    uint64_t unreplayable;          /* changes that SQL could not express */
+    uint64_t order;                 /* of the row change within its transaction */
+    ARRAY(uint64_t) order_in_table; /* by Relation.table */
+    ARRAY(char *) json_names;       /* by Relation.id; see json.c */
+} Exporter;
+
+typedef struct ExportFormat {
+    const char *name;
+    const char *extension;
+    void (*write)(Exporter *exporter, const Transaction *transaction, const Event *event);
+    bool recalls;     /* whether or not it is asked to */
+    bool needs_whole; /* a row mentions what comes with the commit */
+} ExportFormat;
+
+void export_text(Exporter *exporter, const Transaction *transaction, const Event *event);
+void export_json(Exporter *exporter, const Transaction *transaction, const Event *event);
+void export_debezium(Exporter *exporter, const Transaction *transaction, const Event *event);
+void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event);
+
+/* NULL past the last, and for a name that is none. */
+const ExportFormat *export_format_at(size_t index);
+const ExportFormat *export_format_named(const char *name);
+void exporter_free(Exporter *exporter);
+
+/* What is not a row change, in one line for people. */
+void export_describe(Buffer *out, const StreamInfo *info, const Event *event);
+/* A value as JSON. False if it held invalid UTF-8. */
+bool export_json_value(Buffer *out, Value value);
+/* The condition that finds the changed row, for its own kind of database. False if it has none. */
+bool export_sql_row_condition(Buffer *out, Engine engine, const Event *change);
+/* A value as a literal for its own kind of database. */
+void export_sql_value(Buffer *out, Engine engine, Value value);
+
+#endif

@@ -1,0 +1,207 @@
+/* Statements that replay the stream on its own kind of database. */
+#include "export/export.h"
+
+#include "base/sql_text.h"
+#include "model/change.h"
+
+static void add_name(Buffer *out, Engine engine, Slice name)
+{
+    if (engine == ENGINE_SQLITE)
+        buffer_add_quoted(out, name, '"');
+    else
+        sql_add_name(out, name);
+}
+
+static void add_table(Buffer *out, Engine engine, const Relation *relation)
+{
+    if (engine == ENGINE_SQLITE)
+        add_name(out, engine, relation->name);
+    else
+        sql_add_table(out, relation->schema, relation->name);
+}
+
+void export_sql_value(Buffer *out, Engine engine, Value value)
+{
+    Slice hex;
+    if (value.state != VALUE_SENT)
+        buffer_add(out, "NULL");
+    else if (engine == ENGINE_POSTGRES)
+        sql_add_literal(out, value.text);
+    else if (value_holds_hex(value, "hex", &hex))
+        buffer_printf(out, "X'%.*s'", SLICE_ARGS(hex));
+    else if (value.is_json && value.text.data[0] != '{' && value.text.data[0] != '[')
+        buffer_add_slice(out, value.text);
+    else
+        sqlite_add_literal(out, value.text);
+}
+
+static bool is_written(const Event *event, size_t column)
+{
+    return event->after && value_is_known(event->after[column]) &&
+           !event->relation->columns[column].generated;
+}
+
+static void add_insert(Buffer *out, Engine engine, const Event *event)
+{
+    Buffer values = {0};
+    buffer_add(out, "INSERT INTO ");
+    add_table(out, engine, event->relation);
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (is_written(event, i)) {
+            buffer_add(out, values.length ? ", " : " (");
+            add_name(out, engine, event->relation->columns[i].name);
+            buffer_add(&values, values.length ? ", " : "(");
+            export_sql_value(&values, engine, event->after[i]);
+        }
+    buffer_add(out, !values.length            ? " DEFAULT VALUES"
+                    : engine == ENGINE_SQLITE ? ") VALUES "
+                                              : ") OVERRIDING SYSTEM VALUE VALUES ");
+    buffer_add_slice(out, buffer_slice(&values));
+    buffer_add(out, values.length ? ");\n" : ";\n");
+    buffer_free(&values);
+}
+
+/* By text, which every type has, where = may be missing or call 1.0 and 1.00 the same. */
+static void add_exact_match(Buffer *out, Engine engine, const Column *column, Value value)
+{
+    bool by_text = value.state == VALUE_SENT && engine == ENGINE_POSTGRES;
+    buffer_add(out, by_text ? "concat(" : "");
+    add_name(out, engine, column->name);
+    buffer_add(out, by_text ? ") = " : engine == ENGINE_SQLITE ? " IS " : " IS NOT DISTINCT FROM ");
+    export_sql_value(out, engine, value);
+    if (by_text && value.text.length == 0) {
+        buffer_add(out, " AND ");
+        add_name(out, engine, column->name);
+        buffer_add(out, " IS NOT NULL");
+    } else if (engine == ENGINE_SQLITE && value.state == VALUE_SENT) {
+        buffer_add(out, " COLLATE BINARY AND typeof(");
+        add_name(out, engine, column->name);
+        buffer_add(out, ") = typeof(");
+        export_sql_value(out, engine, value);
+        buffer_add_char(out, ')');
+    }
+}
+
+/* One of the rows that look like the old one. A column that is only probably NULL is not required
+ * to be, but rows where it is come first. */
+static bool add_lookalike_condition(Buffer *out, Engine engine, const Event *event)
+{
+    const Relation *relation = event->relation;
+    if (!event->before)
+        return false;
+    const char *row = engine == ENGINE_SQLITE ? "_rowid_" : "tableoid, ctid";
+    buffer_printf(out, "(%s) = (SELECT %s FROM ", row, row);
+    add_table(out, engine, relation);
+    size_t terms = 0;
+    for (size_t i = 0; i < relation->column_count; i++)
+        if (value_is_known(event->before[i])) {
+            buffer_add(out, terms++ ? " AND " : " WHERE ");
+            add_exact_match(out, engine, &relation->columns[i], event->before[i]);
+        }
+    for (size_t i = 0, orders = 0; i < relation->column_count; i++)
+        if (!value_is_known(event->before[i]) && !relation->columns[i].generated) {
+            buffer_add(out, orders++ ? ", " : " ORDER BY ");
+            add_name(out, engine, relation->columns[i].name);
+            buffer_add(out, " IS NOT NULL");
+        }
+    buffer_add(out, " LIMIT 1)");
+    return terms || !relation->column_count;
+}
+
+bool export_sql_row_condition(Buffer *out, Engine engine, const Event *change)
+{
+    const Relation *relation = change->relation;
+    if (!change_has_key(change, SIDE_BEFORE) ||
+        (relation->identity == IDENTITY_NOTHING && !change->before))
+        return add_lookalike_condition(out, engine, change);
+    for (size_t i = 0, terms = 0; i < relation->column_count; i++)
+        if (relation->columns[i].key) {
+            buffer_add(out, terms++ ? " AND " : "");
+            add_name(out, engine, relation->columns[i].name);
+            buffer_add(out, " = ");
+            export_sql_value(out, engine, change_key_value(change, i, SIDE_BEFORE));
+        }
+    return true;
+}
+
+/* An identity column refuses even its own value. */
+static bool is_assigned(const Event *event, size_t column)
+{
+    bool keeps_key = event->relation->columns[column].key &&
+                     value_equal(change_key_value(event, column, SIDE_BEFORE),
+                                 change_key_value(event, column, SIDE_AFTER));
+    return is_written(event, column) && !keeps_key &&
+           !(event->before && value_equal(event->before[column], event->after[column]));
+}
+
+static void add_comment(Exporter *exporter, const Transaction *transaction, const Event *event,
+                        const char *remark)
+{
+    buffer_printf(&exporter->out, "-- %s", remark);
+    Event sent = *event;
+    sent.recalled = NULL;
+    export_text(exporter, transaction, &sent);
+}
+
+static void add_update_or_delete(Exporter *exporter, const Transaction *transaction,
+                                 const Event *event)
+{
+    Buffer *out = &exporter->out;
+    Engine engine = exporter->info->engine;
+    size_t start = out->length;
+    buffer_add(out, event->kind == EVENT_UPDATE ? "UPDATE " : "DELETE FROM ");
+    add_table(out, engine, event->relation);
+    size_t assigned = 0;
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (is_assigned(event, i)) {
+            buffer_add(out, assigned++ ? ", " : " SET ");
+            add_name(out, engine, event->relation->columns[i].name);
+            buffer_add(out, " = ");
+            export_sql_value(out, engine, event->after[i]);
+        }
+    buffer_add(out, " WHERE ");
+    bool identified = export_sql_row_condition(out, engine, event);
+    buffer_add(out, ";\n");
+    if (identified && (assigned || event->kind == EVENT_DELETE))
+        return;
+    out->length = start;
+    add_comment(exporter, transaction, event,
+                identified ? "changes nothing:"
+                           : "NOT REPLAYED, because the stream does not say which row:");
+    exporter->unreplayable += !identified;
+}
+
+static void add_truncate(Buffer *out, Engine engine, const Event *event)
+{
+    buffer_add(out, "TRUNCATE ");
+    for (size_t i = 0; i < event->truncate.count; i++) {
+        buffer_add(out, i ? ", " : "");
+        add_table(out, engine, event->truncate.tables[i]);
+    }
+    buffer_printf(out, "%s%s;\n", event->truncate.restart_identity ? " RESTART IDENTITY" : "",
+                  event->truncate.cascade ? " CASCADE" : "");
+}
+
+void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
+{
+    /* Those that the values were printed under. */
+    static const char settings[] =
+        "SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET "
+        "TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 3;\n";
+    Buffer *out = &exporter->out;
+    Engine engine = exporter->info->engine;
+    if (event->kind == EVENT_BEGIN && engine == ENGINE_POSTGRES && exporter->order++ == 0)
+        buffer_add(out, settings);
+    if (event->kind == EVENT_BEGIN)
+        buffer_add(out, "BEGIN;\n");
+    else if (event->kind == EVENT_COMMIT)
+        buffer_add(out, transaction->unfinished ? "ROLLBACK;\n" : "COMMIT;\n");
+    else if (event->kind == EVENT_INSERT || event->kind == EVENT_READ)
+        add_insert(out, engine, event);
+    else if (event_is_row_change(event->kind))
+        add_update_or_delete(exporter, transaction, event);
+    else if (event->kind == EVENT_TRUNCATE)
+        add_truncate(out, engine, event);
+    else
+        add_comment(exporter, transaction, event, "");
+}

@@ -1,0 +1,180 @@
+/* For people, and for grep: one line an event. */
+#include "export/export.h"
+
+#include "base/text.h"
+#include "model/change.h"
+#include "model/schema_diff.h"
+
+static void add_table(Buffer *out, const Relation *relation)
+{
+    text_add_visible(out, relation->schema);
+    buffer_add(out, relation->schema.length ? "." : "");
+    text_add_visible(out, relation->name);
+}
+
+/* Text is quoted wherever it could be taken for something else. */
+static bool needs_quotes(Slice text)
+{
+    for (size_t i = 0; i < text.length; i++)
+        if ((unsigned char)text.data[i] <= ' ' || text.data[i] == '\'' || text.data[i] == ',' ||
+            text.data[i] == '\\' || text.data[i] == '=')
+            return true;
+    return text.length == 0 || slice_starts(text, "NULL") || slice_starts(text, "≈") ||
+           slice_starts(text, "(") || slice_starts(text, "→");
+}
+
+static void add_value(Buffer *out, Value value)
+{
+    static const char *const states[] = {[VALUE_NOT_SENT] = "(not sent)",
+                                         [VALUE_NULL] = "NULL",
+                                         [VALUE_UNCHANGED] = "(unchanged)",
+                                         [VALUE_PROBABLY_NULL] = "NULL?"};
+    buffer_add(out, value.recalled ? "≈" : "");
+    if (value.state != VALUE_SENT) {
+        buffer_add(out, states[value.state]);
+        return;
+    }
+    bool quoted = !value.is_json && needs_quotes(value.text);
+    buffer_add(out, quoted ? "'" : "");
+    for (Slice rest = value.text; rest.length;) {
+        size_t plain = 0;
+        while (plain < rest.length &&
+               (!quoted || (rest.data[plain] != '\'' && rest.data[plain] != '\\')))
+            plain++;
+        text_add_visible(out, slice_head(rest, plain));
+        for (int i = 0; i < 2 && plain < rest.length; i++)
+            buffer_add_char(out, rest.data[plain]);
+        rest = slice_from(rest, plain + 1);
+    }
+    buffer_add(out, quoted ? "'" : "");
+}
+
+static void add_column(Buffer *out, const Event *event, size_t column)
+{
+    ColumnDiff diff = change_column(event, column);
+    text_add_visible(out, event->relation->columns[column].name);
+    buffer_add_char(out, '=');
+    if (event->kind == EVENT_DELETE) {
+        add_value(out, diff.before);
+        return;
+    }
+    if (diff.difference == DIFFERENCE_CHANGED ||
+        (event->kind == EVENT_UPDATE && diff.difference == DIFFERENCE_UNKNOWN &&
+         diff.before.state != VALUE_NOT_SENT)) {
+        add_value(out, diff.before);
+        buffer_add(out, " → ");
+    }
+    add_value(out, event->after && event->after[column].state == VALUE_UNCHANGED
+                       ? event->after[column]
+                       : diff.after);
+}
+
+static void add_row(Buffer *out, const Event *event)
+{
+    buffer_add(out, event_name(event->kind));
+    buffer_add_char(out, ' ');
+    add_table(out, event->relation);
+    for (size_t i = 0; i < event->relation->column_count; i++) {
+        buffer_add(out, i ? ", " : "  ");
+        add_column(out, event, i);
+    }
+    if (event->kind == EVENT_UPDATE && !event->before && !event->recalled)
+        buffer_add(out, "  (old row not sent)");
+}
+
+static void add_schema_change(Buffer *out, const Event *event)
+{
+    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
+    Buffer summary = {0};
+    schema_diff_add_summary(&summary, &diff);
+    add_table(out, event->relation);
+    buffer_add(out, "  ");
+    text_add_visible(out, buffer_slice(&summary));
+    buffer_free(&summary);
+    schema_diff_free(&diff);
+}
+
+void export_describe(Buffer *out, const StreamInfo *info, const Event *event)
+{
+    enum {
+        RAW_SHOWN = 200
+    };
+    switch (event->kind) {
+    case EVENT_TRUNCATE:
+        for (size_t i = 0; i < event->truncate.count; i++) {
+            buffer_add(out, i ? ", " : "");
+            add_table(out, event->truncate.tables[i]);
+        }
+        buffer_printf(out, "%s%s", event->truncate.restart_identity ? " RESTART IDENTITY" : "",
+                      event->truncate.cascade ? " CASCADE" : "");
+        break;
+    case EVENT_MESSAGE:
+        add_value(out, (Value){.state = VALUE_SENT, .text = event->message.prefix});
+        buffer_add(out, event->message.transactional ? "  " : "  (outside any transaction)  ");
+        add_value(out, (Value){.state = VALUE_SENT, .text = event->message.content});
+        break;
+    case EVENT_SCHEMA:
+        add_schema_change(out, event);
+        break;
+    case EVENT_GAP:
+        buffer_printf(out, "from %s to %s: ", position_label(info->positions, event->gap_from).text,
+                      position_label(info->positions, event->position).text);
+        text_add_visible(out, event->text);
+        break;
+    case EVENT_UNDECODABLE:
+        text_add_visible(out, event->text);
+        buffer_add(out, ": ");
+        text_add_visible(out, slice_head(event->raw, RAW_SHOWN));
+        buffer_add(out, event->raw.length > RAW_SHOWN ? "…" : "");
+        break;
+    default:
+        text_add_visible(out, event->text);
+    }
+}
+
+static void add_boundary(Exporter *exporter, const Transaction *transaction, const Event *event)
+{
+    Buffer *out = &exporter->out;
+    bool ends = event->kind == EVENT_COMMIT;
+    if (transaction->grouping != GROUPING_TRANSACTION)
+        buffer_printf(out, "%s%s", ends ? "END " : "",
+                      transaction->grouping == GROUPING_BATCH ? "BATCH" : "SNAPSHOT");
+    else
+        buffer_add(out, ends && transaction->unfinished ? "END WITHOUT COMMIT"
+                                                        : event_name(event->kind));
+    if (transaction->has_xid) {
+        buffer_add_char(out, ' ');
+        buffer_add_number(out, transaction->xid);
+    }
+    if (ends && transaction->position) {
+        buffer_add(out, "  ");
+        position_add(out, exporter->info->positions, transaction->position);
+    }
+    if (ends && transaction->time)
+        buffer_printf(out, "  %s", timestamp_iso(transaction->time).text);
+    if (ends && transaction_is_empty(transaction))
+        buffer_add(out, "  (empty; it may be DDL)");
+}
+
+void export_text(Exporter *exporter, const Transaction *transaction, const Event *event)
+{
+    Buffer *out = &exporter->out;
+    if (event->kind == EVENT_BEGIN || event->kind == EVENT_COMMIT) {
+        add_boundary(exporter, transaction, event);
+    } else if (event_is_row_change(event->kind)) {
+        buffer_add(out, "  ");
+        if (exporter->info->positions == POSITION_SEQUENCE && event->kind != EVENT_READ) {
+            buffer_add_number(out, event->position);
+            buffer_add_char(out, ' ');
+        }
+        add_row(out, event);
+    } else {
+        buffer_printf(out, "%s%s ", transaction->grouping == GROUPING_LONE ? "" : "  ",
+                      event_name(event->kind));
+        export_describe(out, exporter->info, event);
+        if (event->kind == EVENT_MESSAGE && transaction->grouping == GROUPING_LONE &&
+            event->position)
+            buffer_printf(out, "  %s", lsn_label(event->position).text);
+    }
+    buffer_add_char(out, '\n');
+}

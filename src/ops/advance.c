@@ -1,0 +1,367 @@
+#include "ops/advance.h"
+
+#include "store/recording.h"
+#include "store/sieve.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+static const char *noun_of(const Source *source)
+{
+    return source->info.engine == ENGINE_SQLITE ? "changelog" : "replication slot";
+}
+
+static Label label_of(const AdvancePlan *plan, Position position)
+{
+    return position_label(plan->source->info.positions, position);
+}
+
+bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error)
+{
+    const StreamInfo *info = &source->info;
+    if (info->no_advance_reason) {
+        error_set(error, ERROR_FAILED, "cannot advance this source");
+        error_detail(error, "%s", info->no_advance_reason);
+        return false;
+    }
+    replace_string(&bookmark->holder, NULL);
+    if (!source->ops->locate(source, bookmark, error))
+        return false;
+    if (bookmark->holder) {
+        error_set(error, ERROR_FAILED,
+                  "cannot advance replication slot \"%s\", because it is in use by %s", info->name,
+                  bookmark->holder);
+        error_hint(error, "Stop that consumer first. Looking needs no such step.");
+        return false;
+    }
+    if (bookmark->two_phase && !force) {
+        error_set(error, ERROR_FAILED,
+                  "cannot safely advance replication slot \"%s\", because it is a two_phase slot",
+                  info->name);
+        error_detail(error, "The preview cannot show prepared transactions, and the rows of one "
+                            "prepared before the target would be lost.");
+        error_hint(error,
+                   "If pg_prepared_xacts has been empty since before the target, pass --force.");
+        return false;
+    }
+    return true;
+}
+
+/* The viewer's store serves if it has every transaction from the slot's position to the target. */
+static bool covers(Stream *viewed, const AdvancePlan *plan, const AdvanceRequest *request)
+{
+    if (!viewed || plan->source->info.engine != ENGINE_POSTGRES || request->kind != TARGET_POSITION)
+        return false;
+    Store *store = stream_store(viewed);
+    StoreExtent extent = store_extent(store);
+    uint64_t first = store_first_after(store, plan->bookmark.confirmed);
+    Transaction transaction;
+    /* After a crash a slot can be back before the point where the viewer started. */
+    if (first == extent.first &&
+        (extent.first > 0 || plan->bookmark.confirmed < stream_start_position(viewed)))
+        return false;
+    for (uint64_t number = first;
+         store_transaction(store, number, &transaction) && transaction.whole; number++) {
+        if (transaction_holds(&transaction, EVENT_GAP) || transaction.grouping == GROUPING_SNAPSHOT)
+            return false;
+        if (transaction.position >= request->value)
+            return true;
+    }
+    return false;
+}
+
+static bool start_walk(const SourceOptions *options, const AdvanceRequest *request, Stream *viewed,
+                       Filter *filter, Observer *observer, AdvancePlan *plan, Error *error)
+{
+    if (covers(viewed, plan, request)) {
+        plan->first = store_first_after(stream_store(viewed), plan->bookmark.confirmed);
+        plan->walk = walk_borrow(viewed, plan->first, UINT64_MAX, observer);
+        return true;
+    }
+    Source *source = source_open(options, observer->cancel, error);
+    if (!source)
+        return false;
+    plan->walk = walk_start(source,
+                            (StreamOptions){.max_store = request->keeps_changes ? UINT64_MAX : 0,
+                                            .index_rows = filter_needs_recall(filter)},
+                            observer);
+    if (request->keeps_changes)
+        plan->walk.kept_bytes = UINT64_MAX;
+    return true;
+}
+
+static void count_events(AdvancePlan *plan, Sieve *sieve, Position limit)
+{
+    Walk *walk = &plan->walk;
+    Cursor *cursor = walk->cursor;
+    while (walk_next_event(walk)) {
+        const Event *event = &cursor->event;
+        if (event->position > limit) {
+            plan->cut = cursor->place;
+            break;
+        }
+        plan->target = event->position;
+        if (event->kind == EVENT_TRUNCATE)
+            for (size_t i = 0; i < cursor_event(cursor)->truncate.count; i++)
+                tally_add(&plan->tally, EVENT_TRUNCATE, event->truncate.tables[i], 0);
+        else
+            tally_add(&plan->tally, event->kind, event->relation, 0);
+        plan->hidden += sieve->filter && event_is_row_change(event->kind) &&
+                        !sieve_passes(sieve, cursor, &walk->transaction);
+    }
+    plan->may_split |= walk->transaction.grouping == GROUPING_BATCH && limit != UINT64_MAX;
+    plan->last = walk->transaction;
+    plan->end = walk->next;
+}
+
+static bool refuse_position(const AdvancePlan *plan, Position wanted, const Transaction *next,
+                            Error *error)
+{
+    error_set(error, ERROR_FAILED, "position %s is not a transaction boundary",
+              label_of(plan, wanted).text);
+    if (next)
+        error_detail(error, "The nearest boundaries are %s before it and %s after it.",
+                     label_of(plan, plan->target).text, label_of(plan, next->position).text);
+    else
+        error_detail(error, "The nearest boundary is %s, where the last pending transaction ends.",
+                     label_of(plan, plan->target).text);
+    if (next && next->commit_lsn == wanted)
+        error_hint(error,
+                   "That is the commit LSN of transaction %" PRIu64
+                   ". To consume that transaction, pass its end LSN: --to %s.",
+                   next->xid, label_of(plan, next->position).text);
+    else
+        error_hint(error, next ? "Pass one of those, or name a transaction with --through-xid."
+                               : "--all goes as far as can be read.");
+    return false;
+}
+
+static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, Sieve *sieve,
+                        Error *error)
+{
+    Walk *walk = &plan->walk;
+    while (walk_next_transaction(walk)) {
+        const Transaction *transaction = &walk->transaction;
+        bool overshoots =
+            request->kind == TARGET_POSITION && transaction->position > request->value;
+        if (overshoots && transaction->grouping != GROUPING_BATCH)
+            return refuse_position(plan, request->value, transaction, error);
+        count_events(plan, sieve,
+                     request->kind == TARGET_POSITION && transaction->grouping == GROUPING_BATCH &&
+                             transaction->position >= request->value
+                         ? request->value
+                         : UINT64_MAX);
+        if (overshoots && plan->target != request->value)
+            return FAIL(error, "changelog \"%s\" has no pending row %" PRIu64,
+                        plan->source->info.name, request->value);
+        if (request->kind == TARGET_POSITION
+                ? plan->target == request->value
+                : request->kind == TARGET_XID && transaction->has_xid &&
+                      transaction->xid == request->value)
+            return true;
+    }
+    if (walk->error.message) {
+        error_copy(error, &walk->error);
+        return false;
+    }
+    if (request->kind == TARGET_POSITION)
+        return refuse_position(plan, request->value, NULL, error);
+    if (request->kind == TARGET_XID) {
+        error_set(error, ERROR_FAILED, "transaction %" PRIu64 " is not among the pending ones",
+                  request->value);
+        error_hint(error, "It may be consumed already, not committed yet, or outside the "
+                          "publications read. \"cdcscope dump\" lists what is pending.");
+        return false;
+    }
+    /* WAL that holds nothing for this slot goes too. */
+    if (plan->source->info.engine == ENGINE_POSTGRES)
+        plan->target = MAX(plan->target, walk->status.source.read_upto);
+    return true;
+}
+
+bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *request,
+                  Stream *viewed, Observer *observer, AdvancePlan *plan, Error *error)
+{
+    SourceOptions options = *viewed_options;
+    options.follow = options.snapshot = options.with_consumed = options.resumes = false;
+    plan->cut = PLACE_NONE;
+    plan->source = source_open(&options, observer->cancel, error);
+    if (!plan->source || !advance_check(plan->source, request->force, &plan->bookmark, error))
+        return false;
+    plan->target = plan->bookmark.confirmed;
+    if (request->kind == TARGET_POSITION && request->value == plan->target)
+        return true;
+    if (request->kind == TARGET_POSITION && request->value < plan->target) {
+        error_set(error, ERROR_FAILED, "position %s has been consumed already",
+                  label_of(plan, request->value).text);
+        error_detail(error, "The %s is at %s, and cannot go back.", noun_of(plan->source),
+                     label_of(plan, plan->target).text);
+        return false;
+    }
+    Filter *filter = request->filter ? filter_parse(request->filter, NULL, error) : NULL;
+    bool found = start_walk(&options, request, viewed, filter, observer, plan, error);
+    if (found) {
+        Sieve sieve = sieve_create(plan->walk.cursor->store, filter);
+        found = find_target(plan, request, &sieve, error);
+        sieve_free(&sieve);
+        /* Or our own copy would hold the WAL while the user thinks. */
+        if (plan->walk.owns_stream)
+            stream_halt(plan->walk.stream);
+    }
+    filter_free(filter);
+    tally_sort(&plan->tally);
+    return found;
+}
+
+bool advance_plan_is_empty(const AdvancePlan *plan)
+{
+    return plan->target == plan->bookmark.confirmed;
+}
+
+static void describe_tables(const Tally *tally, Report *report)
+{
+    enum {
+        TABLES_SHOWN = 30
+    };
+    for (size_t i = 0; i < MIN(tally->tables.count, (size_t)TABLES_SHOWN); i++) {
+        const TableTally *table = &tally->tables.items[i];
+        const struct {
+            uint64_t count;
+            const char *noun;
+        } counts[] = {{table->inserts, "insert"},
+                      {table->updates, "update"},
+                      {table->deletes, "delete"},
+                      {table->truncates, "truncate"}};
+        Buffer line = {0};
+        relation_add_name(&line, table->relation);
+        for (size_t j = 0, shown = 0; j < COUNT_OF(counts); j++)
+            if (counts[j].count)
+                buffer_printf(&line, "%s%s", shown++ ? ", " : ": ",
+                              label_plural(counts[j].count, counts[j].noun).text);
+        report_add(report, TONE_ROW, "  %s", buffer_string(&line));
+        buffer_free(&line);
+    }
+    if (tally->tables.count > TABLES_SHOWN)
+        report_add(report, TONE_ROW, "  and %s",
+                   label_plural(tally->tables.count - TABLES_SHOWN, "more table").text);
+    if (tally->messages)
+        report_add(report, TONE_ROW, "  %s", label_plural(tally->messages, "message").text);
+    if (tally->undecodable)
+        report_add(report, TONE_ROW, "  %s",
+                   label_plural(tally->undecodable, "undecodable record").text);
+}
+
+static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
+{
+    const StreamInfo *info = &plan->source->info;
+    report_add(report, TONE_TEXT, "It clears %s of lag.",
+               label_size(position_distance(plan->bookmark.confirmed, plan->target)).text);
+    if (info->publications.count) {
+        char *names = string_list_join(&info->publications, ", ");
+        report_add(report, TONE_WARNING,
+                   "Counted with publication%s %s. Anything outside %s goes too.",
+                   info->publications.count > 1 ? "s" : "", names,
+                   info->publications.count > 1 ? "them" : "it");
+        free(names);
+    }
+    if (plan->bookmark.two_phase)
+        report_add(report, TONE_WARNING,
+                   "This is a two_phase slot: the rows of a transaction prepared before the target "
+                   "are lost unseen.");
+    report_add(report, TONE_NOTE,
+               "A consumer that stores its own offset, such as Debezium, may object to a slot that "
+               "has moved past it.");
+}
+
+void advance_plan_describe(const AdvancePlan *plan, Report *report)
+{
+    const StreamInfo *info = &plan->source->info;
+    const Tally *tally = &plan->tally;
+    report_add(report, TONE_HEADING, "Advance %s \"%s\" from %s to %s%s", noun_of(plan->source),
+               info->name, label_of(plan, plan->bookmark.confirmed).text,
+               label_of(plan, plan->target).text,
+               plan->last.has_xid
+                   ? label_format(", through transaction %" PRIu64, plan->last.xid).text
+                   : "");
+    Label groups = plan->last.grouping == GROUPING_BATCH
+                       ? label_format("%s %s", label_count(tally->transactions).text,
+                                      tally->transactions == 1 ? "batch" : "batches")
+                       : label_plural(tally->transactions, "transaction");
+    report_add(report, TONE_TEXT,
+               "This discards %s with %s, which the consumer will never receive%s", groups.text,
+               label_plural(tally->changes, "change").text, tally->tables.count ? ":" : ".");
+    describe_tables(tally, report);
+    if (plan->hidden)
+        report_add(report, TONE_WARNING, "That includes %s hidden by the filter.",
+                   label_plural(plan->hidden, "change").text);
+    if (plan->may_split)
+        report_add(report, TONE_WARNING,
+                   "The changelog does not record these rows' transactions, so this may split a "
+                   "transaction.");
+    if (info->engine == ENGINE_POSTGRES)
+        describe_slot_caveats(plan, report);
+}
+
+static bool save_transactions(AdvancePlan *plan, Recorder *recorder, Error *error)
+{
+    Walk walk = walk_borrow(plan->walk.stream, plan->first, plan->end, &(Observer){0});
+    bool saved = true;
+    while (saved && walk_next_transaction(&walk))
+        while (saved && walk.place < plan->cut && walk_next_event(&walk))
+            saved = recorder_put(recorder, cursor_frame(walk.cursor), error);
+    if (saved && plan->cut != PLACE_NONE) {
+        Buffer context = {0};
+        Frame end = frame_of(&(Event){.kind = EVENT_COMMIT,
+                                      .position = plan->target,
+                                      .boundary.grouping = GROUPING_BATCH},
+                             FORMAT_NONE, &context);
+        saved = recorder_put(recorder, &end, error);
+        buffer_free(&context);
+    }
+    return walk_finish(&walk, error) && saved;
+}
+
+bool advance_save(AdvancePlan *plan, const char *path, Error *error)
+{
+    const Source *read = plan->walk.stream ? stream_source(plan->walk.stream) : plan->source;
+    Recorder *recorder = recorder_create(path, &read->info, read->relations, error);
+    bool saved = recorder && (!plan->walk.stream || save_transactions(plan, recorder, error)) &&
+                 recorder_sync(recorder, error);
+    if (recorder && !saved)
+        unlink(path);
+    recorder_close(recorder);
+    return saved;
+}
+
+bool advance_execute(AdvancePlan *plan, Wakeup *cancel, Error *error)
+{
+    Source *source = plan->source;
+    Move move = {plan->bookmark.confirmed, plan->target, true,
+                 plan->tally.changes + plan->tally.undecodable};
+    source->cancel = cancel;
+    bool moved = advance_check(source, true, &plan->bookmark, error) &&
+                 source->ops->advance(source, &move, error) &&
+                 source->ops->locate(source, &plan->bookmark, error);
+    if (!moved && !error->hint && error->kind == ERROR_FAILED)
+        error_hint(error, "Nothing was consumed by this command. Look again before you repeat it.");
+    source->cancel = NULL;
+    return moved;
+}
+
+char *advance_describe_outcome(const AdvancePlan *plan)
+{
+    return xformat("%s \"%s\" is now at %s", noun_of(plan->source), plan->source->info.name,
+                   label_of(plan, plan->bookmark.confirmed).text);
+}
+
+void advance_plan_free(AdvancePlan *plan)
+{
+    Error ignored = {0};
+    if (plan->walk.stream)
+        walk_finish(&plan->walk, &ignored);
+    error_clear(&ignored);
+    source_close(plan->source);
+    tally_free(&plan->tally);
+    free(plan->bookmark.holder);
+    *plan = (AdvancePlan){0};
+}

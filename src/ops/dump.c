@@ -1,0 +1,148 @@
+#include "ops/dump.h"
+
+#include "store/recording.h"
+#include "store/sieve.h"
+
+#include <errno.h>
+
+enum {
+    WRITE_SIZE = 64 << 10,
+    SYNC_INTERVAL_MS = 250
+};
+
+typedef struct Dump {
+    Walk *walk;
+    const DumpOptions *options;
+    DumpCounts *counts;
+    Error *error;
+    Sieve sieve;
+    bool (*write_event)(struct Dump *dump);      /* the one that the cursor is on */
+    bool (*pause)(struct Dump *dump, bool idle); /* between transactions */
+
+    Exporter exporter;
+    Recall *recall;
+    FILE *file;
+    Recorder *recorder;
+    int64_t next_sync;
+} Dump;
+
+bool dump_needs_recall(const DumpOptions *options)
+{
+    return options->recall || (options->format && options->format->recalls) ||
+           filter_needs_recall(options->filter);
+}
+
+static bool is_wanted(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    if (dump->options->only != PLACE_NONE)
+        return walk->cursor->place == dump->options->only;
+    return !dump->options->filter || sieve_passes(&dump->sieve, walk->cursor, &walk->transaction);
+}
+
+/* BEGIN and COMMIT are kept around what matches. */
+static bool write_transaction(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    Cursor *cursor = walk->cursor;
+    bool begun = false;
+    while (walk_next_event(walk)) {
+        Place place = cursor->place;
+        if (cursor->event.kind == EVENT_COMMIT ? !begun : !is_wanted(dump))
+            continue;
+        if (!begun && place != walk->transaction.first &&
+            !(cursor_seek(cursor, walk->transaction.first) && dump->write_event(dump) &&
+              cursor_seek(cursor, place)))
+            return false;
+        begun = true;
+        dump->counts->holes +=
+            cursor->event.kind == EVENT_GAP || cursor->event.kind == EVENT_UNDECODABLE;
+        if (!dump->write_event(dump))
+            return false;
+    }
+    dump->counts->transactions += begun && walk->transaction.grouping != GROUPING_LONE;
+    return true;
+}
+
+static bool run(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    const DumpOptions *options = dump->options;
+    dump->sieve = sieve_create(walk->cursor->store, options->filter);
+    bool written = true;
+    while (written && !(options->has_limit && dump->counts->transactions >= options->limit) &&
+           walk_next_transaction(walk))
+        written = write_transaction(dump) &&
+                  (walk->error.message || dump->pause(dump, !walk_has_more(walk)));
+    dump->counts->unjudged = dump->sieve.unjudged;
+    sieve_free(&dump->sieve);
+    return written;
+}
+
+static bool drain(Dump *dump, bool flush)
+{
+    Buffer *out = &dump->exporter.out;
+    if (out->length < WRITE_SIZE && !flush)
+        return true;
+    bool written = (!out->length || fwrite(out->data, out->length, 1, dump->file) == 1) &&
+                   fflush(dump->file) == 0;
+    buffer_clear(out);
+    return written || FAIL(dump->error, "could not write the output: %s", strerror(errno));
+}
+
+static bool write_text(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    if (dump->recall)
+        recall_fill(dump->recall, walk->cursor);
+    dump->options->format->write(&dump->exporter, &walk->transaction, cursor_event(walk->cursor));
+    return drain(dump,
+                 !walk->transaction.whole && walk->cursor->next == walk->cursor->extent.end_place);
+}
+
+bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *counts, Error *error)
+{
+    Store *store = walk->cursor->store;
+    Dump dump = {walk,
+                 options,
+                 counts,
+                 error,
+                 .write_event = write_text,
+                 .pause = drain,
+                 .exporter.info = store_info(store),
+                 .file = file};
+    dump.recall = options->recall || options->format->recalls ? recall_create(store) : NULL;
+    walk->enters_open = walk->owns_stream && stream_source(walk->stream)->never_retracts &&
+                        !options->format->needs_whole && !options->filter;
+    bool written = run(&dump) && drain(&dump, true);
+    counts->unreplayable = dump.exporter.unreplayable;
+    recall_free(dump.recall);
+    exporter_free(&dump.exporter);
+    return written;
+}
+
+static bool write_frame(Dump *dump)
+{
+    return recorder_put(dump->recorder, cursor_frame(dump->walk->cursor), dump->error);
+}
+
+static bool sync_when_due(Dump *dump, bool idle)
+{
+    if (!idle && clock_ms() < dump->next_sync)
+        return true;
+    dump->next_sync = clock_ms() + SYNC_INTERVAL_MS;
+    return recorder_sync(dump->recorder, dump->error);
+}
+
+bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, DumpCounts *counts,
+                    Error *error)
+{
+    Store *store = walk->cursor->store;
+    Dump dump = {walk, options, counts, error, .write_event = write_frame, .pause = sync_when_due};
+    dump.recorder = recorder_create(path, store_info(store), store_relations(store), error);
+    bool written = dump.recorder && run(&dump);
+    bool between_transactions = walk->place >= walk->transaction.end;
+    written = written && (!between_transactions || recorder_sync(dump.recorder, error));
+    recorder_close(dump.recorder);
+    return written;
+}

@@ -1,0 +1,35 @@
+/* Writes the transactions of a walk out: as text in some format, or as a recording. */
+#ifndef CDCSCOPE_OPS_DUMP_H
+#define CDCSCOPE_OPS_DUMP_H
+
+#include "export/export.h"
+#include "model/filter.h"
+#include "stream/walk.h"
+
+#include <stdio.h>
+
+typedef struct DumpOptions {
+    const ExportFormat *format;
+    Filter *filter; /* borrowed; may be NULL */
+    bool recall;
+    bool has_limit;
+    uint64_t limit; /* transactions written */
+    Place only;     /* the one event to write; PLACE_NONE for all */
+} DumpOptions;
+
+typedef struct DumpCounts {
+    uint64_t transactions;
+    uint64_t unjudged;     /* rows that `changed:` could not judge */
+    uint64_t unreplayable; /* changes that SQL cannot express */
+    uint64_t holes;        /* gaps and undecodable records, which not every format can show */
+} DumpCounts;
+
+bool dump_needs_recall(const DumpOptions *options);
+/* Stops early if the walk does, which walk_finish() then reports. */
+bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *counts,
+               Error *error);
+/* Creates the file. What it holds at any moment is whole transactions. */
+bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, DumpCounts *counts,
+                    Error *error);
+
+#endif
