@@ -1,0 +1,64 @@
+import contextlib
+
+import pytest
+
+from postgres import Database, Server
+from program import Background, wait_until
+from terminal import Terminal
+
+
+@pytest.fixture(scope="session")
+def server():
+    shared = Server()
+    yield shared
+    shared.destroy()
+
+
+@pytest.fixture
+def new_server():
+    """Starts servers that a test may configure, stop and break."""
+    with contextlib.ExitStack() as stack:
+        def start(**settings):
+            own = Server(**settings)
+            stack.callback(own.destroy)
+            return own
+        yield start
+
+
+@pytest.fixture
+def db(server):
+    """An empty database on the shared server. Its slots go with it."""
+    yield server.create_database()
+    admin = Database(server, "postgres")
+
+    def slots_are_gone():
+        admin.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE active")
+        with contextlib.suppress(Exception):
+            admin.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active")
+        return not admin.sql("SELECT FROM pg_replication_slots")
+    wait_until(slots_are_gone)
+
+
+@pytest.fixture
+def background(tmp_path):
+    """Starts cdcscope commands that are killed when the test ends."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(Background(tmp_path / f"background{len(started)}", arguments, **options))
+        return started[-1]
+    yield start
+    for command in started:
+        command.kill()
+        assert "Sanitizer" not in command.stderr() and "runtime error" not in command.stderr()
+
+
+@pytest.fixture
+def viewer():
+    """Opens cdcscope in a terminal."""
+    with contextlib.ExitStack() as stack:
+        def start(*arguments, **options):
+            terminal = Terminal(arguments, **options)
+            stack.callback(terminal.close)
+            return terminal
+        yield start
