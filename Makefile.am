@@ -22,6 +22,7 @@ cdcscope_SOURCES = \
 	src/cli/options.h \
 	src/cli/record_command.c \
 	src/cli/schema_command.c \
+	src/cli/track_command.c \
 	src/cli/view_command.c
 
 # Everything that needs no terminal, shared with the unit tests and the fuzzers.
@@ -125,6 +126,8 @@ libcdcscope_a_SOURCES = \
 	src/ops/advance.h \
 	src/ops/dump.c \
 	src/ops/dump.h \
+	src/ops/track.c \
+	src/ops/track.h \
 	src/source/capture_source.c \
 	src/source/capture_source.h \
 	src/source/options.h \
@@ -160,6 +163,8 @@ libcdcscope_a_SOURCES = \
 	src/source/sqlite/table_snapshot.c \
 	src/source/sqlite/tables.c \
 	src/source/sqlite/tables.h \
+	src/source/sqlite/triggers.c \
+	src/source/sqlite/triggers.h \
 	src/store/cursor.c \
 	src/store/cursor.h \
 	src/store/database.c \

@@ -14,6 +14,8 @@ static const Command commands[] = {
     {"advance", "SOURCE", "consume through a transaction, after a preview", SOURCE | GROUP_ADVANCE | GROUP_YES, 1, run_advance},
     {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER, 1, run_record},
     {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT, 1, run_schema},
+    {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT, SIZE_MAX, run_track},
+    {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},
 };
 /* clang-format on */
 

@@ -29,6 +29,8 @@ ExitStatus run_dump(Arguments *arguments, Error *error);
 ExitStatus run_advance(Arguments *arguments, Error *error);
 ExitStatus run_record(Arguments *arguments, Error *error);
 ExitStatus run_schema(Arguments *arguments, Error *error);
+ExitStatus run_track(Arguments *arguments, Error *error);
+ExitStatus run_untrack(Arguments *arguments, Error *error);
 
 static inline ExitStatus status_of(bool done)
 {
