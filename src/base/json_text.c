@@ -114,7 +114,7 @@ bool json_take_value(Slice *rest, Slice *value)
 bool json_is_valid(Slice text)
 {
     Slice value;
-    return json_take_value(&text, &value) && slice_trim(text).length == 0;
+    return json_take_value(&text, &value) && !peek(&text) && text.length == 0;
 }
 
 JsonMembers json_members(Slice container)

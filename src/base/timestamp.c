@@ -72,7 +72,10 @@ static bool take_date(Slice *rest, struct tm *at)
         return false;
     at->tm_year -= 1900;
     at->tm_mon--;
-    return true;
+    /* timegm() carries a day that the month lacks into the next. */
+    struct tm carried = *at;
+    timegm(&carried);
+    return carried.tm_mday == at->tm_mday;
 }
 
 static bool take_time(Slice *rest, struct tm *at, int64_t *fraction)
