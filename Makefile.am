@@ -1,9 +1,91 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) \
-	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(NCURSES_CFLAGS)
+	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 ARFLAGS = cr
 CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS)
+
+# Tests. A program's source is the .c file of its name.
+LDADD = tests/libsupport.a $(CORE_LIBS) $(CMOCKA_LIBS)
+check_LIBRARIES = tests/libsupport.a
+tests_libsupport_a_SOURCES = \
+	tests/support/properties.c \
+	tests/support/properties.h \
+	tests/support/rig.c \
+	tests/support/rig.h \
+	tests/support/unit.h
+check_PROGRAMS = \
+	tests/unit/base
+FUZZERS = \
+	tests/fuzz/capture \
+	tests/fuzz/changelog \
+	tests/fuzz/debezium \
+	tests/fuzz/filter \
+	tests/fuzz/frame \
+	tests/fuzz/json_text \
+	tests/fuzz/own_json \
+	tests/fuzz/pgoutput \
+	tests/fuzz/test_decoding \
+	tests/fuzz/typed_values
+EXTRA_PROGRAMS = $(FUZZERS)
+
+EXTRA_DIST = bootstrap tests/cases tests/e2e tests/fuzz/run tests/fuzz/seeds tests/on-postgres
+
+E2E_TESTS =
+FUZZ_SECONDS = 10
+
+unit-tests: $(check_PROGRAMS)
+
+check-local: check-unit check-e2e
+
+check-unit: $(check_PROGRAMS)
+	@status=0; for test in $(check_PROGRAMS); do ./$$test 2>&1 || status=1; done; exit $$status
+
+check-e2e: cdcscope$(EXEEXT) check-unit
+	@cd $(srcdir)/tests/e2e && CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) -m pytest -q -n 2 -p no:cacheprovider $(E2E_TESTS)
+
+# Builds with other flags go in build-NAME. They start from a copy of the sources, because configure
+# refuses a second build of a tree that is configured in place.
+configure-variant:
+	$(MKDIR_P) build-$(NAME)
+	$(MAKE) $(AM_MAKEFLAGS) distdir distdir=build-$(NAME)/source top_distdir=build-$(NAME)/source
+	cd build-$(NAME) && source/configure -q $(FLAGS)
+
+check-all: check
+	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e
+	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e
+	$(MAKE) $(AM_MAKEFLAGS) check-threads
+
+check-threads:
+	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=threads FLAGS="CFLAGS='-O1 -g -fsanitize=thread'"
+	$(MAKE) $(AM_MAKEFLAGS) -C build-threads check
+
+coverage:
+	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=coverage \
+		FLAGS="CFLAGS='-O0 -g --coverage -fprofile-update=atomic'"
+	find build-coverage -name '*.gcda' -exec rm {} +
+	$(MAKE) $(AM_MAKEFLAGS) -C build-coverage check
+	cd build-coverage && gcovr -r source --exclude source/tests --print-summary --txt coverage.txt .
+	@echo "Lines that never ran are listed in build-coverage/coverage.txt."
+
+fuzz:
+	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=fuzz FLAGS="--enable-werror CC=clang \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'"
+	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz all unit-tests
+	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz LDFLAGS=-fsanitize=fuzzer $(FUZZERS)
+	cd build-fuzz && source/tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+installcheck-local:
+	cd / && '$(DESTDIR)$(bindir)/cdcscope' --version
+
+dist-hook:
+	find $(distdir) \( -name __pycache__ -o -name .pytest_cache \) -prune -exec rm -rf {} +
+
+distclean-local:
+	rm -rf build-coverage build-fuzz build-threads
+
+.PHONY: unit-tests check-unit check-e2e configure-variant check-all check-threads coverage fuzz
 
 bin_PROGRAMS = cdcscope
 cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)
