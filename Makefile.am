@@ -92,10 +92,12 @@ cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)
 cdcscope_DEPENDENCIES = libcdcscope.a
 cdcscope_SOURCES = \
 	src/cli/advance_command.c \
+	src/cli/apply_command.c \
 	src/cli/commands.c \
 	src/cli/commands.h \
 	src/cli/console.c \
 	src/cli/console.h \
+	src/cli/demo_command.c \
 	src/cli/dump_command.c \
 	src/cli/main.c \
 	src/cli/open.c \
@@ -174,6 +176,21 @@ libcdcscope_a_SOURCES = \
 	src/export/json.c \
 	src/export/sql.c \
 	src/export/text.c \
+	src/learn/lab.c \
+	src/learn/lab.h \
+	src/learn/lesson.c \
+	src/learn/lesson.h \
+	src/learn/rows.c \
+	src/learn/rows.h \
+	src/learn/sandbox.c \
+	src/learn/sandbox.h \
+	src/learn/server.c \
+	src/learn/server.h \
+	src/learn/session.h \
+	src/learn/session_postgres.c \
+	src/learn/session_sqlite.c \
+	src/learn/shop.c \
+	src/learn/shop.h \
 	src/model/change.c \
 	src/model/change.h \
 	src/model/comparison.c \
@@ -206,8 +223,15 @@ libcdcscope_a_SOURCES = \
 	src/model/transaction.h \
 	src/ops/advance.c \
 	src/ops/advance.h \
+	src/ops/apply.c \
+	src/ops/apply.h \
 	src/ops/dump.c \
 	src/ops/dump.h \
+	src/ops/replica.c \
+	src/ops/replica.h \
+	src/ops/replica_private.h \
+	src/ops/replica_rows.c \
+	src/ops/replica_tables.c \
 	src/ops/track.c \
 	src/ops/track.h \
 	src/source/capture_source.c \

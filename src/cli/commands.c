@@ -16,6 +16,8 @@ static const Command commands[] = {
     {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT, 1, run_schema},
     {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT, SIZE_MAX, run_track},
     {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},
+    {"apply", "SOURCE --target FILE", "keep a SQLite replica in step with the stream", SOURCE | GROUP_APPLY | GROUP_FOLLOW | GROUP_FILTER | GROUP_YES, 1, run_apply},
+    {"demo", "[--postgres]", "watch a throwaway shop with live traffic", GROUP_DEMO | GROUP_VIEWER, 0, run_demo},
 };
 /* clang-format on */
 

@@ -31,6 +31,8 @@ ExitStatus run_record(Arguments *arguments, Error *error);
 ExitStatus run_schema(Arguments *arguments, Error *error);
 ExitStatus run_track(Arguments *arguments, Error *error);
 ExitStatus run_untrack(Arguments *arguments, Error *error);
+ExitStatus run_apply(Arguments *arguments, Error *error);
+ExitStatus run_demo(Arguments *arguments, Error *error);
 
 static inline ExitStatus status_of(bool done)
 {

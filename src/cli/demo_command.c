@@ -1,0 +1,25 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "learn/shop.h"
+#include "ops/dump.h"
+
+static bool print_opening(const Lab *lab, Error *error)
+{
+    SourceOptions options = lab_source(lab);
+    Source *source = source_open(&options, NULL, error);
+    if (!source)
+        return false;
+    Observer observer = console_observer();
+    Walk walk = walk_start(source, (StreamOptions){.index_rows = true}, &observer);
+    bool printed = dump_text(&walk, &(DumpOptions){export_format_named("text"), .only = PLACE_NONE},
+                             stdout, &(DumpCounts){0}, error);
+    return walk_finish(&walk, error) && printed;
+}
+
+ExitStatus run_demo(Arguments *arguments, Error *error)
+{
+    Lab *lab = shop_open(arguments->postgres ? ENGINE_POSTGRES : ENGINE_SQLITE, error);
+    bool done = lab && print_opening(lab, error);
+    lab_close(lab);
+    return status_of(done);
+}
