@@ -139,9 +139,9 @@ static const char *scan_relation(Scanner *scanner, Wire *wire, Slice message)
     }
     if (!read_whole(wire))
         return malformed;
+    scanner_consult(scanner, table,
+                    table->relation && !slice_equal(table->relation->message, message));
     if (!flags_are_key) {
-        scanner_consult(scanner, table,
-                        table->relation && !slice_equal(table->relation->message, message));
         draft_take_key(&draft, table->facts);
         if (!relation_has_key(&draft) && table->relation &&
             table->relation->identity != IDENTITY_INDEX)

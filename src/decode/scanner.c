@@ -158,8 +158,25 @@ void draft_take_key(Relation *draft, const Relation *facts)
             draft->columns[relation_find_column(draft, facts->columns[i].name, i)].key = true;
 }
 
+/* What no stream says of a table, and writing to one needs. */
+static void draft_take_details(Relation *draft, const Relation *facts)
+{
+    draft->has_heirs = facts->has_heirs;
+    for (size_t i = 0; i < draft->column_count; i++) {
+        Column *column = &draft->columns[i];
+        size_t known = relation_find_column(facts, column->name, i);
+        if (known == SIZE_MAX)
+            continue;
+        column->generated = facts->columns[known].generated;
+        column->not_null = facts->columns[known].not_null;
+        column->always_identity = facts->columns[known].always_identity;
+    }
+}
+
 const Relation *scanner_adopt(Scanner *scanner, TableState *table, Relation *draft)
 {
+    if (table->facts && draft->schema.length)
+        draft_take_details(draft, table->facts);
     draft->table = relation_set_table(scanner->codec.relations, draft);
     table->relation = relation_set_intern(scanner->codec.relations, draft);
     table->facts_are_new = false;
@@ -172,6 +189,7 @@ const Relation *scanner_named_relation(Scanner *scanner, Slice schema, Slice nam
     if (table->relation)
         return table->relation;
     Relation draft = table->name;
+    draft.has_heirs = table->facts && table->facts->has_heirs;
     draft.table = relation_set_table(scanner->codec.relations, &draft);
     return relation_set_intern(scanner->codec.relations, &draft);
 }

@@ -166,7 +166,8 @@ static ValueState state_of_missing(const Codec *codec, const Event *event)
 {
     if (test_decoding_proves_full(codec))
         return VALUE_NULL;
-    if (event->relation->identity != IDENTITY_FULL)
+    Identity today = event->relation->catalog_identity;
+    if (event->relation->identity != IDENTITY_FULL || (today && today != IDENTITY_FULL))
         return VALUE_NOT_SENT;
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (event->before[i].state == VALUE_NOT_SENT && event->relation->columns[i].not_null)

@@ -65,6 +65,14 @@ static bool parse_message(Codec *codec, Slice rest, Event *event)
     return false;
 }
 
+/* A table that no row has shown yet is known only from the catalog. */
+static const Relation *truncated_relation(Scanner *scanner, Slice schema, Slice name)
+{
+    TableState *table = scanner_table(scanner, 0, schema, name);
+    scanner_consult(scanner, table, false);
+    return scanner_named_relation(scanner, schema, name);
+}
+
 static bool parse_truncate(Scanner *scanner, Slice rest, Event *event)
 {
     ARRAY(const Relation *) tables = {0};
@@ -72,7 +80,7 @@ static bool parse_truncate(Scanner *scanner, Slice rest, Event *event)
     Slice name;
     while ((!tables.count || slice_skip(&rest, ", ")) &&
            test_decoding_take_table(&scanner->codec, &rest, &schema, &name)) {
-        const Relation *relation = scanner_named_relation(scanner, schema, name);
+        const Relation *relation = truncated_relation(scanner, schema, name);
         ARRAY_PUSH(tables, relation);
     }
     event->kind = EVENT_TRUNCATE;
@@ -116,6 +124,15 @@ static bool old_row_is_key(const Codec *codec, const Relation *facts)
     return true;
 }
 
+/* As a full old row does, and the old key of a table with other columns does not. */
+static bool old_row_has_every_value(const Codec *codec)
+{
+    size_t values = 0;
+    for (size_t i = 0; i < codec->after.list.count; i++)
+        values += codec->after.list.items[i].value.state != VALUE_NULL;
+    return codec->before.list.count >= values;
+}
+
 typedef struct IdentityBelief {
     Identity identity;
     bool proven;
@@ -138,8 +155,8 @@ static IdentityBelief weigh_identity(const Codec *codec, const TableState *table
         return belief;
     if (test_decoding_proves_full(codec))
         return (IdentityBelief){IDENTITY_FULL, true};
-    if (belief.identity == IDENTITY_NOT_FULL && catalog == IDENTITY_FULL &&
-        !old_row_is_key(codec, table->facts))
+    if (table->facts && !old_row_is_key(codec, table->facts) &&
+        (catalog == IDENTITY_FULL || (kind == EVENT_UPDATE && old_row_has_every_value(codec))))
         return (IdentityBelief){IDENTITY_FULL, false};
     return belief;
 }
@@ -162,12 +179,6 @@ static Relation draft_columns(Scanner *scanner, const TableState *table)
         Column *column = &draft.columns[i];
         column->name = model ? model->columns[i].name : fields->list.items[i].name;
         column->type = model ? model->columns[i].type : fields->list.items[i].type;
-        size_t known =
-            table->facts ? relation_find_column(table->facts, column->name, i) : SIZE_MAX;
-        if (known != SIZE_MAX) {
-            column->generated = table->facts->columns[known].generated;
-            column->not_null = table->facts->columns[known].not_null;
-        }
     }
     return draft;
 }

@@ -20,6 +20,12 @@ static void add_table(Buffer *out, Engine engine, const Relation *relation)
         sql_add_table(out, relation->schema, relation->name);
 }
 
+static void add_table_alone(Buffer *out, Engine engine, const Relation *relation)
+{
+    buffer_add(out, relation->has_heirs ? "ONLY " : "");
+    add_table(out, engine, relation);
+}
+
 void export_sql_value(Buffer *out, Engine engine, Value value)
 {
     Slice hex;
@@ -91,7 +97,7 @@ static bool add_lookalike_condition(Buffer *out, Engine engine, const Event *eve
         return false;
     const char *row = engine == ENGINE_SQLITE ? "_rowid_" : "tableoid, ctid";
     buffer_printf(out, "(%s) = (SELECT %s FROM ", row, row);
-    add_table(out, engine, relation);
+    add_table_alone(out, engine, relation);
     size_t terms = 0;
     for (size_t i = 0; i < relation->column_count; i++)
         if (value_is_known(event->before[i])) {
@@ -124,9 +130,31 @@ bool export_sql_row_condition(Buffer *out, Engine engine, const Event *change)
     return true;
 }
 
+/* Under the full identity the key is only today's catalog's: it may be deferred, or younger than
+ * the change. So of the rows with that key, one is taken, and first the one that looks the same. */
+static bool add_full_row_condition(Buffer *out, const Event *event)
+{
+    const Relation *relation = event->relation;
+    buffer_add(out, "(tableoid, ctid) = (SELECT tableoid, ctid FROM ");
+    add_table_alone(out, ENGINE_POSTGRES, relation);
+    buffer_add(out, " WHERE ");
+    bool identified = export_sql_row_condition(out, ENGINE_POSTGRES, event);
+    size_t terms = 0;
+    for (size_t i = 0; i < relation->column_count; i++)
+        if (!relation->columns[i].key && value_is_known(event->before[i])) {
+            buffer_add(out, terms++ ? " AND " : " ORDER BY ");
+            add_exact_match(out, ENGINE_POSTGRES, &relation->columns[i], event->before[i]);
+        }
+    buffer_add(out, terms ? " DESC LIMIT 1)" : " LIMIT 1)");
+    return identified;
+}
+
 /* An identity column refuses even its own value. */
 static bool is_assigned(const Event *event, size_t column)
 {
+    if (event->relation->columns[column].always_identity &&
+        !(event->before && value_is_known(event->before[column])))
+        return false;
     bool keeps_key = event->relation->columns[column].key &&
                      value_equal(change_key_value(event, column, SIDE_BEFORE),
                                  change_key_value(event, column, SIDE_AFTER));
@@ -150,7 +178,7 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
     Engine engine = exporter->info->engine;
     size_t start = out->length;
     buffer_add(out, event->kind == EVENT_UPDATE ? "UPDATE " : "DELETE FROM ");
-    add_table(out, engine, event->relation);
+    add_table_alone(out, engine, event->relation);
     size_t assigned = 0;
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (is_assigned(event, i)) {
@@ -160,7 +188,11 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
             export_sql_value(out, engine, event->after[i]);
         }
     buffer_add(out, " WHERE ");
-    bool identified = export_sql_row_condition(out, engine, event);
+    bool key_is_doubtful = engine == ENGINE_POSTGRES &&
+                           event->relation->identity == IDENTITY_FULL && event->before &&
+                           change_has_key(event, SIDE_BEFORE);
+    bool identified = key_is_doubtful ? add_full_row_condition(out, event)
+                                      : export_sql_row_condition(out, engine, event);
     buffer_add(out, ";\n");
     if (identified && (assigned || event->kind == EVENT_DELETE))
         return;
@@ -176,7 +208,7 @@ static void add_truncate(Buffer *out, Engine engine, const Event *event)
     buffer_add(out, "TRUNCATE ");
     for (size_t i = 0; i < event->truncate.count; i++) {
         buffer_add(out, i ? ", " : "");
-        add_table(out, engine, event->truncate.tables[i]);
+        add_table_alone(out, engine, event->truncate.tables[i]);
     }
     buffer_printf(out, "%s%s;\n", event->truncate.restart_identity ? " RESTART IDENTITY" : "",
                   event->truncate.cascade ? " CASCADE" : "");

@@ -33,6 +33,7 @@ typedef struct Column {
     bool key;        /* in the primary key or the identity index */
     bool in_old_key; /* pgoutput's flag, which FULL sets on every column */
     bool not_null;
+    bool always_identity; /* GENERATED ALWAYS AS IDENTITY, which no UPDATE may assign */
 } Column;
 
 typedef struct Relation {
@@ -45,6 +46,7 @@ typedef struct Relation {
     Identity catalog_identity; /* what the catalog said when the change was read */
     bool columns_proven;       /* the stream itself showed exactly these columns */
     bool identity_proven;      /* likewise; otherwise it is today's catalog that says so */
+    bool has_heirs;            /* tables that inherit from it, partitions aside */
     size_t column_count;
     Column *columns;
     Slice message; /* the pgoutput Relation message that announced it, if any */

@@ -33,15 +33,17 @@ static void add_content(Buffer *out, const Relation *relation)
 {
     const uint32_t facts[] = {relation->table,          relation->oid,
                               relation->identity,       relation->catalog_identity,
-                              relation->columns_proven, relation->identity_proven};
+                              relation->columns_proven, relation->identity_proven,
+                              relation->has_heirs};
     buffer_add_bytes(out, facts, sizeof facts);
     wire_put_counted(out, relation->schema);
     wire_put_counted(out, relation->name);
     for (size_t i = 0; i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
-        const uint32_t column_facts[] = {column->type_oid,   (uint32_t)column->type_modifier,
-                                         column->generated,  column->key,
-                                         column->in_old_key, column->not_null};
+        const uint32_t column_facts[] = {column->type_oid,       (uint32_t)column->type_modifier,
+                                         column->generated,      column->key,
+                                         column->in_old_key,     column->not_null,
+                                         column->always_identity};
         buffer_add_bytes(out, column_facts, sizeof column_facts);
         wire_put_counted(out, column->name);
         wire_put_counted(out, column->type);

@@ -143,8 +143,9 @@ static void compare_identity(SchemaDiff *diff)
     const Relation *old = diff->old_relation;
     const Relation *new = diff->new_relation;
     /* A record that corrects what the catalog led us to assume is no change in the table. */
+    bool assumed = !old->identity_proven && old->identity == old->catalog_identity;
     bool changed = old->identity && new->identity && old->identity != new->identity &&
-                   (old->identity_proven || old->catalog_identity != new->catalog_identity);
+                   (!assumed || old->catalog_identity != new->catalog_identity);
     bool key_changed = key_differs(diff);
     bool proven =
         old->identity_proven && new->identity_proven && (changed || key_is_from_stream(new));

@@ -45,6 +45,7 @@ static int avro_rank(const char *type)
                  {"json", AVRO_STRING},
                  {"jsonb", AVRO_STRING},
                  {"uuid", AVRO_STRING},
+                 {"bytea", AVRO_STRING},
                  {"xml", AVRO_STRING}};
     Slice rest = slice_of(type);
     Slice name = slice_split(&rest, '(');
@@ -56,17 +57,23 @@ static int avro_rank(const char *type)
 
 static Effect type_effect(const SchemaChange *change)
 {
-    Effect effect = {MAY_STOP,
-                     "values travel as text, so it stops at the first one that its old type cannot "
-                     "hold, or rounds it",
-                     0, 0, "the field's type or scale changes in a way that Avro cannot promote"};
+    Effect effect = {
+        MAY_STOP,
+        "values travel as text, so it stops at the first one that its old type cannot "
+        "hold, or rounds it",
+        0, 0, "the field's type, precision or scale changes in a way that Avro cannot promote"};
+    if (slice_is(slice_of(change->from), "text")) {
+        effect.subscriber = CONTINUES;
+        effect.subscriber_reason = "values travel as text, which its old type can always hold";
+    }
     int from = avro_rank(change->from);
     int to = avro_rank(change->to);
     if (from == AVRO_OTHER || to == AVRO_OTHER || (from == AVRO_STRING) != (to == AVRO_STRING))
         return effect;
     effect.certain = effect.possible = from == to ? BOTH : from < to ? BACKWARD : FORWARD;
     effect.registry_reason =
-        from == to ? "both types map to one Avro type"
+        from == to
+            ? "both types map to one Avro type, or to string and bytes, which read each other"
         : from < to
             ? "Avro promotes old values to the wider type, but old readers cannot take the new ones"
             : "old readers can promote the narrower type, but new readers cannot take the old "

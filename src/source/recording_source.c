@@ -58,14 +58,15 @@ static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *
         .columns_proven = sqlite3_column_int(row, 7),
         .identity_proven = sqlite3_column_int(row, 8),
         .message = database_blob(row, 9),
+        .has_heirs = sqlite3_column_int(row, 10),
     };
     Arena arena = {0};
     ARRAY(Column) columns = {0};
-    sqlite3_stmt *column =
-        database_prepare(recording->database, error,
-                         "SELECT name, type, type_oid, type_modifier, generated, key, in_old_key, "
-                         "not_null FROM columns WHERE relation = %lld ORDER BY ordinal LIMIT %d",
-                         (long long)id, MAX_COLUMNS);
+    sqlite3_stmt *column = database_prepare(
+        recording->database, error,
+        "SELECT name, type, type_oid, type_modifier, generated, key, in_old_key, "
+        "not_null, always_identity FROM columns WHERE relation = %lld ORDER BY ordinal LIMIT %d",
+        (long long)id, MAX_COLUMNS);
     while (sqlite3_step(column) == SQLITE_ROW)
         ARRAY_PUSH(columns,
                    (Column){arena_copy(&arena, database_text(column, 0)),
@@ -73,7 +74,7 @@ static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *
                             (uint32_t)sqlite3_column_int64(column, 2),
                             sqlite3_column_int(column, 3), (Generated)sqlite3_column_int(column, 4),
                             sqlite3_column_int(column, 5), sqlite3_column_int(column, 6),
-                            sqlite3_column_int(column, 7)});
+                            sqlite3_column_int(column, 7), sqlite3_column_int(column, 8)});
     draft.columns = columns.items;
     draft.column_count = columns.count;
     /* Frames name relations by number, so each must get its own again. */
@@ -103,10 +104,10 @@ static bool read_contents(RecordingSource *recording, Error *error)
         !database_number(recording->database, &recording->last_frame, error,
                          "SELECT max(id) FROM frames"))
         return false;
-    sqlite3_stmt *row =
-        database_prepare(recording->database, error,
-                         "SELECT id, table_number, oid, schema, name, identity, catalog_identity, "
-                         "columns_proven, identity_proven, message FROM relations ORDER BY id");
+    sqlite3_stmt *row = database_prepare(
+        recording->database, error,
+        "SELECT id, table_number, oid, schema, name, identity, catalog_identity, "
+        "columns_proven, identity_proven, message, has_heirs FROM relations ORDER BY id");
     bool sound = true;
     while (sound && sqlite3_step(row) == SQLITE_ROW)
         sound = read_relation(recording, row, error);

@@ -20,10 +20,10 @@ static const char schema[] =
     "CREATE TABLE publications (name TEXT);"
     "CREATE TABLE relations (id INTEGER PRIMARY KEY, table_number INTEGER, oid INTEGER, schema "
     "TEXT, name TEXT, identity TEXT, catalog_identity TEXT, columns_proven INTEGER, "
-    "identity_proven INTEGER, message BLOB);"
+    "identity_proven INTEGER, message BLOB, has_heirs INTEGER);"
     "CREATE TABLE columns (relation INTEGER, ordinal INTEGER, name TEXT, type TEXT, type_oid "
     "INTEGER, type_modifier INTEGER, generated INTEGER, key INTEGER, in_old_key INTEGER, not_null "
-    "INTEGER, PRIMARY KEY (relation, ordinal));"
+    "INTEGER, always_identity INTEGER, PRIMARY KEY (relation, ordinal));"
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, kind INTEGER, format INTEGER, position INTEGER, "
     "relation INTEGER, context BLOB, raw BLOB);";
 
@@ -97,10 +97,10 @@ bool recorder_put(Recorder *recorder, const Frame *frame, Error *error)
 static bool write_relation(sqlite3 *database, const Relation *relation, Error *error)
 {
     sqlite3_stmt *insert = database_prepare(
-        database, error, "INSERT INTO relations VALUES (%u, %u, %u, ?, ?, %Q, %Q, %d, %d, ?)",
+        database, error, "INSERT INTO relations VALUES (%u, %u, %u, ?, ?, %Q, %Q, %d, %d, ?, %d)",
         relation->id, relation->table, relation->oid, (char[]){(char)relation->identity, '\0'},
         (char[]){(char)relation->catalog_identity, '\0'}, relation->columns_proven,
-        relation->identity_proven);
+        relation->identity_proven, relation->has_heirs);
     database_bind_text(insert, 1, relation->schema);
     database_bind_text(insert, 2, relation->name);
     database_bind_blob(insert, 3, relation->message);
@@ -109,9 +109,10 @@ static bool write_relation(sqlite3 *database, const Relation *relation, Error *e
     for (size_t i = 0; written && i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
         insert = database_prepare(
-            database, error, "INSERT INTO columns VALUES (%u, %d, ?, ?, %u, %d, %d, %d, %d, %d)",
-            relation->id, (int)i, column->type_oid, column->type_modifier, column->generated,
-            column->key, column->in_old_key, column->not_null);
+            database, error,
+            "INSERT INTO columns VALUES (%u, %d, ?, ?, %u, %d, %d, %d, %d, %d, %d)", relation->id,
+            (int)i, column->type_oid, column->type_modifier, column->generated, column->key,
+            column->in_old_key, column->not_null, column->always_identity);
         database_bind_text(insert, 1, column->name);
         database_bind_text(insert, 2, column->type);
         sqlite3_step(insert);

@@ -86,7 +86,7 @@ class Database:
         with self.connection.cursor() as cursor:
             for statement in statements:
                 cursor.execute(statement)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def value(self, query):
         return self.sql(query)[0][0]

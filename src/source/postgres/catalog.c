@@ -10,7 +10,8 @@ static const char describe_sql[] =
     "i.indimmediate THEN 'n' ELSE c.relreplident END,"
     " a.attname, format_type(a.atttypid, CASE WHEN %s THEN a.atttypmod END), a.atttypid, "
     "a.atttypmod, a.attgenerated, a.attnotnull,"
-    " a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1])"
+    " a.attnum = ANY ((i.indkey::int2[])[0:i.indnkeyatts - 1]), a.attidentity = 'a', "
+    "c.relhassubclass AND c.relkind = 'r'"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " LEFT JOIN pg_index i ON i.indrelid = c.oid AND CASE c.relreplident WHEN 'i' THEN "
     "i.indisreplident ELSE i.indisprimary END"
@@ -31,6 +32,7 @@ static Relation *read_relation(Arena *arena, const PGresult *result, const Relat
                    .schema = keep(arena, result, 0, 1),
                    .name = keep(arena, result, 0, 2),
                    .identity = (Identity)*PQgetvalue(result, 0, 3),
+                   .has_heirs = cell_is_true(result, 0, 12),
                    .columns = arena_alloc(arena, (size_t)PQntuples(result) * sizeof(Column))};
     relation->catalog_identity = relation->identity;
     for (int row = 0; row < PQntuples(result) && cell_text(result, row, 4); row++) {
@@ -39,6 +41,7 @@ static Relation *read_relation(Arena *arena, const PGresult *result, const Relat
                          .type = keep(arena, result, row, 5),
                          .not_null = cell_is_true(result, row, 9),
                          .key = cell_is_true(result, row, 10),
+                         .always_identity = cell_is_true(result, row, 11),
                          .generated = generated == 'v' ? GENERATED_VIRTUAL
                                       : generated      ? GENERATED_STORED
                                                        : GENERATED_NO};

@@ -44,8 +44,22 @@ static void keep_warning(void *argument, const PGresult *notice)
 
 static bool is_conninfo(const char *database)
 {
-    return database && (strchr(database, '=') || slice_starts(slice_of(database), "postgres://") ||
-                        slice_starts(slice_of(database), "postgresql://"));
+    return database && (strchr(database, '=') || strstr(database, "://"));
+}
+
+/* With a bare / or @ in a URI's password, libpq takes the rest for a host, a port or a database,
+ * and its errors would quote that. */
+static bool is_well_formed(const char *conninfo)
+{
+    PQconninfoOption *parsed = PQconninfoParse(conninfo, NULL);
+    bool parses = parsed != NULL;
+    PQconninfoFree(parsed);
+    Slice rest = slice_of(conninfo);
+    if (!slice_skip(&rest, "postgres://") && !slice_skip(&rest, "postgresql://"))
+        return parses;
+    Slice address = slice_split(&rest, '?');
+    Slice after_user = slice_from(address, strcspn(address.data, "/@") + 1);
+    return parses && slice_find(after_user, slice_of("@")) == SIZE_MAX;
 }
 
 /* A copy of an option's value, or NULL. Frees the list. */
@@ -167,13 +181,11 @@ static bool configure(Connection *connection, ConnectionRole role, Error *error)
 Connection *connection_open(const ConnectionOptions *options, const Site *site, ConnectionRole role,
                             Wakeup *cancel, Error *error)
 {
-    PQconninfoOption *parsed =
-        is_conninfo(options->database) ? PQconninfoParse(options->database, NULL) : NULL;
-    PQconninfoFree(parsed);
-    if (is_conninfo(options->database) && !parsed) {
+    if (is_conninfo(options->database) && !is_well_formed(options->database)) {
         error_set(error, ERROR_USAGE, "invalid connection string");
         error_detail(error, "It is not repeated here, because it may hold a password.");
-        error_hint(error, "Write \"host=HOST dbname=NAME\" or \"postgresql://USER@HOST/NAME\".");
+        error_hint(error, "Write \"host=HOST dbname=NAME\" or \"postgresql://USER@HOST/NAME\". In "
+                          "a URI's password, write @ as %%40 and / as %%2F.");
         return NULL;
     }
     Connection *connection = xcalloc(1, sizeof *connection);

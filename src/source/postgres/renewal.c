@@ -60,10 +60,12 @@ void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *sl
         : held > WARN_AT && (trails || !slot) && renewal->pause_ms == LONGEST_PAUSE_MS
             ? "an open transaction or unread changes need it"
             : NULL;
-    replace_string(&status->warning,
-                   obstacle ? xformat("cannot renew our copy, which holds %s of WAL: %s",
-                                      label_size(held).text, obstacle)
-                            : NULL);
+    char *warning = obstacle ? xformat("cannot renew our copy, which holds %s of WAL: %s",
+                                       label_size(held).text, obstacle)
+                             : NULL;
+    if (warning && !status->warning)
+        source_notice(&self->source, "%s", warning);
+    replace_string(&status->warning, warning);
 
     bool due = alone_holds_segment || (trails && renewal->wanted) ||
                (held > RENEW_AT && (status->caught_up || trails));

@@ -153,10 +153,23 @@ static bool start_reading(SlotSource *self, const SlotInfo *slot, Error *error)
     return streaming_start(self, error);
 }
 
+static void tell_how_it_is_read(Source *source)
+{
+    const SourceOptions *options = &source->options;
+    const StreamInfo *info = &source->info;
+    if (!options->plugin && strcmp(info->plugin, info->slot_plugin) != 0)
+        source_notice(source, "the slot's plugin is %s; reading it through %s", info->slot_plugin,
+                      info->plugin);
+    if (options->temporary && !options->follow && !options->snapshot)
+        source_notice(source,
+                      "a temporary slot starts now, so it has nothing to show without --follow");
+}
+
 bool slot_attach(Source *source, Error *error)
 {
     SlotSource *self = (SlotSource *)source;
     if (!self->scanner) {
+        tell_how_it_is_read(source);
         self->sink.put = put;
         self->catalog.describe = describe;
         self->scanner =

@@ -191,6 +191,16 @@ static bool locate(Source *source, Bookmark *bookmark, Error *error)
     return found;
 }
 
+/* One advance frees WAL only up to the first restart point after the old position. A second to the
+ * same place frees the rest. It consumes nothing, so it does not matter if it fails. */
+static void release_wal(Connection *connection, const char *name, Position position)
+{
+    Error ignored = {0};
+    connection_run(connection, &ignored, "SELECT pg_replication_slot_advance(%s, '%s')", name,
+                   lsn_label(position).text);
+    error_clear(&ignored);
+}
+
 static bool advance(Source *source, const Move *move, Error *error)
 {
     SlotSource *self = (SlotSource *)source;
@@ -206,6 +216,8 @@ static bool advance(Source *source, const Move *move, Error *error)
                          "SELECT pg_replication_slot_advance(slot_name, '%s') FROM "
                          "pg_replication_slots WHERE slot_name = %s AND confirmed_flush_lsn = '%s'",
                          lsn_label(move->to).text, name, lsn_label(move->from).text);
+    if (result && PQntuples(result) == 1)
+        release_wal(connection, name, move->to);
     connection->timeout_ms = timeout_ms;
     free(name);
     bool moved = result && (PQntuples(result) == 1 ||
