@@ -15,7 +15,11 @@ tests_libsupport_a_SOURCES = \
 	tests/support/rig.h \
 	tests/support/unit.h
 check_PROGRAMS = \
-	tests/unit/base
+	tests/unit/base \
+	tests/unit/decode \
+	tests/unit/filter \
+	tests/unit/model \
+	tests/unit/store
 FUZZERS = \
 	tests/fuzz/capture \
 	tests/fuzz/changelog \
