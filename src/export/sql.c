@@ -2,6 +2,7 @@
 #include "export/export.h"
 
 #include "base/sql_text.h"
+#include "base/text.h"
 #include "model/change.h"
 
 static void add_name(Buffer *out, Engine engine, Slice name)
@@ -214,6 +215,41 @@ static void add_truncate(Buffer *out, Engine engine, const Event *event)
                   event->truncate.cascade ? " CASCADE" : "");
 }
 
+static bool commands_terminal(uint32_t code_point)
+{
+    return (code_point < ' ' && code_point != '\t' && code_point != '\n') ||
+           (code_point >= 0x7f && code_point < 0xa0) ||
+           (code_point >= 0x202a && code_point <= 0x202e) ||
+           (code_point >= 0x2066 && code_point <= 0x2069);
+}
+
+/* PostgreSQL has an escape for any character in a name, but none for a byte. SQLite has neither. */
+static bool can_spell(Engine engine, Slice name)
+{
+    while (name.length) {
+        uint32_t code_point;
+        size_t length = utf8_decode(name, &code_point);
+        if (length == 0 || (engine == ENGINE_SQLITE && commands_terminal(code_point)))
+            return false;
+        name = slice_from(name, length);
+    }
+    return true;
+}
+
+static bool can_spell_names(Engine engine, const Event *event)
+{
+    for (size_t i = 0; event->kind == EVENT_TRUNCATE && i < event->truncate.count; i++)
+        if (!can_spell(engine, event->truncate.tables[i]->schema) ||
+            !can_spell(engine, event->truncate.tables[i]->name))
+            return false;
+    if (!event_is_row_change(event->kind))
+        return true;
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (!can_spell(engine, event->relation->columns[i].name))
+            return false;
+    return can_spell(engine, event->relation->schema) && can_spell(engine, event->relation->name);
+}
+
 void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     /* Those that the values were printed under. */
@@ -222,6 +258,12 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
         "TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 3;\n";
     Buffer *out = &exporter->out;
     Engine engine = exporter->info->engine;
+    if (!can_spell_names(engine, event)) {
+        add_comment(exporter, transaction, event,
+                    "NOT REPLAYED, because a name in it cannot be written as text:");
+        exporter->unreplayable++;
+        return;
+    }
     if (event->kind == EVENT_BEGIN && engine == ENGINE_POSTGRES && exporter->order++ == 0)
         buffer_add(out, settings);
     if (event->kind == EVENT_BEGIN)

@@ -21,7 +21,7 @@ bool is_safe_text(Slice text)
         bool controls = code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0);
         bool reorders = (code_point >= 0x202a && code_point <= 0x202e) ||
                         (code_point >= 0x2066 && code_point <= 0x2069);
-        if (length == 0 || reorders || (controls && code_point != '\n'))
+        if (length == 0 || reorders || (controls && code_point != '\n' && code_point != '\t'))
             return false;
         text = slice_from(text, length);
     }

@@ -9,7 +9,7 @@ _Noreturn void property_failed(const char *file, int line, const char *condition
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size);
 
-/* Valid UTF-8 that gives a terminal no command but line breaks. */
+/* Valid UTF-8 that gives a terminal no command but tabs and line breaks. */
 bool is_safe_text(Slice text);
 /* SQLite's opinion, as one that is independent of ours. */
 bool sqlite_accepts_json(Slice text);
