@@ -74,7 +74,7 @@ coverage:
 	@echo "Lines that never ran are listed in build-coverage/coverage.txt."
 
 fuzz:
-	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=fuzz FLAGS="--enable-werror CC=clang \
+	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=fuzz FLAGS="--enable-werror CC=clang CPPFLAGS=-DFUZZING \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'"
 	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz all unit-tests
 	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz LDFLAGS=-fsanitize=fuzzer $(FUZZERS)

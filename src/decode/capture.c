@@ -80,7 +80,8 @@ static void take_line(Capture *capture, Slice line)
     if (capture->scanner && capture->scanner->format != FORMAT_TEST_DECODING) {
         /* kcat's own reports start with a percent sign. */
         if (trimmed.length && !slice_starts(trimmed, "% "))
-            scanner_feed(capture->scanner, 0, line.data[line.length - 1] == '\t' ? line : trimmed);
+            scanner_feed(capture->scanner, 0,
+                         slice_is(slice_from(line, line.length - 1), "\t") ? line : trimmed);
     } else {
         text_records_take_line(&capture->text, line);
     }

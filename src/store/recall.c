@@ -4,7 +4,11 @@
 #include "store/store_private.h"
 
 enum {
+#ifdef FUZZING
+    SHORTCUTS = 4, /* so that they collide */
+#else
     SHORTCUTS = 1 << 16,
+#endif
     MAX_STEPS = 20000
 };
 

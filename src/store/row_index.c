@@ -5,7 +5,11 @@
 #include <pthread.h>
 
 enum {
+#ifdef FUZZING
+    SLOTS = 16, /* so that short inputs fill several runs */
+#else
     SLOTS = 1 << 19,
+#endif
     NEARLY_FULL = SLOTS / 2,
     FULL = SLOTS / 4 * 3,
     SLOTS_PER_READ = 16
@@ -59,7 +63,7 @@ Place row_index_put(RowIndex *index, uint64_t hash, Place place)
 void row_index_rotate(RowIndex *index, Place next, bool between_transactions)
 {
     enum {
-        SLOTS_PER_WRITE = 1 << 15
+        SLOTS_PER_WRITE = SLOTS / 16
     };
     if (index->used < (between_transactions ? NEARLY_FULL : FULL))
         return;
