@@ -191,7 +191,7 @@ static void read_xid(Wire *wire, Event *event)
 /* Two-phase and streamed transactions, which a copy never sends but a capture can hold. */
 static const char *scan_control(Scanner *scanner, char type, Wire *wire, Event *event)
 {
-    if (pgoutput_measure(event->raw, false) != event->raw.length)
+    if (!type || pgoutput_measure(event->raw, false) != event->raw.length)
         return "unrecognized or malformed pgoutput message";
     if (type == 'b' || type == 'S') {
         wire_bytes(wire, type == 'b' ? 24 : 0);

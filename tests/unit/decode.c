@@ -81,7 +81,7 @@ static void a_pgoutput_message_that_is_cut_or_early_is_undecodable(void **state)
     rig_feed(rig, 1, BYTES(UPDATE));
     assert_last(rig, event_name(EVENT_UNDECODABLE));
     rig_feed(rig, 2, BYTES(RELATION));
-    for (size_t length = 1; length < BYTES(UPDATE).length; length++) {
+    for (size_t length = 0; length < BYTES(UPDATE).length; length++) {
         rig_feed(rig, 3, slice_head(BYTES(UPDATE), length));
         assert_last(rig, event_name(EVENT_UNDECODABLE));
     }
