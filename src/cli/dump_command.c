@@ -26,7 +26,8 @@ static void report_counts(const DumpOptions *options, const DumpCounts *counts)
             "the filter could not judge %s, whose old values were neither sent nor recalled",
             label_plural(counts->unjudged, "row").text);
     if (counts->unreplayable)
-        console_notice("left out %s for which the stream does not say which row",
+        console_notice("left out %s for which the stream does not say which row, or whose names "
+                       "SQL cannot spell",
                        label_plural(counts->unreplayable, "change").text);
     if (counts->holes && options->format->write != export_json &&
         options->format->write != export_text)
