@@ -169,6 +169,8 @@ libcdcscope_a_SOURCES = \
 	src/decode/pgoutput_fields.c \
 	src/decode/scanner.c \
 	src/decode/scanner.h \
+	src/decode/subscriber_error.c \
+	src/decode/subscriber_error.h \
 	src/decode/test_decoding.c \
 	src/decode/test_decoding.h \
 	src/decode/test_decoding_scan.c \
@@ -229,15 +231,39 @@ libcdcscope_a_SOURCES = \
 	src/ops/advance.h \
 	src/ops/apply.c \
 	src/ops/apply.h \
+	src/ops/backlog.c \
+	src/ops/backlog.h \
+	src/ops/census.c \
+	src/ops/census.h \
+	src/ops/doctor.c \
+	src/ops/doctor.h \
+	src/ops/doctor_changelog.c \
+	src/ops/doctor_private.h \
+	src/ops/doctor_server.c \
+	src/ops/doctor_tables.c \
 	src/ops/dump.c \
 	src/ops/dump.h \
+	src/ops/explain.c \
+	src/ops/explain.h \
+	src/ops/grid.c \
+	src/ops/grid.h \
+	src/ops/incident.c \
+	src/ops/incident.h \
+	src/ops/json_line.c \
+	src/ops/json_line.h \
 	src/ops/replica.c \
 	src/ops/replica.h \
 	src/ops/replica_private.h \
 	src/ops/replica_rows.c \
 	src/ops/replica_tables.c \
+	src/ops/slot_health.c \
+	src/ops/slot_health.h \
+	src/ops/slot_watch.c \
+	src/ops/slot_watch.h \
 	src/ops/track.c \
 	src/ops/track.h \
+	src/ops/verdict.c \
+	src/ops/verdict.h \
 	src/source/capture_source.c \
 	src/source/capture_source.h \
 	src/source/options.h \

@@ -138,9 +138,10 @@ static bool choose_plugin(SlotSource *self, const SlotInfo *slot, Error *error)
                         : options->publications || (slot && strcmp(slot->plugin, "pgoutput") == 0);
     info->plugin = xstrdup(self->is_pgoutput ? "pgoutput" : "test_decoding");
     info->slot_plugin = xstrdup(slot ? slot->plugin : info->plugin);
-    if (self->is_pgoutput && !(publications_choose(self->catalog_connection, options->publications,
-                                                   slot, &info->publications, error) &&
-                               check_operations(self, error)))
+    const char *chosen = options->publications ? options->publications : options->usual_publication;
+    if (self->is_pgoutput &&
+        !(publications_choose(self->catalog_connection, chosen, slot, &info->publications, error) &&
+          check_operations(self, error)))
         return false;
     build_plugin_options(self);
     return true;

@@ -1,0 +1,182 @@
+#include "decode/subscriber_error.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+enum {
+    MAX_ENTRY_BYTES = 1 << 20,
+    MAX_MESSAGE_BYTES = 500
+};
+
+/* Steps to just after `marker`. */
+static bool skip_past(Slice *rest, const char *marker)
+{
+    size_t at = slice_find(*rest, slice_of(marker));
+    if (at != SIZE_MAX)
+        *rest = slice_from(*rest, at + strlen(marker));
+    return at != SIZE_MAX;
+}
+
+static bool contains(Slice text, const char *marker)
+{
+    return skip_past(&text, marker);
+}
+
+static char *between(Slice text, const char *opener, const char *closer)
+{
+    size_t length = skip_past(&text, opener) ? slice_find(text, slice_of(closer)) : SIZE_MAX;
+    return length == SIZE_MAX ? NULL : slice_dup(slice_head(text, length));
+}
+
+/* One entry on one line, since a mail or a terminal may have wrapped it anywhere, and without the
+ * quoting of csvlog and jsonlog. */
+static void flatten(Buffer *out, Slice entry)
+{
+    Slice first_line = slice_split(&(Slice){entry.data, entry.length}, '\n');
+    char escape = contains(first_line, "\"error_severity\"") ? '\\'
+                  : contains(first_line, ",ERROR,")          ? '"'
+                                                             : '\0';
+    for (size_t i = 0; i < entry.length; i++) {
+        char byte = entry.data[i];
+        if (byte == '\n' || byte == '\r') {
+            while (i + 1 < entry.length && isspace((unsigned char)entry.data[i + 1]))
+                i++;
+            byte = ' ';
+            if (out->length && out->data[out->length - 1] == ' ')
+                continue;
+        } else if (escape && byte == escape && i + 1 < entry.length &&
+                   (entry.data[i + 1] == '"' || entry.data[i + 1] == escape)) {
+            byte = entry.data[++i];
+        }
+        if (byte)
+            buffer_add_char(out, byte);
+    }
+}
+
+static Slice take_line(Slice *rest)
+{
+    size_t length = 0;
+    while (length < rest->length && rest->data[length] != '\n' && rest->data[length] != '\r')
+        length++;
+    Slice line = slice_head(*rest, length);
+    *rest = slice_from(*rest, length + 1);
+    return line;
+}
+
+static bool starts_entry(Slice line)
+{
+    static const char *const markers[] = {"ERROR:", ",ERROR,", "LOG:", ",LOG,",
+                                          "\"error_severity\""};
+    for (size_t i = 0; i < COUNT_OF(markers); i++)
+        if (contains(line, markers[i]))
+            return true;
+    return false;
+}
+
+static Slice take_entry(Slice *rest)
+{
+    Slice entry = *rest;
+    take_line(rest);
+    for (Slice ahead = *rest; rest->length && !starts_entry(take_line(&ahead));)
+        *rest = ahead;
+    return slice_head(entry, MIN(entry.length - rest->length, (size_t)MAX_ENTRY_BYTES));
+}
+
+/* DETAIL may name a local transaction too, and may quote row data; CONTEXT comes after it. */
+static void read_context(Slice entry, SubscriberError *parsed)
+{
+    Slice context = entry;
+    bool found = false;
+    while (skip_past(&context, "processing remote data "))
+        found = true;
+    if (!found && !contains(entry, "finished at "))
+        return;
+    parsed->operation = between(context, "message type \"", "\"");
+    parsed->table = between(context, "target relation \"", "\"");
+    for (Slice rest = context; skip_past(&rest, "in transaction ");)
+        parsed->has_xid = slice_take_number(&rest, &parsed->xid);
+    if (!skip_past(&context, "finished at "))
+        return;
+    size_t length = 0;
+    while (length < context.length &&
+           (isxdigit((unsigned char)context.data[length]) || context.data[length] == '/'))
+        length++;
+    Slice lsn = slice_head(context, length);
+    if (!contains(lsn, "/") || !position_parse(lsn, &parsed->commit_lsn))
+        parsed->commit_lsn = 0;
+}
+
+static void read_key(Slice entry, SubscriberError *parsed)
+{
+    if (!contains(entry, "already exists") ||
+        !(skip_past(&entry, "Key (") || skip_past(&entry, " key (")))
+        return;
+    size_t length = slice_find(entry, slice_of(")=("));
+    if (length == SIZE_MAX)
+        return;
+    parsed->key_columns = slice_dup(slice_head(entry, length));
+    parsed->key_values = slice_dup(slice_from(entry, length + strlen(")=")));
+}
+
+static void read_entry(Slice entry, SubscriberError *parsed)
+{
+    Buffer flat = {0};
+    flatten(&flat, entry);
+    Slice text = buffer_slice(&flat);
+    read_context(text, parsed);
+    read_key(text, parsed);
+    parsed->index = between(text, "unique constraint \"", "\"");
+    Slice line = take_line(&entry);
+    if (skip_past(&line, "ERROR:"))
+        parsed->message =
+            slice_dup(slice_trim(slice_head(line, utf8_floor(line, MAX_MESSAGE_BYTES))));
+    buffer_free(&flat);
+}
+
+static int worth_of(const SubscriberError *parsed)
+{
+    return parsed->has_xid || parsed->commit_lsn ? 2 : parsed->key_columns != NULL;
+}
+
+static char *sole_subscription(Slice text)
+{
+    Slice name = {"", 0};
+    while (skip_past(&text, "apply worker for subscription \"")) {
+        Slice next = slice_split(&text, '"');
+        if (name.length && !slice_equal(name, next))
+            return NULL;
+        name = next;
+    }
+    return name.length ? slice_dup(name) : NULL;
+}
+
+bool subscriber_error_parse(Slice text, SubscriberError *parsed)
+{
+    *parsed = (SubscriberError){0};
+    for (Slice rest = text; rest.length;) {
+        SubscriberError candidate = {0};
+        read_entry(take_entry(&rest), &candidate);
+        /* Newer servers log conflicts that stop nothing, with the same context, at level LOG. */
+        bool is_better = worth_of(&candidate) && worth_of(&candidate) >= worth_of(parsed) &&
+                         (candidate.message || !parsed->message);
+        subscriber_error_clear(is_better ? parsed : &candidate);
+        if (is_better)
+            *parsed = candidate;
+    }
+    if (worth_of(parsed))
+        parsed->subscription = sole_subscription(text);
+    return worth_of(parsed);
+}
+
+void subscriber_error_clear(SubscriberError *parsed)
+{
+    free(parsed->message);
+    free(parsed->table);
+    free(parsed->operation);
+    free(parsed->index);
+    free(parsed->key_columns);
+    free(parsed->key_values);
+    free(parsed->subscription);
+    *parsed = (SubscriberError){0};
+}

@@ -1,0 +1,30 @@
+/* What the doctor's checks share. */
+#ifndef CDCSCOPE_OPS_DOCTOR_PRIVATE_H
+#define CDCSCOPE_OPS_DOCTOR_PRIVATE_H
+
+#include "ops/census.h"
+#include "ops/doctor.h"
+
+typedef struct Doctor {
+    const SourceOptions *options;
+    Observer *observer;
+    Report *report;
+    Report notes; /* worth knowing, but no fault */
+    size_t findings;
+    Error *error;
+} Doctor;
+
+/* Opens a finding. Its reason and its cure follow in `report`. */
+void doctor_find(Doctor *doctor, const char *format, ...) PRINTF_LIKE(2, 3);
+
+struct Connection;
+
+bool doctor_examine_server(Doctor *doctor);
+bool doctor_examine_changelog(Doctor *doctor);
+bool doctor_examine_tables(Doctor *doctor, struct Connection *connection,
+                           const StringList *publications);
+/* Finds the tables in `changed` that none of the publications has. */
+bool doctor_find_unpublished(Doctor *doctor, struct Connection *connection,
+                             const StringList *publications, const Tally *changed);
+
+#endif
