@@ -12,7 +12,7 @@ enum {
     WIDE_ROW = 500,
     ROW_OVERHEAD = 40,
     TEMP_FILE_GOAL = 200 << 20,
-    /* Where the role cannot set temp_file_limit, only time bounds the file. */
+    /* The first rows must come soon. */
     SHORT_CALL_MS = 250,
     LONG_CALL_MS = 10000,
     /* The flush position can lie inside a record, and a call would wait for the rest. */
@@ -21,15 +21,17 @@ enum {
     COPY_HEADER_SIZE = 19,
 };
 
-bool catch_up_pays(const SlotInfo *slot)
+/* Nothing else bounds the file: the server writes a large value whole before it notices a timeout.
+ */
+bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot)
 {
-    return !slot->holder_pid && slot_lag(slot) >= MIN_BACKLOG;
+    return copy->limits_temp_files && !slot->holder_pid && slot_lag(slot) >= MIN_BACKLOG;
 }
 
 static bool start_call(SlotSource *self, Error *error)
 {
     CatchUp *state = &self->catch_up;
-    bool may_take_long = self->copy.limits_temp_files && state->limit > FIRST_ROWS;
+    bool may_take_long = state->limit > FIRST_ROWS;
     state->in_call = state->header_seen = false;
     state->rows = state->bytes = 0;
     state->call_start = self->source.status.read_upto;
@@ -90,9 +92,7 @@ static bool plan_next_call(SlotSource *self, Error *error)
     /* Each call decodes what the earlier ones did, so a last step is not worth a call of its own.
      */
     state->limit =
-        MIN(most,
-            state->limit * GROWTH *
-                (state->limit > FIRST_ROWS && self->copy.limits_temp_files ? GROWTH * GROWTH : 1));
+        MIN(most, state->limit * GROWTH * (state->limit > FIRST_ROWS ? GROWTH * GROWTH : 1));
 
     PGresult *result = connection_query(self->copy.connection, error,
                                         "SET statement_timeout = 0; SELECT restart_lsn FROM "

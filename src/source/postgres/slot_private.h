@@ -103,9 +103,11 @@ void slot_reached(SlotSource *self, Position position);
 /* streaming.c */
 bool streaming_start(SlotSource *self, Error *error);
 bool streaming_read(SlotSource *self, Error *error);
+/* Sends a status update if one is due. */
+bool streaming_keep_alive(SlotSource *self, Error *error);
 
 /* catch_up.c */
-bool catch_up_pays(const SlotInfo *slot);
+bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot);
 bool catch_up_start(SlotSource *self, const SlotInfo *slot, Position flushed, Error *error);
 bool catch_up_read(SlotSource *self, Error *error);
 

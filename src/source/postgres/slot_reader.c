@@ -52,7 +52,10 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
 {
     SlotSource *self = CONTAINER_OF(catalog, SlotSource, catalog);
     Relation *relation = NULL;
-    if (!self->catalog_error.message)
+    /* One read can bring more new tables than a slow link can describe before the server gives up.
+     */
+    if (!self->catalog_error.message &&
+        (self->phase != PHASE_STREAMING || streaming_keep_alive(self, &self->catalog_error)))
         catalog_describe(self->catalog_connection, arena, wanted, self->is_pgoutput, &relation,
                          &self->catalog_error);
     return relation;
@@ -148,7 +151,8 @@ static bool start_reading(SlotSource *self, const SlotInfo *slot, Error *error)
     if (self->phase == PHASE_SNAPSHOT)
         return snapshot_start(self, error);
     /* The SQL functions cannot skip ahead. */
-    if (first && slot && self->copy.start == source->status.read_upto && catch_up_pays(slot))
+    if (first && slot && self->copy.start == source->status.read_upto &&
+        catch_up_pays(&self->copy, slot))
         return catch_up_start(self, slot, source->status.end, error);
     return streaming_start(self, error);
 }

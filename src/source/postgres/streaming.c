@@ -42,6 +42,11 @@ static bool send_status(SlotSource *self, Error *error)
     return sent || connection_fail(self->copy.connection, NULL, error);
 }
 
+bool streaming_keep_alive(SlotSource *self, Error *error)
+{
+    return clock_ms() < self->next_status || send_status(self, error);
+}
+
 static void take_message(SlotSource *self, Slice message)
 {
     Wire wire = {.rest = message};
@@ -97,7 +102,7 @@ bool streaming_read(SlotSource *self, Error *error)
     for (bool first = true;
          first || (self->was_busy && bytes < BYTES_PER_READ && clock_ms() < deadline);
          first = false) {
-        if (clock_ms() >= self->next_status && !send_status(self, error))
+        if (!streaming_keep_alive(self, error))
             return false;
         size_t messages = 0;
         for (bool waited = false;;) {
