@@ -5,6 +5,7 @@ import select
 import socket
 import subprocess
 import threading
+import time
 
 import pytest
 
@@ -29,8 +30,9 @@ def insert(db, *numbers):
     db.sql(*(f"INSERT INTO items VALUES ({number})" for number in numbers))
 
 
-def insert_backlog(db, transactions, rows):
-    db.sql(f"""DO $$ BEGIN FOR t IN 0..{transactions - 1} LOOP
+def insert_backlog(db, transactions, rows, first=0):
+    """From about 30,000 rows on, it is read by SQL calls rather than streamed."""
+    db.sql(f"""DO $$ BEGIN FOR t IN {first}..{first + transactions - 1} LOOP
         INSERT INTO items SELECT n, 'row ' || n FROM generate_series(t * {rows} + 1, (t + 1) * {rows}) n; COMMIT;
         END LOOP; END $$""")
 
@@ -95,6 +97,7 @@ class Proxy:
         self.refused = 0
         self.budget = None  # bytes from the server until every link is cut, once
         self.frozen = set()  # links that pass nothing, not even their end
+        self.catalog_delay = 0  # seconds for each query about a table
         self.thread = threading.Thread(target=self.serve)
         self.thread.start()
 
@@ -118,6 +121,7 @@ class Proxy:
     def relay(self, end):
         with contextlib.suppress(OSError):
             if data := end.recv(65536):
+                time.sleep(self.catalog_delay if b"pg_attribute" in data else 0)
                 self.peers[end].sendall(data)
                 if self.budget is not None:
                     self.budget -= len(data)
@@ -134,7 +138,7 @@ class Proxy:
             for end in select.select([self.listener, *(set(self.peers) - self.frozen)], [], [], 0.02)[0]:
                 if end is self.listener:
                     self.accept()
-                elif end in self.peers:
+                elif end in self.peers and end not in self.frozen:
                     self.relay(end)
         self.cut(self.listener, *self.peers)
 
