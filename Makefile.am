@@ -103,6 +103,7 @@ cdcscope_SOURCES = \
 	src/cli/console.h \
 	src/cli/demo_command.c \
 	src/cli/dump_command.c \
+	src/cli/learn_command.c \
 	src/cli/main.c \
 	src/cli/open.c \
 	src/cli/open.h \
@@ -182,10 +183,16 @@ libcdcscope_a_SOURCES = \
 	src/export/json.c \
 	src/export/sql.c \
 	src/export/text.c \
+	src/learn/guide.c \
+	src/learn/guide.h \
 	src/learn/lab.c \
 	src/learn/lab.h \
 	src/learn/lesson.c \
 	src/learn/lesson.h \
+	src/learn/mirror.c \
+	src/learn/mirror.h \
+	src/learn/player.c \
+	src/learn/player.h \
 	src/learn/rows.c \
 	src/learn/rows.h \
 	src/learn/sandbox.c \
@@ -197,6 +204,8 @@ libcdcscope_a_SOURCES = \
 	src/learn/session_sqlite.c \
 	src/learn/shop.c \
 	src/learn/shop.h \
+	src/learn/syllabus.c \
+	src/learn/syllabus.h \
 	src/model/change.c \
 	src/model/change.h \
 	src/model/comparison.c \
@@ -328,3 +337,21 @@ libcdcscope_a_SOURCES = \
 	src/stream/stream.h \
 	src/stream/walk.c \
 	src/stream/walk.h
+
+# The lessons are compiled in, so that the program runs from any directory.
+LESSONS = \
+	src/learn/lessons/01-events.lesson \
+	src/learn/lessons/02-transactions.lesson \
+	src/learn/lessons/03-polling.lesson \
+	src/learn/lessons/04-offsets.lesson \
+	src/learn/lessons/05-identity.lesson \
+	src/learn/lessons/06-disk.lesson \
+	src/learn/lessons/07-duplicates.lesson \
+	src/learn/lessons/08-snapshot.lesson \
+	src/learn/lessons/09-schema.lesson \
+	src/learn/lessons/10-subscription.lesson
+dist_noinst_DATA = $(LESSONS) src/learn/embed.sh
+nodist_libcdcscope_a_SOURCES = lesson_texts.c
+MOSTLYCLEANFILES = lesson_texts.c
+lesson_texts.c: src/learn/embed.sh $(LESSONS)
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/learn/embed.sh $(LESSONS)) > $@.tmp && mv $@.tmp $@

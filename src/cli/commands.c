@@ -18,6 +18,7 @@ static const Command commands[] = {
     {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},
     {"apply", "SOURCE --target FILE", "keep a SQLite replica in step with the stream", SOURCE | GROUP_APPLY | GROUP_FOLLOW | GROUP_FILTER | GROUP_YES, 1, run_apply},
     {"demo", "[--postgres]", "watch a throwaway shop with live traffic", GROUP_DEMO | GROUP_VIEWER, 0, run_demo},
+    {"learn", "[list|NUMBER|FILE]", "take guided lessons in change data capture", GROUP_DEMO | GROUP_VIEWER, 1, run_learn},
 };
 /* clang-format on */
 

@@ -33,6 +33,7 @@ ExitStatus run_track(Arguments *arguments, Error *error);
 ExitStatus run_untrack(Arguments *arguments, Error *error);
 ExitStatus run_apply(Arguments *arguments, Error *error);
 ExitStatus run_demo(Arguments *arguments, Error *error);
+ExitStatus run_learn(Arguments *arguments, Error *error);
 
 static inline ExitStatus status_of(bool done)
 {

@@ -51,11 +51,12 @@ static bool fail(SqliteSession *self, Error *error)
 
 static bool take_rows(SqliteSession *self, sqlite3_stmt *statement, Rows *rows, Error *error)
 {
+    /* Only the first step notices that another connection has altered the table. */
+    int status = sqlite3_step(statement);
     int columns = sqlite3_column_count(statement);
     for (int i = 0; i < columns; i++)
         string_list_add(&rows->columns, xstrdup(sqlite3_column_name(statement, i)));
-    int status;
-    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+    for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
         if (++rows->total > MAX_ROWS_KEPT)
             continue;
         rows->count++;

@@ -1,0 +1,48 @@
+/* Runs the demo's traffic or a lesson on a thread of its own, so that a screen never waits. */
+#ifndef CDCSCOPE_LEARN_GUIDE_H
+#define CDCSCOPE_LEARN_GUIDE_H
+
+#include "learn/mirror.h"
+#include "learn/player.h"
+
+typedef struct Guide Guide;
+
+typedef enum GuideRequest {
+    GUIDE_NEXT, /* in the demo: pause, and commit one transaction */
+    GUIDE_HINT,
+    GUIDE_PAUSE, /* or resume */
+    GUIDE_SQL,
+    GUIDE_APPLY,
+    GUIDE_SNAPSHOT,
+    GUIDE_SHOW_MIRROR, /* keep comparing source and replica */
+    GUIDE_HIDE_MIRROR,
+} GuideRequest;
+
+/* How things stand. It starts zeroed and owns its parts. */
+typedef struct GuideView {
+    Report text;
+    Report answer; /* to the learner's last statement or command */
+    Mirror mirror;
+    bool has_mirror;
+    size_t step;
+    StepState state;
+    bool shows_hint;
+    bool is_finished;
+    bool is_paused;
+    Seat seat; /* where GUIDE_SQL runs */
+    uint64_t requests_done;
+} GuideView;
+
+/* With no lesson it runs the traffic of a lab from shop_open(). Borrows both, and raises `news`
+ * whenever there is a new view. */
+Guide *guide_start(Lab *lab, const Lesson *lesson, Wakeup *news);
+void guide_stop(Guide *guide);
+/* Requests are carried out in order. `sql` is copied, and may be NULL. */
+void guide_ask(Guide *guide, GuideRequest request, const char *sql);
+/* Replaces `view` if there is a newer one. */
+bool guide_take_view(Guide *guide, GuideView *view);
+/* Whether `view` is from before the last request was carried out. */
+bool guide_is_busy(const Guide *guide, const GuideView *view);
+void guide_view_free(GuideView *view);
+
+#endif
