@@ -27,9 +27,11 @@ def new_server():
 
 @pytest.fixture
 def db(server):
-    """An empty database on the shared server. Its slots go with it."""
-    yield server.create_database()
+    """An empty database on the shared server. Its slots, and other databases made in the test, go with it."""
     admin = Database(server, "postgres")
+    older = admin.sql("SELECT datname FROM pg_database")
+    admin.connection.close()
+    yield server.create_database()
 
     def slots_are_gone():
         admin.sql("SELECT pg_terminate_backend(active_pid) FROM pg_replication_slots WHERE active")
@@ -37,6 +39,10 @@ def db(server):
             admin.sql("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active")
         return not admin.sql("SELECT FROM pg_replication_slots")
     wait_until(slots_are_gone)
+    # Files that have not reached the disk yet are much quicker to remove.
+    unsubscribed = "SELECT datname FROM pg_database WHERE oid NOT IN (SELECT subdbid FROM pg_subscription)"
+    for name, in set(admin.sql(unsubscribed)) - set(older):
+        admin.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ MIGRATION = [
     ("RENAME id TO number", [("rename_column", "id", "number", True)], SAME),
     ("DROP CONSTRAINT items_pkey, ADD PRIMARY KEY (number, score)",
      [("replica_identity", "default (number)", "default (number, score)")], []),
-    
+
 ]
 
 
