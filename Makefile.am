@@ -97,12 +97,20 @@ cdcscope_DEPENDENCIES = libcdcscope.a
 cdcscope_SOURCES = \
 	src/cli/advance_command.c \
 	src/cli/apply_command.c \
+	src/cli/backlog_command.c \
+	src/cli/capture_ddl_command.c \
 	src/cli/commands.c \
 	src/cli/commands.h \
 	src/cli/console.c \
 	src/cli/console.h \
+	src/cli/consumer.c \
+	src/cli/consumer.h \
 	src/cli/demo_command.c \
+	src/cli/doctor_command.c \
 	src/cli/dump_command.c \
+	src/cli/explain_command.c \
+	src/cli/input.c \
+	src/cli/input.h \
 	src/cli/learn_command.c \
 	src/cli/main.c \
 	src/cli/open.c \
@@ -111,6 +119,7 @@ cdcscope_SOURCES = \
 	src/cli/options.h \
 	src/cli/record_command.c \
 	src/cli/schema_command.c \
+	src/cli/slots_command.c \
 	src/cli/track_command.c \
 	src/cli/view_command.c
 
@@ -154,6 +163,8 @@ libcdcscope_a_SOURCES = \
 	src/decode/capture.h \
 	src/decode/changelog.c \
 	src/decode/changelog.h \
+	src/decode/connector.c \
+	src/decode/connector.h \
 	src/decode/debezium.c \
 	src/decode/debezium.h \
 	src/decode/debezium_types.c \
@@ -242,6 +253,8 @@ libcdcscope_a_SOURCES = \
 	src/ops/apply.h \
 	src/ops/backlog.c \
 	src/ops/backlog.h \
+	src/ops/capture_ddl.c \
+	src/ops/capture_ddl.h \
 	src/ops/census.c \
 	src/ops/census.h \
 	src/ops/doctor.c \
@@ -293,6 +306,8 @@ libcdcscope_a_SOURCES = \
 	src/source/postgres/slots.h \
 	src/source/postgres/snapshot.c \
 	src/source/postgres/streaming.c \
+	src/source/postgres/subscription.c \
+	src/source/postgres/subscription.h \
 	src/source/recording_source.c \
 	src/source/recording_source.h \
 	src/source/source.c \

@@ -1,5 +1,7 @@
 #include "cli/open.h"
 
+#include "cli/consumer.h"
+
 #include <fcntl.h>
 #include <strings.h>
 #include <unistd.h>
@@ -63,7 +65,19 @@ bool arguments_settle_source(Arguments *arguments, const char *file, Error *erro
         return false;
     if (arguments->prompt_first && !source->path)
         prompt_for_password(arguments);
-    return true;
+    bool settled = arguments_follow_consumer(arguments, error);
+    arguments->prompt_first = false;
+    return settled;
+}
+
+bool arguments_settle_connection(Arguments *arguments, Error *error)
+{
+    const char **database = &arguments->source.connection.database;
+    if (*database && arguments->operand_count)
+        return USAGE(error, "too many arguments");
+    if (!*database)
+        *database = arguments_first_operand(arguments);
+    return arguments_settle_source(arguments, NULL, error);
 }
 
 static bool names_anything(const Arguments *arguments)
@@ -75,16 +89,22 @@ static bool names_anything(const Arguments *arguments)
            getenv("PGDATABASE") || getenv("PGSERVICE") || getenv("PGPORT");
 }
 
+bool arguments_require_source(Arguments *arguments, const char *file, Error *error)
+{
+    if (!arguments_settle_source(arguments, file, error))
+        return false;
+    if (names_anything(arguments))
+        return true;
+    error_set(error, ERROR_USAGE, "no source was given");
+    error_hint(error, "Name a slot with -d DATABASE -S SLOT, or a file. \"cdcscope demo\" "
+                      "needs neither; \"cdcscope --help\" has more.");
+    return false;
+}
+
 Source *arguments_open_source(Arguments *arguments, Error *error)
 {
-    if (!arguments_settle_source(arguments, arguments_first_operand(arguments), error))
+    if (!arguments_require_source(arguments, arguments_first_operand(arguments), error))
         return NULL;
-    if (!names_anything(arguments)) {
-        error_set(error, ERROR_USAGE, "no source was given");
-        error_hint(error, "Name a slot with -d DATABASE -S SLOT, or a file. \"cdcscope demo\" "
-                          "needs neither; \"cdcscope --help\" has more.");
-        return NULL;
-    }
     Source *source = source_open(&arguments->source, NULL, error);
     return source || !arguments_ask_password(arguments, error)
                ? source

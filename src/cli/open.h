@@ -10,9 +10,13 @@
 /* Checks the options that name a connection or a source, and completes `arguments->source`.
  * `file` is the operand that names one, or NULL. */
 bool arguments_settle_source(Arguments *arguments, const char *file, Error *error);
+/* As above, but fails if nothing names a source. */
+bool arguments_require_source(Arguments *arguments, const char *file, Error *error);
+/* For a command whose one operand, if it has any, is a database as -d takes it. */
+bool arguments_settle_connection(Arguments *arguments, Error *error);
 /* After a failure: true if it was for want of a password, and the user has now typed one. */
 bool arguments_ask_password(Arguments *arguments, Error *error);
-/* Both of the above, for a command whose first operand is its SOURCE. */
+/* All that is needed, for a command whose first operand is its SOURCE. */
 Source *arguments_open_source(Arguments *arguments, Error *error);
 
 bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error);
