@@ -5,6 +5,20 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissi
 ARFLAGS = cr
 CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS)
 
+# Each shell finds a completion by the name of its file.
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/site-functions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+dist_fishcompletion_DATA = docs/completions/cdcscope.fish
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(bashcompletiondir)' '$(DESTDIR)$(zshcompletiondir)'
+	$(INSTALL_DATA) $(srcdir)/docs/completions/cdcscope.bash '$(DESTDIR)$(bashcompletiondir)/cdcscope'
+	$(INSTALL_DATA) $(srcdir)/docs/completions/cdcscope.zsh '$(DESTDIR)$(zshcompletiondir)/_cdcscope'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(bashcompletiondir)/cdcscope' '$(DESTDIR)$(zshcompletiondir)/_cdcscope'
+
 # Tests. A program's source is the .c file of its name.
 LDADD = tests/libsupport.a $(CORE_LIBS) $(CMOCKA_LIBS)
 check_LIBRARIES = tests/libsupport.a
@@ -33,7 +47,7 @@ FUZZERS = \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
 
-EXTRA_DIST = bootstrap tests/cases tests/e2e tests/fuzz/run tests/fuzz/seeds tests/on-postgres
+EXTRA_DIST = bootstrap docs tests/cases tests/e2e tests/fuzz/run tests/fuzz/seeds tests/on-postgres
 
 E2E_TESTS =
 FUZZ_SECONDS = 10

@@ -1,0 +1,30 @@
+"""The program's tables of commands and options, read from its source."""
+
+import re
+
+from program import TESTS
+
+ROOT = TESTS.parent
+
+
+def rows(path, pattern):
+    """Every row of the table in that file, which must all fit the pattern."""
+    table = (ROOT / path).read_text().split("/* clang-format off */")[1].split("/* clang-format on */")[0]
+    found = [re.match(pattern, line) for line in table.split("\n") if line.startswith("    {")]
+    assert found and all(found), f"the table in {path} has changed its shape"
+    return [row.groups() for row in found]
+
+
+def groups(expression):
+    """The GROUP_ names in an expression, with the enum of commands.c expanded."""
+    aliases = dict(re.findall(r"(\w+) = (GROUP_[\w |]+),", (ROOT / "src/cli/commands.c").read_text()))
+    return {group for name in re.findall(r"\w+", expression) for group in aliases.get(name, name).split(" | ")}
+
+
+OPTIONS = rows("src/cli/options.c", r""" *\{"([a-z-]+)", (?:'(.)'|0), (?:"([^"]+)"|NULL), (\w+),""")
+COMMANDS = {name: groups(accepted) | {"GROUP_EVERY"}
+            for name, accepted in rows("src/cli/commands.c", r' *\{"([a-z-]*)", "[^"]*", "[^"]*", ([^,]+),')}
+
+
+def options_of(command):
+    return {f"--{name}" for name, _, _, group in OPTIONS if group in COMMANDS[command]}
