@@ -34,9 +34,9 @@ static char *between(Slice text, const char *opener, const char *closer)
 static void flatten(Buffer *out, Slice entry)
 {
     Slice first_line = slice_split(&(Slice){entry.data, entry.length}, '\n');
-    char escape = contains(first_line, "\"error_severity\"") ? '\\'
-                  : contains(first_line, ",ERROR,")          ? '"'
-                                                             : '\0';
+    int escape = contains(first_line, "\"error_severity\"") ? '\\'
+                 : contains(first_line, ",ERROR,")          ? '"'
+                                                            : '\0';
     for (size_t i = 0; i < entry.length; i++) {
         char byte = entry.data[i];
         if (byte == '\n' || byte == '\r') {

@@ -134,7 +134,7 @@ static void compare(Walk *walk, int depth, const Member sides[2], bool path_is_n
     Slice a = sides[0].value;
     Slice b = sides[1].value;
     bool one_sided = !a.length || !b.length;
-    char opener = (a.length ? a : b).data[0];
+    int opener = a.length ? a.data[0] : b.length ? b.data[0] : 0;
     bool opens = (opener == '{' || opener == '[') && (one_sided || opener == b.data[0]) &&
                  MAX(a.length, b.length) > 2 && depth < MAX_INDENT;
     bool differs = opens ? one_sided : !slice_equal(a, b);

@@ -89,7 +89,7 @@ static void explain_huge(const Evidence *evidence, Report *report)
     const Weighed *largest = &evidence->census->largest[0];
     report_add(report, TONE_TEXT,
                "Transaction %" PRIu64 " has %s in %s. The slot cannot pass it until the consumer "
-                                      "has taken all of it, and a reconnect starts it again.",
+               "has taken all of it, and a reconnect starts it again.",
                largest->transaction.xid, label_plural(largest->changes, "change").text,
                label_size(largest->bytes).text);
     report_add(report, TONE_TEXT,

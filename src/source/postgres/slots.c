@@ -69,7 +69,7 @@ void slot_list_free(SlotList *list)
 {
     arena_free(&list->arena);
     free(list->slots.items);
-    *list = (SlotList){0};
+    memset(list, 0, sizeof *list);
 }
 
 bool slot_is_lost(const SlotInfo *slot)
