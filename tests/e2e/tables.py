@@ -22,8 +22,9 @@ def groups(expression):
 
 
 OPTIONS = rows("src/cli/options.c", r""" *\{"([a-z-]+)", (?:'(.)'|0), (?:"([^"]+)"|NULL), (\w+),""")
-COMMANDS = {name: groups(accepted) | {"GROUP_EVERY"}
-            for name, accepted in rows("src/cli/commands.c", r' *\{"([a-z-]*)", "[^"]*", "[^"]*", ([^,]+),')}
+COMMAND_ROWS = rows("src/cli/commands.c", r' *\{"([a-z-]*)", "([^"]*)", "[^"]*", ([^,]+),')
+COMMANDS = {name: groups(accepted) | {"GROUP_EVERY"} for name, _, accepted in COMMAND_ROWS}
+USAGES = {name: " ".join(filter(None, ["cdcscope", name, operands])) for name, operands, _ in COMMAND_ROWS}
 
 
 def options_of(command):

@@ -69,6 +69,14 @@ def test_commands_options_values_and_files_complete(shell, tmp_path):
     wait_until(lambda: set(re.findall(r"--[a-z][a-z-]+", shell.screen())) == options_of("advance"), shell.screen)
 
 
+def test_the_values_offered_are_those_in_the_help(shell):
+    for option in "--format", "--plugin", "--theme":
+        help_text = re.search(rf"{option} \S+ +(.*)", run("--help").stdout)[1]
+        values = set(re.findall(r"\w+", help_text)) - {"read", "with", "or", "and", "dump", "also", "has"}
+        press_tab(shell, f"cdcscope {option} ")
+        wait_until(lambda: set(shell.screen().split()) - {"ready>", "cdcscope", option} == values, shell.screen)
+
+
 def test_slot_names_come_from_the_server_that_was_typed(shell, db):
     db.slot(name="billing_feed")
     assert_completes(shell, f"cdcscope -d '{db.conninfo}' -S bil", "ling_feed")
