@@ -5,6 +5,8 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissi
 ARFLAGS = cr
 CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS)
 
+dist_man_MANS = docs/cdcscope.1
+
 # Each shell finds a completion by the name of its file.
 bashcompletiondir = $(datadir)/bash-completion/completions
 zshcompletiondir = $(datadir)/zsh/site-functions
@@ -41,13 +43,15 @@ FUZZERS = \
 	tests/fuzz/filter \
 	tests/fuzz/frame \
 	tests/fuzz/json_text \
+	tests/fuzz/lesson \
 	tests/fuzz/own_json \
 	tests/fuzz/pgoutput \
 	tests/fuzz/test_decoding \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
 
-EXTRA_DIST = bootstrap docs tests/cases tests/e2e tests/fuzz/run tests/fuzz/seeds tests/on-postgres
+EXTRA_DIST = bootstrap docs tests/cases tests/e2e tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
+	tests/on-postgres
 
 E2E_TESTS =
 FUZZ_SECONDS = 10
@@ -93,6 +97,9 @@ fuzz:
 	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz all unit-tests
 	$(MAKE) $(AM_MAKEFLAGS) -C build-fuzz LDFLAGS=-fsanitize=fuzzer $(FUZZERS)
 	cd build-fuzz && source/tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
+
+distcheck-hook:
+	MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
 
 installcheck-local:
 	cd / && '$(DESTDIR)$(bindir)/cdcscope' --version

@@ -14,14 +14,22 @@ AC_PROG_RANLIB
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
 
-dnl NEED_LIBRARY(VARIABLE, MODULE, DEBIAN PACKAGE, FEDORA PACKAGE, HOMEBREW FORMULA)
-AC_DEFUN([NEED_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR(
-  [$2 is missing: install $3 (Debian, Ubuntu), $4 (Fedora) or $5 (Homebrew)])])])
+dnl LACKING(WHAT, DEBIAN PACKAGE, FEDORA PACKAGE, HOMEBREW FORMULA)
+AC_DEFUN([LACKING], [lacking="${lacking:+$lacking, }$1" apt="$apt $2" dnf="$dnf $3" brew="$brew $4"])
+dnl NEED_LIBRARY(VARIABLE, MODULE, and the same three)
+AC_DEFUN([NEED_LIBRARY], [PKG_CHECK_MODULES([$1], [$2], [], [LACKING([$2], [$3], [$4], [$5])])])
 
+lacking= apt= dnf= brew=
+AS_IF([test -z "$PKG_CONFIG"], [LACKING([pkg-config], [pkg-config], [pkgconf], [pkgconf])])
 NEED_LIBRARY([NCURSES], [ncursesw], [libncurses-dev], [ncurses-devel], [ncurses])
 NEED_LIBRARY([LIBPQ], [libpq >= 14], [libpq-dev], [libpq-devel], [libpq])
 NEED_LIBRARY([SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev], [sqlite-devel], [sqlite])
 NEED_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel], [jansson])
+AS_IF([test -n "$lacking"], [AC_MSG_ERROR([could not find $lacking
+  Debian, Ubuntu:  apt-get install$apt
+  Fedora:          dnf install$dnf
+  Homebrew:        brew install$brew
+For a library in another place, add the folder of its .pc file to PKG_CONFIG_PATH.])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([make check will need libcmocka-dev])])
 AC_SEARCH_LIBS([iconv_open], [iconv])
 

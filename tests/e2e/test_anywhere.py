@@ -1,0 +1,18 @@
+"""The program needs nothing but itself. tests/from-tarball runs these on an installed copy."""
+
+from program import changes, dump, run
+
+
+def test_the_demo_runs(tmp_path):
+    assert "INSERT orders" in run("demo", cwd=tmp_path).stdout
+
+
+def test_a_lesson_runs(tmp_path):
+    assert "That replica was built from the events alone." in run("learn", 1, cwd=tmp_path).stdout
+
+
+def test_a_slot_is_read(db, tmp_path):
+    db.sql("CREATE TABLE notes (id int PRIMARY KEY, body text)")
+    source = db.slot()
+    db.sql("INSERT INTO notes VALUES (1, 'installed')")
+    assert [change["after"] for change in changes(dump(*source, cwd=tmp_path))] == [{"id": "1", "body": "installed"}]
