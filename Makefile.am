@@ -50,11 +50,12 @@ FUZZERS = \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
 
-EXTRA_DIST = bootstrap docs tests/cases tests/e2e tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
+EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
 	tests/on-postgres
 
 E2E_TESTS =
 FUZZ_SECONDS = 10
+BENCH =
 
 unit-tests: $(check_PROGRAMS)
 
@@ -101,6 +102,10 @@ fuzz:
 distcheck-hook:
 	MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
 
+bench: cdcscope$(EXEEXT)
+	@CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1 \
+		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
+
 installcheck-local:
 	cd / && '$(DESTDIR)$(bindir)/cdcscope' --version
 
@@ -110,7 +115,7 @@ dist-hook:
 distclean-local:
 	rm -rf build-coverage build-fuzz build-threads
 
-.PHONY: unit-tests check-unit check-e2e configure-variant check-all check-threads coverage fuzz
+.PHONY: unit-tests check-unit check-e2e configure-variant check-all check-threads coverage fuzz bench
 
 bin_PROGRAMS = cdcscope
 cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)

@@ -1,0 +1,57 @@
+"""cdcscope and its peers, each reading a whole backlog."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from measure import Command, Cost, run_timed, wait_until_alone
+from postgres import bindir
+from program import BINARY
+from workloads import Slot
+
+OPTIONS = {
+    "pgoutput": {"proto_version": "1", "publication_names": "pub", "messages": "true"},
+    "test_decoding": {"include-timestamp": "on"},
+    "wal2json": {"format-version": "2", "include-xids": "on", "include-timestamp": "on", "include-lsn": "on"},
+}
+
+
+def dump_command(*source: str) -> Command:
+    return [BINARY, "dump", *source, "--format", "json"]
+
+
+def dump(slot: Slot) -> Cost:
+    return run_timed(dump_command(*slot.arguments))
+
+
+def peek(slot: Slot, columns: str, function: str) -> Cost:
+    options = ", ".join(f"'{name}', '{value}'" for name, value in OPTIONS[slot.plugin].items())
+    return run_timed([bindir() / "psql", "-XAt", slot.db.conninfo, "-c",
+                      f"SELECT {columns} FROM {function}('{slot.name}', NULL, NULL, {options})"])
+
+
+def limit(slot: Slot) -> Cost:
+    return peek(slot, "count(*)", "pg_logical_slot_peek_binary_changes")
+
+
+def psql(slot: Slot) -> Cost:
+    is_binary = slot.plugin == "pgoutput"
+    return peek(slot, "*", "pg_logical_slot_peek_binary_changes" if is_binary else "pg_logical_slot_peek_changes")
+
+
+@contextmanager
+def recvlogical_command(slot: Slot, plugin: str) -> Iterator[Command]:
+    """pg_recvlogical consumes what it reads, so it is given a copy of the slot."""
+    slot.db.sql(f"SELECT pg_copy_logical_replication_slot('{slot.name}', 'consumed', false, '{plugin}')")
+    yield [bindir() / "pg_recvlogical", "-d", slot.db.conninfo, "-S", "consumed", "--start", "--no-loop", "-F", "0",
+           "-f", "/dev/null", *(f"--option={name}={value}" for name, value in OPTIONS[plugin].items())]
+    wait_until_alone(slot.db)
+    slot.db.sql("SELECT pg_drop_replication_slot('consumed')")
+
+
+def recvlogical(slot: Slot, plugin: str | None = None) -> Cost:
+    with recvlogical_command(slot, plugin or slot.plugin) as command:
+        return run_timed([*command, "--endpos", slot.db.value("SELECT pg_current_wal_flush_lsn()")])
+
+
+def wal2json(slot: Slot) -> Cost:
+    return recvlogical(slot, "wal2json")

@@ -1,0 +1,12 @@
+"""What the command line chose."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Settings:
+    scale: float
+    rounds: int
+    plugins: list[str]
+    readers: list[str]
+    soak: float | None
