@@ -50,7 +50,7 @@ FUZZERS = \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
 
-EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
+EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
 	tests/on-postgres
 
 E2E_TESTS =

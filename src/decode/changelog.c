@@ -5,6 +5,9 @@
 
 #include <strings.h>
 
+static const char *const labels[CHANGELOG_FIELDS] = {"op",    "table", "before",
+                                                     "after", "time",  "key"};
+
 void changelog_write(Buffer *record, const Slice fields[CHANGELOG_FIELDS])
 {
     buffer_clear(record);
@@ -44,7 +47,7 @@ static bool parse_op(Slice op, EventKind *kind)
     return false;
 }
 
-/* Text, or a count since 1970 whose size tells its unit. */
+/* Text, a Julian day, or a count since 1970 whose size tells its unit. */
 static Timestamp parse_time(Slice text)
 {
     const uint64_t year_5138 = UINT64_C(100000000000); /* in seconds */
@@ -55,6 +58,9 @@ static Timestamp parse_time(Slice text)
         (rest.length && rest.data[0] != '.'))
         return time;
     double fraction = rest.length ? strtod(label_format("0%.*s", SLICE_ARGS(rest)).text, NULL) : 0;
+    if (count > 2400000 && count < 2500000) /* the years 1858 to 2132 */
+        return (Timestamp)(((double)count - 2400000 + MIN(fraction, 1)) * 86400000 + 0.5) * 1000 -
+               (Timestamp)((2440587.5 - 2400000) * 86400) * MICROSECONDS;
     if (count < year_5138)
         return (Timestamp)count * MICROSECONDS + (Timestamp)(MIN(fraction, 1) * MICROSECONDS + 0.5);
     return (Timestamp)(count < year_5138 * 1000      ? count * 1000
@@ -91,6 +97,44 @@ static void restore_text(Codec *codec, Fields *image)
                 (Value){.state = VALUE_SENT, .text = arena_unhex(&codec->arena, hex)};
 }
 
+/* Before version 3.42, json_object() writes an infinity as a bare Inf, which is no JSON. */
+static Slice with_valid_infinities(Arena *arena, Slice json)
+{
+    Buffer repaired = {0};
+    for (Slice string; json.length;) {
+        if (slice_skip(&json, "Inf")) {
+            buffer_add(&repaired, "9e999");
+            continue;
+        }
+        Slice rest = json;
+        size_t length = json.data[0] != '"'               ? 1
+                        : json_take_value(&rest, &string) ? string.length
+                                                          : json.length;
+        buffer_add_slice(&repaired, slice_head(json, length));
+        json = slice_from(json, length);
+    }
+    json = arena_copy(arena, buffer_slice(&repaired));
+    buffer_free(&repaired);
+    return json;
+}
+
+static bool parse_image(Codec *codec, Slice json, Fields *image)
+{
+    if (json_row_parse(codec, json, image))
+        return true;
+    image->list.count = 0;
+    return json_row_parse(codec, with_valid_infinities(&codec->arena, json), image);
+}
+
+static bool lacks_large_value(const Fields *image)
+{
+    for (size_t i = 0; i < image->list.count; i++)
+        if (image->list.items[i].value.is_json &&
+            slice_starts(image->list.items[i].value.text, "{\"too_large\":"))
+            return true;
+    return false;
+}
+
 static const char *parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
                              const Relation *keyed, Event *event)
 {
@@ -100,10 +144,12 @@ static const char *parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
     bool deletes = event->kind == EVENT_DELETE;
     Slice before = deletes && !fields[CHANGELOG_BEFORE].length ? fields[CHANGELOG_AFTER]
                                                                : fields[CHANGELOG_BEFORE];
-    if ((deletes || event->kind == EVENT_UPDATE) && !json_row_parse(codec, before, &codec->before))
+    if ((deletes || event->kind == EVENT_UPDATE) && !parse_image(codec, before, &codec->before))
         return "the before image is not a valid JSON object";
-    if (!deletes && !json_row_parse(codec, fields[CHANGELOG_AFTER], &codec->after))
+    if (!deletes && !parse_image(codec, fields[CHANGELOG_AFTER], &codec->after))
         return "the after image is not a valid JSON object";
+    if (lacks_large_value(&codec->before) || lacks_large_value(&codec->after))
+        return "a value was too large to be logged";
     if (fields[CHANGELOG_KEY].length)
         add_key(codec, fields[CHANGELOG_KEY], keyed, deletes ? &codec->before : &codec->after);
     restore_text(codec, &codec->before);
@@ -146,6 +192,20 @@ static bool is_complete(const Codec *codec, const TableState *table, EventKind k
            (table->facts && table->facts->columns_proven && known == table->facts->column_count);
 }
 
+/* The record's own bytes have binary lengths in them. */
+static void put_undecodable(Scanner *scanner, Position position,
+                            const Slice fields[CHANGELOG_FIELDS], const char *reason)
+{
+    Buffer text = {0};
+    for (size_t i = 0; i < CHANGELOG_FIELDS; i++)
+        if (fields[i].length) {
+            buffer_printf(&text, "%s%s=", text.length ? " " : "", labels[i]);
+            buffer_add_slice(&text, fields[i]);
+        }
+    scanner_put_undecodable(scanner, position, buffer_slice(&text), reason);
+    buffer_free(&text);
+}
+
 const char *changelog_scan(Scanner *scanner, Event *event)
 {
     Codec *codec = &scanner->codec;
@@ -155,18 +215,20 @@ const char *changelog_scan(Scanner *scanner, Event *event)
     TableState *table = scanner_table(scanner, 0, slice_of(""), fields[CHANGELOG_TABLE]);
     scanner_consult(scanner, table, false);
     const char *failure = parse_row(codec, fields, table->facts, event);
+    if (!failure) {
+        event->relation = json_row_relation(scanner, table, is_complete(codec, table, event->kind));
+        if (!event->relation || !codec_fill_images(codec, event))
+            failure = "the row has too many columns";
+    }
     if (failure)
-        return failure;
-    event->relation = json_row_relation(scanner, table, is_complete(codec, table, event->kind));
-    if (!event->relation || !codec_fill_images(codec, event))
-        return "the row has too many columns";
-    scanner_put(scanner, event);
+        put_undecodable(scanner, event->position, fields, failure);
+    else
+        scanner_put(scanner, event);
     return NULL;
 }
 
 void changelog_fields(Slice record, RawFields *fields)
 {
-    static const char *const labels[] = {"op", "table", "before", "after", "time", "key"};
     Slice values[CHANGELOG_FIELDS];
     bool valid = split_record(record, values);
     for (size_t i = 0; valid && i < CHANGELOG_FIELDS; i++)

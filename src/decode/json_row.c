@@ -84,13 +84,21 @@ static void add_fields(Relation *draft, const TableState *table, const Fields *f
         add_column(draft, table, fields->list.items[i].name);
 }
 
-/* Some writers leave NULLs out, so a column that the table still has was not dropped. */
+static bool spells_out_nulls(const Fields *row)
+{
+    for (size_t i = 0; i < row->list.count; i++)
+        if (row->list.items[i].value.state == VALUE_NULL)
+            return true;
+    return false;
+}
+
+/* From a writer that may leave NULLs out, a column that the table still has was not dropped. */
 static bool loses_column(const TableState *table, const Fields *row)
 {
     const Relation *current = table->relation;
     for (size_t i = 0; current && i < current->column_count; i++)
         if (!json_row_find(row, current->columns[i].name) &&
-            !known_column(table, current->columns[i].name))
+            (!known_column(table, current->columns[i].name) || spells_out_nulls(row)))
             return true;
     return false;
 }

@@ -48,10 +48,16 @@ static bool is_written(const Event *event, size_t column)
            !event->relation->columns[column].generated;
 }
 
+/* SQLite fires no trigger for a row that REPLACE removes, so the replay has to remove it again. */
+static const char *conflict_clause(Engine engine)
+{
+    return engine == ENGINE_SQLITE ? "OR REPLACE " : "";
+}
+
 static void add_insert(Buffer *out, Engine engine, const Event *event)
 {
     Buffer values = {0};
-    buffer_add(out, "INSERT INTO ");
+    buffer_printf(out, "INSERT %sINTO ", conflict_clause(engine));
     add_table(out, engine, event->relation);
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (is_written(event, i)) {
@@ -178,7 +184,10 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
     Buffer *out = &exporter->out;
     Engine engine = exporter->info->engine;
     size_t start = out->length;
-    buffer_add(out, event->kind == EVENT_UPDATE ? "UPDATE " : "DELETE FROM ");
+    if (event->kind == EVENT_UPDATE)
+        buffer_printf(out, "UPDATE %s", conflict_clause(engine));
+    else
+        buffer_add(out, "DELETE FROM ");
     add_table_alone(out, engine, event->relation);
     size_t assigned = 0;
     for (size_t i = 0; i < event->relation->column_count; i++)

@@ -54,11 +54,33 @@ static bool resolve(sqlite3 *database, const StringList *named, StringList *tabl
     return named->count || add_tables(database, NULL, tables, error);
 }
 
+/* SQLite checks a trigger's body only when it fires, which would be in the application. */
+static bool check_own_table(sqlite3 *database, const char *table, const char *columns, Error *error)
+{
+    int64_t exists = 0;
+    if (!database_number(database, &exists, error, "SELECT count(*) FROM pragma_table_list(%Q)",
+                         table))
+        return false;
+    if (!exists || database_run(database, error, "SELECT %s FROM %s LIMIT 0", columns, table))
+        return true;
+    error_set(error, ERROR_FAILED, "there is a table \"%s\" that track did not create", table);
+    error_hint(error, "Rename it.");
+    return false;
+}
+
+static bool check_own_tables(sqlite3 *database, Error *error)
+{
+    return check_own_table(database, OWN_CHANGELOG,
+                           "seq, table_name, op, before, after, txid, time, consumed", error) &&
+           check_own_table(database, OWN_MARKER, "txid", error);
+}
+
 /* All are made afresh, since a renamed table still has triggers under its old name. */
 static bool plan(sqlite3 *database, const StringList *named, StringList *tables, Buffer *script,
                  Error *error)
 {
-    if (!triggers_list_tracked(database, tables, error) || !resolve(database, named, tables, error))
+    if (!triggers_list_tracked(database, tables, error) ||
+        !resolve(database, named, tables, error) || !check_own_tables(database, error))
         return false;
     if (!tables->count)
         return FAIL(error, "file \"%s\" has no tables to track",
@@ -66,19 +88,6 @@ static bool plan(sqlite3 *database, const StringList *named, StringList *tables,
     triggers_add_changelog(script);
     return triggers_add_drops(database, tables, script, error) &&
            triggers_add_creates(database, tables, script, error);
-}
-
-/* SQLite checks a trigger's body only when it fires, which would be in the application. */
-static bool check_changelog(sqlite3 *database, Error *error)
-{
-    if (database_run(database, error,
-                     "EXPLAIN INSERT INTO " OWN_CHANGELOG
-                     " (table_name, op, txid, time, before, after)"
-                     " SELECT 0, 0, max(txid), 0, 0, 0 FROM " OWN_MARKER))
-        return true;
-    error_hint(error, "Rename the tables " OWN_CHANGELOG " and " OWN_MARKER
-                      ", which track did not create.");
-    return false;
 }
 
 static void report_tables(Report *report, const char *verb, const StringList *tables)
@@ -114,7 +123,7 @@ bool track_install(const char *path, const StringList *tables, Report *report, E
                  database_list(database, &virtual_tables, error,
                                "SELECT name FROM pragma_table_list WHERE type = 'virtual'")) &&
                 database_run(database, error, "%s", buffer_string(&script)) &&
-                check_changelog(database, error) && database_run(database, error, "COMMIT");
+                database_run(database, error, "COMMIT");
     if (done) {
         report_tables(report, "Tracking", &tracked);
         report_limits(report, &virtual_tables);
@@ -181,7 +190,8 @@ typedef struct Leftovers {
 /* Pending rows are someone's unread changes, and discarding those is advance's job. */
 static bool drop_spent_changelog(sqlite3 *database, Leftovers *found, Error *error)
 {
-    if (!database_number(database, &found->has_changelog, error,
+    if (!check_own_tables(database, error) ||
+        !database_number(database, &found->has_changelog, error,
                          "SELECT count(*) FROM sqlite_master WHERE name = '" OWN_CHANGELOG "'"))
         return false;
     return !found->has_changelog ||

@@ -1,5 +1,5 @@
-/* A log can be pruned, emptied or swapped between two looks, and then reuse its numbers. The oldest
- * row and the last one read tell which happened. */
+/* A log can be pruned, emptied, restored or swapped between two looks, and then reuse its numbers.
+ * Reading goes on after the latest row that is still as it was read. */
 #include "source/sqlite/changelog_private.h"
 
 #include "decode/changelog.h"
@@ -30,12 +30,48 @@ bool changelog_landmark(ChangelogSource *self, int64_t seq, Landmark *landmark, 
     return found;
 }
 
-static void go_back(ChangelogSource *self, int64_t to, const char *reason)
+void changelog_pass(ChangelogSource *self, Landmark landmark)
 {
+    self->last = landmark;
+    if (!landmark.hash)
+        return;
+    if (self->trail.count == TRAIL_LENGTH) {
+        size_t kept = 0;
+        for (size_t i = 0; i < TRAIL_LENGTH; i++)
+            if (i >= TRAIL_LENGTH / 2 || i % 2 == 0)
+                self->trail.items[kept++] = self->trail.items[i];
+        self->trail.count = kept;
+    }
+    ARRAY_PUSH(self->trail, landmark);
+}
+
+/* Leaves the trail ending at a row that is unchanged, or empty. */
+static bool retrace(ChangelogSource *self, Error *error)
+{
+    for (Landmark now; self->trail.count; self->trail.count--) {
+        if (!changelog_landmark(self, ARRAY_LAST(self->trail).seq, &now, error))
+            return false;
+        if (now.hash == ARRAY_LAST(self->trail).hash)
+            break;
+    }
+    return true;
+}
+
+static bool go_back(ChangelogSource *self, Landmark oldest, int64_t highest, Error *error)
+{
+    if (!retrace(self, error))
+        return false;
+    int64_t to = self->trail.count ? ARRAY_LAST(self->trail).seq
+                 : oldest.hash     ? oldest.seq - 1
+                                   : highest;
     changelog_put_gap(self, self->read_to, to,
-                      self->was_replaced ? "the file was replaced by another" : reason);
+                      self->was_replaced  ? "the file was replaced by another"
+                      : self->trail.count ? "the changelog's last rows were removed or replaced"
+                      : oldest.hash       ? "the changelog's numbering started again"
+                                    : "the changelog was emptied, and its numbering starts again");
     self->source.status.confirmed = MIN(self->source.status.confirmed, (Position)to);
     self->must_look = true;
+    return changelog_landmark(self, to, &self->last, error);
 }
 
 bool changelog_check_continuity(ChangelogSource *self, Error *error)
@@ -47,27 +83,19 @@ bool changelog_check_continuity(ChangelogSource *self, Error *error)
         !changelog_landmark(self, self->read_to, &last, error) ||
         !changelog_high_water(self, self->database, &highest, error))
         return false;
-    bool same_start =
-        oldest.hash && oldest.seq == self->oldest.seq && oldest.hash == self->oldest.hash;
-    bool rewritten = last.hash && last.hash != self->last.hash;
     bool holds_old_numbers = oldest.hash && oldest.seq <= self->read_to;
-    int64_t was_read_to = self->read_to;
-    if (holds_old_numbers && !same_start && (rewritten || highest < self->read_to))
-        go_back(self, oldest.seq - 1, "the changelog's numbering started again");
-    else if (same_start && rewritten)
-        go_back(self, self->read_to - 1, "the changelog's last rows were replaced");
-    else if (highest < self->read_to)
-        go_back(self, highest,
-                oldest.hash
-                    ? "the changelog's last rows were removed, and their numbers will be used again"
-                    : "the changelog was emptied, and its numbering starts again");
-    else if (self->was_replaced)
-        source_notice(&self->source,
-                      "the file was replaced; its changelog goes on from where it was");
+    bool differs =
+        last.hash ? last.hash != self->last.hash : self->was_replaced && holds_old_numbers;
+    if (differs || highest < self->read_to) {
+        if (!go_back(self, oldest, highest, error))
+            return false;
+    } else {
+        self->last = last;
+        if (self->was_replaced)
+            source_notice(&self->source,
+                          "the file was replaced; its changelog goes on from where it was");
+    }
     self->was_replaced = false;
-    self->oldest = oldest;
     self->horizon = highest;
-    self->last = last;
-    return self->read_to == was_read_to ||
-           changelog_landmark(self, self->read_to, &self->last, error);
+    return true;
 }

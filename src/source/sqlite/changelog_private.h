@@ -15,6 +15,10 @@ enum {
     COLUMN_FIELDS
 };
 
+enum {
+    TRAIL_LENGTH = 1024
+};
+
 /* A row, known again by its number and a hash of its contents. */
 typedef struct Landmark {
     int64_t seq;
@@ -46,6 +50,7 @@ typedef struct ChangelogSource {
     int64_t version;
     int64_t schema_version;
     bool must_look;
+    bool must_reopen;
     bool was_replaced;
     int64_t locked_since;
 
@@ -56,12 +61,13 @@ typedef struct ChangelogSource {
     int64_t read_to;
     int64_t horizon; /* a max(seq) that was seen, and so a commit boundary */
     Landmark last;
-    Landmark oldest;
+    ARRAY(Landmark) trail; /* rows that were read: all the latest, and ever fewer of the older */
     WatchedTables watched;
     struct TableSnapshot *snapshot;
 } ChangelogSource;
 
 /* changelog_source.c */
+/* Keeps the old connection if it fails. */
 bool changelog_reopen(ChangelogSource *self, Error *error);
 /* Moves `confirmed` over some more consumed rows; `settled` tells that it reached a pending one. */
 bool changelog_seek_pending(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
@@ -76,6 +82,8 @@ void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const ch
 /* changelog_continuity.c. Call these inside a read transaction. */
 bool changelog_landmark(ChangelogSource *self, int64_t seq, Landmark *landmark, Error *error);
 uint64_t changelog_row_hash(sqlite3_stmt *row);
+/* Makes it the last row read. */
+void changelog_pass(ChangelogSource *self, Landmark landmark);
 /* Checks that the log is still the one that was being read, and sets the horizon. */
 bool changelog_check_continuity(ChangelogSource *self, Error *error);
 

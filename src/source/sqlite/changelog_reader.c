@@ -5,6 +5,7 @@
 
 enum {
     POLL_MS = 20,
+    REOPEN_MS = 200,
     ROWS_PER_PAGE = 2000,
     BYTES_PER_PAGE = 1 << 20,
     LOCK_PATIENCE_MS = 1000,
@@ -34,10 +35,12 @@ static bool notice_changes(ChangelogSource *self, Error *error)
     int64_t version = header.change_counter;
     bool replaced = file.st_ino != self->file.st_ino || file.st_dev != self->file.st_dev;
     /* SQLite would trust its cache of a file that was copied over with an equal counter. */
-    bool overwritten = !header.is_wal && version == self->version &&
-                       (file.st_mtime != self->file.st_mtime || file.st_size != self->file.st_size);
+    bool overwritten =
+        !header.is_wal && version == self->version &&
+        (file.st_mtim.tv_sec != self->file.st_mtim.tv_sec ||
+         file.st_mtim.tv_nsec != self->file.st_mtim.tv_nsec || file.st_size != self->file.st_size);
     self->was_replaced |= replaced;
-    if (replaced || (overwritten && !self->must_look))
+    if (replaced || overwritten || self->must_reopen)
         return changelog_reopen(self, error);
     if (header.is_wal && !database_number(self->database, &version, error, "PRAGMA data_version"))
         return false;
@@ -71,8 +74,12 @@ static bool start(ChangelogSource *self, Error *error)
                          self->layout.columns[ROLE_SEQ], self->layout.changelog))
         return false;
     self->read_to = options->resumes ? (int64_t)options->resume_after : oldest - 1;
+    Landmark start;
+    if (!changelog_landmark(self, self->read_to, &start, error))
+        return false;
+    changelog_pass(self, start);
     self->started = self->in_backlog = true;
-    return changelog_landmark(self, self->read_to, &self->last, error);
+    return true;
 }
 
 static bool look(ChangelogSource *self, Error *error)
@@ -159,8 +166,8 @@ static bool read_page(ChangelogSource *self, Error *error)
             take_row(self, row);
         bytes += self->record.length;
         full = count == ROWS_PER_PAGE || bytes >= BYTES_PER_PAGE || self->read_to >= self->horizon;
-        if (sound && full)
-            self->last = (Landmark){self->read_to, changelog_row_hash(row)};
+        if (sound && (full || self->horizon - self->read_to < TRAIL_LENGTH))
+            changelog_pass(self, (Landmark){self->read_to, changelog_row_hash(row)});
     }
     if (sqlite3_reset(row) != SQLITE_OK)
         return database_fail(self->database, error);
@@ -212,13 +219,21 @@ ReadResult changelog_read(Source *source, Error *error)
     }
     self->locked_since = self->locked_since ? self->locked_since : clock_ms();
     int64_t waited = clock_ms() - self->locked_since;
-    if (error->kind != ERROR_TRANSIENT || (!source->options.follow && waited > LOCK_LIMIT_MS))
+    /* A file that is being rebuilt or copied over lacks its changelog for a while. */
+    bool unusable = error->kind != ERROR_TRANSIENT;
+    if (source->options.follow ? unusable && !self->started : unusable || waited > LOCK_LIMIT_MS)
         return READ_FAILED;
-    if (waited > LOCK_PATIENCE_MS && !source->status.activity) {
-        source->status.activity = xformat("waiting: %s", error->message);
-        source_notice(source, "%s", source->status.activity);
+    if (unusable) {
+        self->must_reopen = true;
+        self->horizon = self->read_to;
     }
+    char *activity = xformat("waiting: %s", error->message);
+    if (waited > LOCK_PATIENCE_MS && !slice_is(slice_of(source->status.activity), activity)) {
+        replace_string(&source->status.activity, xstrdup(activity));
+        source_notice(source, "%s", activity);
+    }
+    free(activity);
     error_clear(error);
-    wakeup_wait(source->cancel, NULL, POLL_MS / 4);
+    wakeup_wait(source->cancel, NULL, unusable ? REOPEN_MS : POLL_MS / 4);
     return READ_MORE;
 }

@@ -10,14 +10,20 @@ enum {
 bool changelog_reopen(ChangelogSource *self, Error *error)
 {
     const char *path = self->source.options.path;
+    struct stat file = {0};
+    stat(path, &file);
+    sqlite3 *database = database_open(path, SQLITE_OPEN_READONLY, error);
+    if (!database)
+        return false;
     sqlite3_finalize(self->page);
     sqlite3_close(self->database);
     self->page = NULL;
-    stat(path, &self->file);
-    self->database = database_open(path, SQLITE_OPEN_READONLY, error);
+    self->database = database;
+    self->file = file;
     self->must_look = true;
+    self->must_reopen = false;
     self->schema_version = -1;
-    return self->database;
+    return true;
 }
 
 bool changelog_high_water(ChangelogSource *self, sqlite3 *database, int64_t *seq, Error *error)
@@ -88,16 +94,18 @@ static bool flag_rows(ChangelogSource *self, sqlite3 *database, const Move *move
 {
     const Layout *layout = &self->layout;
     int64_t confirmed = 0;
-    if (!database_run(database, error, "BEGIN IMMEDIATE") ||
-        !find_confirmed(self, database, &confirmed, error) ||
-        !database_run(
+    char *value = layout_consumed_value(layout);
+    bool flagged =
+        database_run(database, error, "BEGIN IMMEDIATE") &&
+        find_confirmed(self, database, &confirmed, error) &&
+        database_run(
             database, error,
             "UPDATE \"%w\" SET \"%w\" = %s WHERE \"%w\" > %lld AND \"%w\" <= %lld AND NOT %s",
-            layout->changelog, layout->columns[ROLE_CONSUMED],
-            sqlite3_strlike("%\\_at", layout->columns[ROLE_CONSUMED], '\\') == 0 ? "datetime('now')"
-                                                                                 : "1",
-            layout->columns[ROLE_SEQ], (long long)move->from, layout->columns[ROLE_SEQ],
-            (long long)move->to, self->consumed_test))
+            layout->changelog, layout->columns[ROLE_CONSUMED], value, layout->columns[ROLE_SEQ],
+            (long long)move->from, layout->columns[ROLE_SEQ], (long long)move->to,
+            self->consumed_test);
+    free(value);
+    if (!flagged)
         return false;
     if ((Position)confirmed != move->from ||
         (move->counts_rows && (uint64_t)sqlite3_changes64(database) != move->rows))
@@ -131,7 +139,7 @@ static bool attach(Source *source, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
     if (self->scanner)
-        return self->database || changelog_reopen(self, error);
+        return true;
     self->catalog.describe = describe;
     self->scanner = scanner_create(FORMAT_CHANGELOG, source->relations, NULL, &source->feed->sink,
                                    &self->catalog);
@@ -156,6 +164,7 @@ static void close_source(Source *source)
     watched_tables_free(&self->watched);
     error_clear(&self->catalog_error);
     buffer_free(&self->record);
+    free(self->trail.items);
     free(self->select_list);
     free(self->consumed_test);
 }

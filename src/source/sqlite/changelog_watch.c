@@ -38,22 +38,22 @@ void watched_tables_free(WatchedTables *watched)
     *watched = (WatchedTables){0};
 }
 
-static const Relation *earlier_version(const ChangelogSource *self, const WatchedTable *table)
+static const Relation *other_version(const WatchedTables *others, const WatchedTable *table)
 {
     const Relation *renamed = NULL;
-    for (size_t i = 0; i < self->watched.count; i++) {
-        const WatchedTable *old = &self->watched.items[i];
-        if (slice_equal(old->relation->name, table->relation->name))
-            return old->relation;
-        if (old->trigger && table->trigger && strcmp(old->trigger, table->trigger) == 0)
-            renamed = old->relation;
+    for (size_t i = 0; i < others->count; i++) {
+        const WatchedTable *other = &others->items[i];
+        if (slice_equal(other->relation->name, table->relation->name))
+            return other->relation;
+        if (other->trigger && table->trigger && strcmp(other->trigger, table->trigger) == 0)
+            renamed = other->relation;
     }
     return renamed;
 }
 
 static void report_change(ChangelogSource *self, const WatchedTable *table)
 {
-    const Relation *old = earlier_version(self, table);
+    const Relation *old = other_version(&self->watched, table);
     if (!old || old == table->relation || !self->started)
         return;
     SchemaDiff diff = schema_diff(old, table->relation);
@@ -73,13 +73,17 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, cha
     bool checked = table_find_uncovered(self->database, self->layout.changelog, table->relation,
                                         &missing, error);
     char *columns = string_list_join(&missing.columns, ", ");
+    char *operations = string_list_join(&missing.operations, " or ");
     if (!*warning && missing.columns.count)
         *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged",
                            table->relation->name.data, columns);
-    else if (!*warning && !table->trigger)
+    else if (!*warning && missing.operations.count == TRIGGER_OPERATIONS)
         *warning = xformat("table \"%s\" has lost its triggers, so its changes are not logged",
                            table->relation->name.data);
+    else if (!*warning && missing.operations.count)
+        *warning = xformat("no trigger on \"%s\" logs %s", table->relation->name.data, operations);
     free(columns);
+    free(operations);
     string_list_free(&missing.columns);
     string_list_free(&missing.operations);
     return checked;
@@ -131,6 +135,10 @@ bool changelog_watch_tables(ChangelogSource *self, Error *error)
     }
     for (size_t i = 0; i < watched.count; i++)
         report_change(self, &watched.items[i]);
+    for (size_t i = 0; i < self->watched.count; i++)
+        if (!other_version(&watched, &self->watched.items[i]))
+            source_notice(&self->source, "table \"%s\" was dropped, which logs no deletes",
+                          self->watched.items[i].relation->name.data);
     if (warning && !slice_is(slice_of(self->source.status.warning), warning))
         source_notice(&self->source, "%s", warning);
     replace_string(&self->source.status.warning, warning);

@@ -164,8 +164,8 @@ static bool name_only_table(sqlite3 *database, Layout *layout, Error *error)
     return listed;
 }
 
-static void explain_failure(const SourceOptions *options, size_t tables, const char *found,
-                            Error *error)
+static void explain_failure(const SourceOptions *options, const char *unknown_column,
+                            const char *found, Error *error)
 {
     StringList choices = error->choices;
     error->choices = (StringList){0};
@@ -177,14 +177,17 @@ static void explain_failure(const SourceOptions *options, size_t tables, const c
         error_hint(error, "Choose one with --changelog.");
         return;
     }
-    if (options->changelog)
+    if (unknown_column && *found)
+        error_set(error, ERROR_FAILED, "column \"%s\" named in --columns does not exist",
+                  unknown_column);
+    else if (options->changelog)
         error_set(error, ERROR_FAILED,
-                  tables ? "table \"%s\" is not recognized as a changelog"
+                  *found ? "table \"%s\" is not recognized as a changelog"
                          : "table \"%s\" does not exist",
                   options->changelog);
     else
         error_set(error, ERROR_FAILED, "file \"%s\" has no changelog table", options->path);
-    if (tables)
+    if (*found)
         error_detail(error, "Found %s.", found);
     error_hint(error,
                "Name the columns with --changelog TABLE --columns seq=A,op=B,before=C,after=D, or "
@@ -201,6 +204,7 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
     StringList names = {0};
     StringList fitting = {0};
     Buffer found = {0};
+    bool exists[ROLES] = {0};
     bool sound = parse_overrides(options->columns, given, error) &&
                  tables_list(database, options->changelog, &names, error);
     for (size_t i = 0; sound && i < names.count; i++) {
@@ -216,6 +220,8 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
         } else {
             layout_free(&candidate);
         }
+        for (Role role = 0; table && role < ROLES; role++)
+            exists[role] |= given[role] && find_column(table, given[role]);
         if (table && i < TABLES_SHOWN)
             add_columns_found(&found, table);
         arena_free(&arena);
@@ -223,7 +229,11 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
     if (sound && fitting.count != 1) {
         error_clear(error);
         string_list_add_all(&error->choices, &fitting);
-        explain_failure(options, names.count, buffer_string(&found), error);
+        const char *unknown = NULL;
+        for (Role role = 0; role < ROLES; role++)
+            if (given[role] && *given[role] && !exists[role])
+                unknown = given[role];
+        explain_failure(options, unknown, buffer_string(&found), error);
         sound = false;
     }
     for (Role role = 0; role < ROLES; role++)
@@ -264,6 +274,24 @@ char *layout_consumed_test(const Layout *layout)
                          name, name, name);
     buffer_free(&flag);
     return test;
+}
+
+/* The consumer may look for its own word, in its own letter case. */
+char *layout_consumed_value(const Layout *layout)
+{
+    static const char *const words[][2] = {
+        {"f", "t"}, {"F", "T"}, {"false", "true"}, {"False", "True"}, {"FALSE", "TRUE"},
+        {"n", "y"}, {"N", "Y"}, {"no", "yes"},     {"No", "Yes"},     {"NO", "YES"}};
+    if (sqlite3_strlike("%\\_at", layout->columns[ROLE_CONSUMED], '\\') == 0)
+        return xstrdup("datetime('now')");
+    Buffer sql = {0};
+    buffer_add(&sql, "CASE ");
+    add_role(&sql, layout, ROLE_CONSUMED);
+    buffer_add(&sql, " COLLATE BINARY");
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        buffer_printf(&sql, " WHEN '%s' THEN '%s'", words[i][0], words[i][1]);
+    buffer_add(&sql, " ELSE 1 END");
+    return buffer_take(&sql);
 }
 
 static void add_key_object(Buffer *sql, const Layout *layout)

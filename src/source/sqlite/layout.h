@@ -30,6 +30,8 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
 void layout_free(Layout *layout);
 /* SQL that is true for a row that has been consumed. The caller frees it. */
 NEVER_NULL char *layout_consumed_test(const Layout *layout);
+/* SQL for what flags a pending row as consumed. The caller frees it. */
+NEVER_NULL char *layout_consumed_value(const Layout *layout);
 /* The columns seq, txid, consumed and then each ChangelogField. The caller frees it. */
 NEVER_NULL char *layout_select_list(const Layout *layout);
 

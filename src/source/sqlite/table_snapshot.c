@@ -149,6 +149,7 @@ bool table_snapshot_read(ChangelogSource *self, Error *error)
         return open_table(self, error);
     scanner_close_group(self->scanner, false);
     self->read_to = self->horizon = snapshot->end;
+    changelog_pass(self, self->last);
     self->started = true;
     table_snapshot_close(self);
     replace_string(&self->source.status.activity, NULL);

@@ -107,11 +107,11 @@ static bool logs_column(const char *trigger, Slice column, bool is_first)
 }
 
 /* The first of the three words in a trigger's SQL that is not part of its quoted name. */
-static size_t operation_of(const char *trigger, const char *const operations[3])
+static size_t operation_of(const char *trigger, const char *const operations[TRIGGER_OPERATIONS])
 {
     const char *first = NULL;
     size_t found = 0;
-    for (size_t i = 0; i < 3; i++) {
+    for (size_t i = 0; i < TRIGGER_OPERATIONS; i++) {
         const char *at = find_word(trigger, operations[i]);
         while (at && (at == trigger || !isspace((unsigned char)at[-1]) ||
                       !isspace((unsigned char)at[strlen(operations[i])])))
@@ -127,7 +127,7 @@ static size_t operation_of(const char *trigger, const char *const operations[3])
 bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relation *table,
                           Coverage *missing, Error *error)
 {
-    static const char *const operations[] = {"INSERT", "UPDATE", "DELETE"};
+    static const char *const operations[TRIGGER_OPERATIONS] = {"INSERT", "UPDATE", "DELETE"};
     StringList triggers = {0};
     bool listed = database_list(
         database, &triggers, error,
@@ -155,8 +155,7 @@ bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relati
     return listed;
 }
 
-/* An @ stands for the column. quote() keeps all of a real's digits, which json_object() does not.
- */
+/* An @ stands for the column. */
 static void add_value_json(Buffer *sql, const RowJson *row, Slice column)
 {
     static const char escaped_text[] =
@@ -164,10 +163,20 @@ static void add_value_json(Buffer *sql, const RowJson *row, Slice column)
         "THEN '{\"text_hex\":\"' || hex(@) || '\"}'"
         " ELSE '\"' || replace(replace(replace(replace(replace(@, '\\', '\\\\'), '\"', '\\\"'), "
         "char(10), '\\n'), char(13), '\\r'), char(9), '\\t') || '\"' END";
-    const char *const parts[] = {"CASE typeof(@) WHEN 'null' THEN 'null' WHEN 'blob' THEN "
-                                 "'{\"hex\":\"' || hex(@) || '\"}' WHEN 'text' THEN ",
-                                 row->uses_json_quote ? "json_quote(@ || '')" : escaped_text,
-                                 " ELSE replace(quote(@), 'Inf', '9e999') END"};
+    /* json_object() rounds a real. quote() does too, rarely, where SQLite's own parser reads 15
+     * digits back wrong. Far from 1, printf() needs spare digits to get 17 right. */
+    static const char real[] =
+        " WHEN 'real' THEN replace(CASE WHEN CAST(printf('%.12g', @) AS REAL) = @ THEN quote(@)"
+        " WHEN abs(@) BETWEEN 1e-20 AND 1e20 THEN printf('%!.17g', @)"
+        " ELSE printf('%!.20e', @) END, 'Inf', '9e999')";
+    /* A log row past SQLite's limit of 1,000,000,000 bytes would fail the application's write. */
+    static const char start[] =
+        "CASE CASE WHEN length(@) > 100000000 THEN 'large' ELSE typeof(@) END"
+        " WHEN 'null' THEN 'null'"
+        " WHEN 'large' THEN '{\"too_large\":' || length(@) || '}'"
+        " WHEN 'blob' THEN '{\"hex\":\"' || hex(@) || '\"}' WHEN 'text' THEN ";
+    const char *const parts[] = {start, row->uses_json_quote ? "json_quote(@ || '')" : escaped_text,
+                                 real, " ELSE quote(@) END"};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         for (const char *at = parts[i]; *at; at++) {
             if (*at != '@') {

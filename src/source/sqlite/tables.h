@@ -14,6 +14,10 @@ bool table_describe(sqlite3 *database, Arena *arena, Slice name, Relation **rela
 /* The INTEGER PRIMARY KEY, or NULL. */
 const Column *table_rowid_alias(const Relation *table);
 
+enum {
+    TRIGGER_OPERATIONS = 3
+};
+
 /* What the triggers that write a table's changes to the changelog leave out. The caller frees the
  * lists. */
 typedef struct Coverage {
