@@ -1,5 +1,6 @@
 #include "decode/capture.h"
 
+#include "base/json_text.h"
 #include "decode/debezium.h"
 #include "decode/own_json.h"
 #include "decode/pgoutput.h"
@@ -19,10 +20,10 @@ struct Capture {
     Scanner *scanner; /* NULL until the format is known */
     TextRecords text;
     Buffer pending;
+    Buffer held;     /* lines whose meaning depends on those that follow */
     size_t searched; /* bytes of `pending` that hold no line break */
     size_t preamble;
     bool started;
-    bool has_lines;
     bool crlf;
     StringList remarks;
 };
@@ -40,6 +41,7 @@ void capture_free(Capture *capture)
     scanner_free(capture->scanner);
     text_records_free(&capture->text);
     buffer_free(&capture->pending);
+    buffer_free(&capture->held);
     string_list_free(&capture->remarks);
     free(capture);
 }
@@ -59,32 +61,90 @@ static void choose(Capture *capture, Format format)
     capture->text.scanner = capture->scanner;
 }
 
+static bool is_json(const Capture *capture)
+{
+    return capture->scanner && (capture->scanner->format == FORMAT_DEBEZIUM ||
+                                capture->scanner->format == FORMAT_OWN_JSON);
+}
+
+static void recognise(Capture *capture, Slice line)
+{
+    Slice trimmed = slice_trim(line);
+    if (own_json_recognises(trimmed))
+        choose(capture, FORMAT_OWN_JSON);
+    else if (debezium_recognises(trimmed))
+        choose(capture, FORMAT_DEBEZIUM);
+    else if (text_records_recognise(line))
+        choose(capture, FORMAT_TEST_DECODING);
+    else
+        capture->preamble += trimmed.length;
+}
+
+static void take_record_line(Capture *capture, Slice line)
+{
+    if (!capture->scanner)
+        recognise(capture, line);
+    Slice trimmed = slice_trim(line);
+    bool is_text = capture->scanner && !is_json(capture);
+    /* kcat's own reports start with a percent sign. */
+    if (!is_text && (!trimmed.length || slice_starts(trimmed, "% ")))
+        return;
+    if (!is_json(capture))
+        text_records_take_line(&capture->text, line);
+    else /* A tombstone may be a key and a tab. */
+        scanner_feed(capture->scanner, 0,
+                     slice_is(slice_from(line, line.length - 1), "\t") ? line : trimmed);
+}
+
+static void release_held(Capture *capture)
+{
+    take_record_line(capture, buffer_slice(&capture->held));
+    buffer_clear(&capture->held);
+}
+
+/* An event as jq prints it, between two braces that have a line each. */
+static bool take_document_line(Capture *capture, Slice line)
+{
+    bool inside = slice_starts(buffer_slice(&capture->held), "{");
+    if (inside && slice_starts(line, "{")) {
+        release_held(capture);
+        inside = false;
+    }
+    bool opens = slice_starts(line, "{") && slice_trim(line).length == 1 &&
+                 (!capture->scanner || is_json(capture));
+    if (!inside && !opens)
+        return false;
+    buffer_add_slice(&capture->held, slice_trim(line));
+    if (slice_starts(line, "}"))
+        release_held(capture);
+    return true;
+}
+
+/* Many a script has a line that says BEGIN. It starts a capture only if a record follows. */
+static bool take_bare_begin(Capture *capture, Slice line)
+{
+    if (capture->held.length && slice_is(slice_trim(buffer_slice(&capture->held)), "BEGIN")) {
+        if (!slice_trim(line).length)
+            return true;
+        if (text_records_recognise(line))
+            release_held(capture);
+        buffer_clear(&capture->held);
+    }
+    if (capture->scanner || capture->held.length || !slice_is(slice_trim(line), "BEGIN"))
+        return false;
+    capture->preamble += line.length;
+    buffer_add_slice(&capture->held, line);
+    return true;
+}
+
 static void take_line(Capture *capture, Slice line)
 {
     /* Only a file whose first line ends so has had its line ends converted. */
     bool has_return = line.length && line.data[line.length - 1] == '\r';
-    capture->crlf = capture->has_lines ? capture->crlf : has_return;
-    capture->has_lines = true;
+    capture->crlf = capture->text.line_number++ ? capture->crlf : has_return;
     line.length -= capture->crlf && has_return;
-    Slice trimmed = slice_trim(line);
-    if (!capture->scanner) {
-        if (own_json_recognises(trimmed))
-            choose(capture, FORMAT_OWN_JSON);
-        else if (debezium_recognises(trimmed))
-            choose(capture, FORMAT_DEBEZIUM);
-        else if (text_records_recognise(line))
-            choose(capture, FORMAT_TEST_DECODING);
-        else
-            capture->preamble += trimmed.length;
-    }
-    if (capture->scanner && capture->scanner->format != FORMAT_TEST_DECODING) {
-        /* kcat's own reports start with a percent sign. */
-        if (trimmed.length && !slice_starts(trimmed, "% "))
-            scanner_feed(capture->scanner, 0,
-                         slice_is(slice_from(line, line.length - 1), "\t") ? line : trimmed);
-    } else {
-        text_records_take_line(&capture->text, line);
-    }
+    if (!take_bare_begin(capture, line) && !take_document_line(capture, line))
+        take_record_line(capture, line);
 }
 
 static Slice take_lines(Capture *capture, Slice rest)
@@ -131,6 +191,12 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
         error_hint(error, "Convert it with: iconv -f UTF-16 -t UTF-8");
         return false;
     }
+    if (slice_starts(*rest, "SQLite format 3")) {
+        error_set(error, ERROR_FAILED, "\"%s\" is a SQLite file, which cannot be read as a stream",
+                  capture->name);
+        error_hint(error, "Open the whole file by its name.");
+        return false;
+    }
     /* The first message has an LSN or an xid, whose high byte is zero. */
     if (slice_find(slice_head(*rest, BINARY_PROBE), (Slice){"", 1}) == SIZE_MAX)
         return true;
@@ -159,9 +225,10 @@ static bool take_pending(Capture *capture, Error *error)
 
     Slice start = slice_trim(slice_head(buffer_slice(&capture->pending), 200));
     bool may_be_record = slice_starts(start, "{\"") || text_records_recognise(start);
-    if (!capture->scanner && capture->preamble + (may_be_record ? 0 : rest.length) > MAX_PREAMBLE)
+    size_t unknown = capture->preamble + capture->held.length + (may_be_record ? 0 : rest.length);
+    if (!capture->scanner && unknown > MAX_PREAMBLE)
         return refuse(capture, error);
-    if (rest.length + capture->text.record.length > MAX_RECORD)
+    if (rest.length + capture->held.length + capture->text.record.length > MAX_RECORD)
         return FAIL(error, "\"%s\" holds a record larger than %s", capture->name,
                     label_size(MAX_RECORD).text);
     return true;
@@ -181,20 +248,35 @@ bool capture_may_go_on(const Capture *capture, Error *error)
            refuse(capture, error);
 }
 
+void capture_pause(Capture *capture)
+{
+    if (capture->scanner && capture->scanner->format == FORMAT_DEBEZIUM && !capture->pending.length)
+        scanner_close_group(capture->scanner, false);
+}
+
+/* Whether bytes that no line break follows are a whole record, as far as can be told. */
+static bool is_whole(const Capture *capture, Slice rest)
+{
+    if (is_binary(capture))
+        return pgoutput_measure(rest, capture->scanner->streamed) == rest.length;
+    if (is_json(capture))
+        return capture->held.length || !slice_trim(rest).length ||
+               json_is_valid(slice_trim(rest)) || debezium_recognises(rest);
+    return !capture->scanner || text_records_could_end_with(&capture->text, rest);
+}
+
+static void mark_cut(Capture *capture, Slice rest)
+{
+    text_records_finish(&capture->text);
+    scanner_put_undecodable(capture->scanner, 0, rest, "the capture is cut off in this record");
+    string_list_add(&capture->remarks,
+                    xformat("the last record of \"%s\" is cut off", capture->name));
+}
+
 static void take_last_bytes(Capture *capture, Slice rest)
 {
-    bool is_json =
-        capture->scanner && !is_binary(capture) && capture->scanner->format != FORMAT_TEST_DECODING;
-    bool whole = is_binary(capture)
-                     ? pgoutput_measure(rest, capture->scanner->streamed) == rest.length
-                 : is_json ? own_json_recognises(rest) || debezium_recognises(rest) ||
-                                 slice_is(slice_trim(rest), "null") || !slice_trim(rest).length
-                           : !capture->scanner || text_records_could_end_with(&capture->text, rest);
-    if (!whole) {
-        text_records_finish(&capture->text);
-        scanner_put_undecodable(capture->scanner, 0, rest, "the capture is cut off in this record");
-        string_list_add(&capture->remarks,
-                        xformat("the last record of \"%s\" is cut off", capture->name));
+    if (!is_whole(capture, rest)) {
+        mark_cut(capture, rest);
     } else if (is_binary(capture)) {
         scanner_feed(capture->scanner, 0, rest);
     } else {
@@ -209,8 +291,12 @@ bool capture_finish(Capture *capture, Error *error)
     if (capture->pending.length)
         take_last_bytes(capture, buffer_slice(&capture->pending));
     capture->pending.length = capture->searched = 0;
+    capture->preamble += capture->held.length;
     if (!capture->scanner)
         return capture_may_go_on(capture, error);
+    if (capture->held.length)
+        mark_cut(capture, buffer_slice(&capture->held));
+    buffer_clear(&capture->held);
     text_records_finish(&capture->text);
     if (capture->scanner->in_transaction && capture->scanner->format != FORMAT_DEBEZIUM)
         string_list_add(

@@ -17,6 +17,9 @@ bool capture_finish(Capture *capture, Error *error);
 /* At the present end of a file that may grow: fails if it has whole lines but no record. */
 bool capture_may_go_on(const Capture *capture, Error *error);
 
+/* Nothing has come for a while. That ends the open group in a format that has no COMMIT. */
+void capture_pause(Capture *capture);
+
 /* Something that the user should know about the input, to be freed; NULL when there is no more. */
 char *capture_take_remark(Capture *capture);
 bool capture_uses_sequence(const Capture *capture);

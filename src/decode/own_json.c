@@ -75,17 +75,24 @@ static Position position_of(const Line *line, int member)
                : 0;
 }
 
-bool own_json_recognises(Slice line)
+bool own_json_recognises(Slice text)
 {
-    static const char *const types[] = {"\"begin\"",    "\"change\"",      "\"commit\"",
-                                        "\"message\"",  "\"gap\"",         "\"schema\"",
-                                        "\"truncate\"", "\"undecodable\"", "\"control\""};
-    Slice type;
-    bool valid = json_pick(line, (const char *const[]){"type"}, &type, 1);
-    for (size_t i = 0; valid && i < COUNT_OF(types); i++)
-        if (slice_is(type, types[i]))
-            return true;
-    return false;
+    /* Other programs' JSON has these types too, but not with these members. */
+    static const struct {
+        const char *type;
+        int member;
+    } kinds[] = {{"begin", TYPE},      {"change", OP},          {"commit", TYPE},
+                 {"message", PREFIX},  {"gap", REASON},         {"schema", TABLE},
+                 {"truncate", TABLES}, {"undecodable", REASON}, {"control", TEXT}};
+    Arena arena = {0};
+    Line line;
+    bool valid = read_line(&arena, text, &line);
+    bool found = false;
+    for (size_t i = 0; valid && i < COUNT_OF(kinds); i++)
+        found |=
+            slice_is(text_of(&line, TYPE), kinds[i].type) && line.members[kinds[i].member].length;
+    arena_free(&arena);
+    return found;
 }
 
 static void add_named(Codec *codec, Slice names, ValueState state, Fields *fields)

@@ -7,6 +7,6 @@
 const char *own_json_scan(Scanner *scanner, Event *event);
 bool own_json_decode_row(Codec *codec, Event *event);
 /* Whether a line is one of ours. */
-bool own_json_recognises(Slice line);
+bool own_json_recognises(Slice text);
 
 #endif

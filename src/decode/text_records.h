@@ -5,6 +5,15 @@
 #include "base/string_list.h"
 #include "decode/scanner.h"
 
+/* How psql laid a record out. All is false for pg_recvlogical. */
+typedef struct RowStyle {
+    bool aligned;
+    bool indented;    /* by one space */
+    bool framed;      /* \pset border 2 */
+    bool quoted;      /* a CSV field */
+    bool has_columns; /* an LSN or an xid stands before the data */
+} RowStyle;
+
 /* It starts zeroed, and borrows the scanner and the list. */
 typedef struct TextRecords {
     Scanner *scanner;
@@ -12,11 +21,12 @@ typedef struct TextRecords {
     Buffer record; /* not complete yet */
     Position position;
     char open_quote;
-    bool aligned;
-    bool has_columns; /* an LSN or an xid stands before the data */
+    RowStyle style;
+    bool under_aligned_header;
     bool saw_psql;
     bool warned_of_alignment;
     uint64_t skipped_lines;
+    uint64_t line_number; /* kept by the caller, for messages */
 } TextRecords;
 
 bool text_records_recognise(Slice line);

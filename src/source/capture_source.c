@@ -10,7 +10,8 @@
 
 enum {
     READ_SIZE = 128 << 10,
-    GROWTH_POLL_MS = 40
+    GROWTH_POLL_MS = 40,
+    PAUSE_MS = 1000
 };
 
 typedef struct CaptureSource {
@@ -21,7 +22,10 @@ typedef struct CaptureSource {
     Capture *capture;
     int file;
     bool is_regular;
+    bool saw_control;
+    bool has_paused;
     off_t offset;
+    int64_t last_arrival;
     Buffer bytes;
 } CaptureSource;
 
@@ -44,6 +48,10 @@ static void put(Sink *sink, const Frame *frame, const Event *event)
         self->source.info.positions = POSITION_SEQUENCE;
         self->source.info.engine = ENGINE_SQLITE;
     }
+    if (event->kind == EVENT_CONTROL && !self->saw_control)
+        source_notice(&self->source, "streamed and prepared transactions are shown in pieces, "
+                                     "without a commit, and SQL output rolls them back");
+    self->saw_control |= event->kind == EVENT_CONTROL;
     self->source.feed->sink.put(&self->source.feed->sink, frame, event);
 }
 
@@ -55,6 +63,33 @@ static bool attach(Source *source, Error *error)
 static ReadResult finish(CaptureSource *self, Error *error)
 {
     return capture_finish(self->capture, error) ? READ_END : READ_FAILED;
+}
+
+/* pg_recvlogical goes on in a new file of the same name after a SIGHUP. */
+static bool follow_rotation(CaptureSource *self)
+{
+    const char *path = self->source.options.path;
+    struct stat named;
+    struct stat opened;
+    if (stat(path, &named) != 0 || fstat(self->file, &opened) != 0 ||
+        named.st_ino == opened.st_ino || named.st_size == 0 || opened.st_size > self->offset)
+        return false;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    close(self->file);
+    self->file = file;
+    self->offset = 0;
+    source_notice(&self->source, "file \"%s\" was replaced; reading on in the new one", path);
+    return true;
+}
+
+static void idle(CaptureSource *self)
+{
+    self->has_paused = clock_ms() - self->last_arrival >= PAUSE_MS;
+    if (self->has_paused)
+        capture_pause(self->capture);
+    self->source.status.caught_up = true;
 }
 
 static ReadResult at_end_of_file(CaptureSource *self, Error *error)
@@ -71,9 +106,12 @@ static ReadResult at_end_of_file(CaptureSource *self, Error *error)
         error_hint(error, "Open it again to read what it holds now.");
         return READ_FAILED;
     }
-    if (self->source.status.caught_up)
+    if (follow_rotation(self))
+        return READ_MORE;
+    bool was_caught_up = self->source.status.caught_up;
+    idle(self);
+    if (was_caught_up)
         wakeup_wait(self->source.cancel, NULL, GROWTH_POLL_MS);
-    self->source.status.caught_up = true;
     return READ_MORE;
 }
 
@@ -82,8 +120,9 @@ static ReadResult read_bytes(CaptureSource *self, Error *error)
     Source *source = &self->source;
     struct pollfd waits[] = {{.fd = self->file, .events = POLLIN},
                              {.fd = wakeup_descriptor(source->cancel), .events = POLLIN}};
-    if (poll(waits, 2, source->status.caught_up ? -1 : GROWTH_POLL_MS) <= 0 || !waits[0].revents) {
-        source->status.caught_up = true;
+    int timeout_ms = !source->status.caught_up ? GROWTH_POLL_MS : self->has_paused ? -1 : PAUSE_MS;
+    if (poll(waits, 2, timeout_ms) <= 0 || !waits[0].revents) {
+        idle(self);
         return READ_MORE;
     }
     ssize_t length = read(self->file, buffer_reserve(&self->bytes, READ_SIZE), READ_SIZE);
@@ -95,6 +134,8 @@ static ReadResult read_bytes(CaptureSource *self, Error *error)
         return READ_FAILED;
     }
     self->offset += MAX(length, 0);
+    self->last_arrival = clock_ms();
+    self->has_paused = false;
     return length < 0 ||
                    capture_feed(self->capture, (Slice){self->bytes.data, (size_t)length}, error)
                ? READ_MORE
