@@ -4,9 +4,8 @@
 #include "ops/dump.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
-static bool make_way(const Arguments *arguments, Error *error)
+static bool check_output(const Arguments *arguments, DumpOptions *options, Error *error)
 {
     struct stat output;
     struct stat input;
@@ -16,8 +15,9 @@ static bool make_way(const Arguments *arguments, Error *error)
         input.st_dev == output.st_dev && input.st_ino == output.st_ino)
         return FAIL(error, "cannot record \"%s\" over itself", arguments->output);
     /* Together with --snapshot, --force has been given for another reason. */
-    if (arguments->source.force && !arguments->source.snapshot && S_ISREG(output.st_mode) &&
-        unlink(arguments->output) == 0)
+    options->replaces =
+        arguments->source.force && !arguments->source.snapshot && S_ISREG(output.st_mode);
+    if (options->replaces)
         return true;
     error_set(error, ERROR_FAILED, "file \"%s\" already exists", arguments->output);
     error_hint(error, "Choose another name%s.",
@@ -32,7 +32,7 @@ ExitStatus run_record(Arguments *arguments, Error *error)
         return status_of(USAGE(error, "record needs -o FILE"));
     Source *source = arguments_open_source(arguments, error);
     if (!source || !arguments_filter(arguments, &options.filter, error) ||
-        !make_way(arguments, error)) {
+        !check_output(arguments, &options, error)) {
         source_close(source);
         filter_free(options.filter);
         return STATUS_FAILED;

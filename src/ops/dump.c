@@ -4,6 +4,7 @@
 #include "store/sieve.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     WRITE_SIZE = 64 << 10,
@@ -22,7 +23,9 @@ typedef struct Dump {
     Exporter exporter;
     Recall *recall;
     FILE *file;
+    const char *path;
     Recorder *recorder;
+    bool has_frames;
     int64_t next_sync;
 } Dump;
 
@@ -121,14 +124,28 @@ bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *c
     return written;
 }
 
+static bool open_recorder(Dump *dump)
+{
+    if (dump->recorder)
+        return true;
+    Store *store = dump->walk->cursor->store;
+    if (dump->options->replaces)
+        unlink(dump->path);
+    dump->recorder =
+        recorder_create(dump->path, store_info(store), store_relations(store), dump->error);
+    return dump->recorder;
+}
+
 static bool write_frame(Dump *dump)
 {
-    return recorder_put(dump->recorder, cursor_frame(dump->walk->cursor), dump->error);
+    dump->has_frames = true;
+    return open_recorder(dump) &&
+           recorder_put(dump->recorder, cursor_frame(dump->walk->cursor), dump->error);
 }
 
 static bool sync_when_due(Dump *dump, bool idle)
 {
-    if (!idle && clock_ms() < dump->next_sync)
+    if (!dump->recorder || (!idle && clock_ms() < dump->next_sync))
         return true;
     dump->next_sync = clock_ms() + SYNC_INTERVAL_MS;
     return recorder_sync(dump->recorder, dump->error);
@@ -137,12 +154,18 @@ static bool sync_when_due(Dump *dump, bool idle)
 bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, DumpCounts *counts,
                     Error *error)
 {
-    Store *store = walk->cursor->store;
-    Dump dump = {walk, options, counts, error, .write_event = write_frame, .pause = sync_when_due};
-    dump.recorder = recorder_create(path, store_info(store), store_relations(store), error);
-    bool written = dump.recorder && run(&dump);
+    Dump dump = {
+        walk,        options, counts, error, .write_event = write_frame, .pause = sync_when_due,
+        .path = path};
+    /* An old file stays until the source has proved readable. */
+    bool written = (options->replaces || open_recorder(&dump)) && run(&dump);
     bool between_transactions = walk->place >= walk->transaction.end;
-    written = written && (!between_transactions || recorder_sync(dump.recorder, error));
+    if (walk->error.message && !dump.has_frames) {
+        if (dump.recorder)
+            unlink(path);
+    } else if (written && between_transactions) {
+        written = open_recorder(&dump) && recorder_sync(dump.recorder, error);
+    }
     recorder_close(dump.recorder);
     return written;
 }

@@ -12,6 +12,7 @@ typedef struct DumpOptions {
     const ExportFormat *format;
     Filter *filter; /* borrowed; may be NULL */
     bool recall;
+    bool replaces; /* a recording takes the place of the file that is there */
     bool has_limit;
     uint64_t limit; /* transactions written */
     Place only;     /* the one event to write; PLACE_NONE for all */
