@@ -39,6 +39,7 @@ check_PROGRAMS = \
 FUZZERS = \
 	tests/fuzz/capture \
 	tests/fuzz/changelog \
+	tests/fuzz/connector \
 	tests/fuzz/debezium \
 	tests/fuzz/filter \
 	tests/fuzz/frame \
@@ -46,6 +47,7 @@ FUZZERS = \
 	tests/fuzz/lesson \
 	tests/fuzz/own_json \
 	tests/fuzz/pgoutput \
+	tests/fuzz/subscriber_error \
 	tests/fuzz/test_decoding \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
@@ -299,6 +301,8 @@ libcdcscope_a_SOURCES = \
 	src/ops/incident.h \
 	src/ops/json_line.c \
 	src/ops/json_line.h \
+	src/ops/repair.c \
+	src/ops/repair.h \
 	src/ops/replica.c \
 	src/ops/replica.h \
 	src/ops/replica_private.h \

@@ -29,14 +29,18 @@ static char *between(Slice text, const char *opener, const char *closer)
     return length == SIZE_MAX ? NULL : slice_dup(slice_head(text, length));
 }
 
+/* What jsonlog or csvlog puts before a quote; 0 for a plain log. */
+static char escape_of(Slice first_line)
+{
+    if (contains(first_line, "\"error_severity\""))
+        return '\\';
+    return (char)(contains(first_line, ",ERROR,") ? '"' : '\0');
+}
+
 /* One entry on one line, since a mail or a terminal may have wrapped it anywhere, and without the
  * quoting of csvlog and jsonlog. */
-static void flatten(Buffer *out, Slice entry)
+static void flatten(Buffer *out, Slice entry, char escape)
 {
-    Slice first_line = slice_split(&(Slice){entry.data, entry.length}, '\n');
-    int escape = contains(first_line, "\"error_severity\"") ? '\\'
-                 : contains(first_line, ",ERROR,")          ? '"'
-                                                            : '\0';
     for (size_t i = 0; i < entry.length; i++) {
         char byte = entry.data[i];
         if (byte == '\n' || byte == '\r') {
@@ -64,21 +68,41 @@ static Slice take_line(Slice *rest)
     return line;
 }
 
-static bool starts_entry(Slice line)
+typedef enum Severity {
+    SEVERITY_NONE, /* the line goes on with an entry */
+    SEVERITY_LOG,
+    SEVERITY_ERROR
+} Severity;
+
+/* The first marker counts, since row data can follow it. */
+static Severity severity_of(Slice line)
 {
-    static const char *const markers[] = {"ERROR:", ",ERROR,", "LOG:", ",LOG,",
-                                          "\"error_severity\""};
-    for (size_t i = 0; i < COUNT_OF(markers); i++)
-        if (contains(line, markers[i]))
-            return true;
-    return false;
+    static const struct {
+        const char *text;
+        Severity severity;
+    } markers[] = {{"ERROR:", SEVERITY_ERROR},
+                   {",ERROR,", SEVERITY_ERROR},
+                   {"severity\":\"ERROR\"", SEVERITY_ERROR},
+                   {"LOG:", SEVERITY_LOG},
+                   {",LOG,", SEVERITY_LOG},
+                   {"severity\":\"LOG\"", SEVERITY_LOG},
+                   {"DETAIL:", SEVERITY_NONE},
+                   {"Key (", SEVERITY_NONE}};
+    Severity severity = SEVERITY_NONE;
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < COUNT_OF(markers); i++) {
+        size_t at = slice_find(line, slice_of(markers[i].text));
+        severity = at < first ? markers[i].severity : severity;
+        first = MIN(first, at);
+    }
+    return severity;
 }
 
 static Slice take_entry(Slice *rest)
 {
     Slice entry = *rest;
     take_line(rest);
-    for (Slice ahead = *rest; rest->length && !starts_entry(take_line(&ahead));)
+    for (Slice ahead = *rest; rest->length && severity_of(take_line(&ahead)) == SEVERITY_NONE;)
         *rest = ahead;
     return slice_head(entry, MIN(entry.length - rest->length, (size_t)MAX_ENTRY_BYTES));
 }
@@ -119,18 +143,35 @@ static void read_key(Slice entry, SubscriberError *parsed)
     parsed->key_values = slice_dup(slice_from(entry, length + strlen(")=")));
 }
 
+static char *message_of(Slice line, Slice flat)
+{
+    Slice message = line;
+    const char *closer = "DETAIL:";
+    if (escape_of(line) && (skip_past(&flat, "\"message\":\"") ||
+                            (skip_past(&flat, ",ERROR,") && skip_past(&flat, ",\"")))) {
+        message = flat;
+        closer = "\",\"";
+    } else if (!skip_past(&message, "ERROR:")) {
+        return NULL;
+    }
+    message = slice_head(message, slice_find(message, slice_of(closer)));
+    return slice_dup(slice_trim(slice_head(message, utf8_floor(message, MAX_MESSAGE_BYTES))));
+}
+
 static void read_entry(Slice entry, SubscriberError *parsed)
 {
+    /* Newer servers log conflicts that stop nothing, with the same context, at level LOG. A text
+     * that has lost its line breaks may still hold an error. */
+    Slice line = take_line(&(Slice){entry.data, entry.length});
+    if (severity_of(line) == SEVERITY_LOG && !contains(line, "ERROR:"))
+        return;
     Buffer flat = {0};
-    flatten(&flat, entry);
+    flatten(&flat, entry, escape_of(line));
     Slice text = buffer_slice(&flat);
     read_context(text, parsed);
     read_key(text, parsed);
     parsed->index = between(text, "unique constraint \"", "\"");
-    Slice line = take_line(&entry);
-    if (skip_past(&line, "ERROR:"))
-        parsed->message =
-            slice_dup(slice_trim(slice_head(line, utf8_floor(line, MAX_MESSAGE_BYTES))));
+    parsed->message = message_of(line, text);
     buffer_free(&flat);
 }
 
@@ -157,9 +198,7 @@ bool subscriber_error_parse(Slice text, SubscriberError *parsed)
     for (Slice rest = text; rest.length;) {
         SubscriberError candidate = {0};
         read_entry(take_entry(&rest), &candidate);
-        /* Newer servers log conflicts that stop nothing, with the same context, at level LOG. */
-        bool is_better = worth_of(&candidate) && worth_of(&candidate) >= worth_of(parsed) &&
-                         (candidate.message || !parsed->message);
+        bool is_better = worth_of(&candidate) && worth_of(&candidate) >= worth_of(parsed);
         subscriber_error_clear(is_better ? parsed : &candidate);
         if (is_better)
             *parsed = candidate;

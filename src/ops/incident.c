@@ -7,6 +7,23 @@
 
 #include <inttypes.h>
 
+const StreamInfo *incident_info(const Incident *incident)
+{
+    return store_info(incident->walk.cursor->store);
+}
+
+bool incident_is_inferred(const Incident *incident)
+{
+    return !incident->logged.has_xid && !incident->logged.commit_lsn;
+}
+
+bool incident_check_read(const Incident *incident, Error *error)
+{
+    if (incident->walk.error.message)
+        error_copy(error, &incident->walk.error);
+    return !incident->walk.error.message;
+}
+
 static ColumnDiff key_column(const Incident *incident, const Event *change, size_t index)
 {
     size_t column =
@@ -71,7 +88,7 @@ static bool is_logged_transaction(Incident *incident)
 {
     const SubscriberError *logged = &incident->logged;
     const Transaction *transaction = &incident->walk.transaction;
-    if (!logged->has_xid && !logged->commit_lsn)
+    if (incident_is_inferred(incident))
         return find_culprit(incident);
     bool by_lsn = logged->commit_lsn && transaction->commit_lsn;
     bool by_xid = logged->has_xid && transaction->has_xid;
@@ -131,6 +148,8 @@ bool incident_trace(const SourceOptions *options, const char *log_text, Observer
     SubscriberError *logged = &incident->logged;
     if (!subscriber_error_parse(slice_of(log_text), logged)) {
         error_set(error, ERROR_FAILED, "found no subscriber's error in the text");
+        error_detail(error, "A subscriber of version 14 names no transaction, so only a duplicate "
+                            "key can be traced.");
         error_hint(error,
                    "Give the ERROR, DETAIL and CONTEXT lines from the subscriber's log, in "
                    "English. The last ends like \"in transaction 755, finished at 0/17BAAD0\".");
@@ -155,10 +174,7 @@ bool incident_trace(const SourceOptions *options, const char *log_text, Observer
             stream_halt(walk->stream);
             return true;
         }
-    if (!walk->error.message)
-        return refuse_absent(logged, error);
-    error_copy(error, &walk->error);
-    return false;
+    return incident_check_read(incident, error) && refuse_absent(logged, error);
 }
 
 void incident_free(Incident *incident)

@@ -18,6 +18,11 @@ bool incident_trace(const SourceOptions *options, const char *log_text, Observer
                     Incident *incident, Error *error);
 /* The new value of the key's column at `index`, as far as the change shows it. */
 Value incident_key_value(const Incident *incident, const Event *change, size_t index);
+const StreamInfo *incident_info(const Incident *incident);
+/* Whether the transaction was found by its key, because the log does not name it. */
+bool incident_is_inferred(const Incident *incident);
+/* Fails if an error ended the walk. */
+bool incident_check_read(const Incident *incident, Error *error);
 void incident_free(Incident *incident);
 
 #endif
