@@ -30,7 +30,7 @@ ExitStatus run_capture_ddl(Arguments *arguments, Error *error)
         console_confirm(arguments->yes, action == DDL_INSTALL ? "Install?" : "Remove?", error) &&
         capture_ddl_run(&arguments->source.connection, action, error);
     if (done)
-        puts(action == DDL_INSTALL ? "the event trigger is installed"
-                                   : "the event trigger is removed");
+        puts(action == DDL_INSTALL ? "the event triggers are installed"
+                                   : "the event triggers are removed");
     return status_of(done);
 }

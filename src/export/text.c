@@ -175,6 +175,10 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
         if (event->kind == EVENT_MESSAGE && transaction->grouping == GROUPING_LONE &&
             event->position)
             buffer_printf(out, "  %s", lsn_label(event->position).text);
+        if (event->kind == EVENT_SCHEMA && event->text.length) {
+            buffer_add(out, "  statement: ");
+            text_add_visible(out, event->text);
+        }
     }
     buffer_add_char(out, '\n');
 }

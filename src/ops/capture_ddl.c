@@ -6,6 +6,7 @@
 /* No CASCADE: whatever else is in the schema is not ours to drop. */
 #define REMOVAL                                                                                    \
     "DROP EVENT TRIGGER IF EXISTS cdcscope_ddl;\n"                                                 \
+    "DROP EVENT TRIGGER IF EXISTS cdcscope_ddl_drop;\n"                                            \
     "DROP FUNCTION IF EXISTS cdcscope_ddl.emit();\n"                                               \
     "DROP SCHEMA IF EXISTS cdcscope_ddl;\n"
 
@@ -19,8 +20,13 @@ static const char installation[] =
     "  objects text;\n"
     "  temporary boolean;\n"
     "BEGIN\n"
-    "  SELECT string_agg(object_identity, ', '), bool_and(schema_name = 'pg_temp')\n"
-    "    INTO objects, temporary FROM pg_event_trigger_ddl_commands();\n"
+    "  IF tg_event = 'sql_drop' THEN\n"
+    "    SELECT string_agg(object_identity, ', '), bool_and(is_temporary)\n"
+    "      INTO objects, temporary FROM pg_event_trigger_dropped_objects() WHERE original;\n"
+    "  ELSE\n"
+    "    SELECT string_agg(object_identity, ', '), bool_and(schema_name = 'pg_temp')\n"
+    "      INTO objects, temporary FROM pg_event_trigger_ddl_commands();\n"
+    "  END IF;\n"
     "  IF temporary THEN\n"
     "    RETURN;\n"
     "  END IF;\n"
@@ -30,9 +36,11 @@ static const char installation[] =
     "  PERFORM pg_logical_emit_message(true, '" DDL_MESSAGE_PREFIX "', statement);\n"
     "END $$;\n"
     "CREATE EVENT TRIGGER cdcscope_ddl ON ddl_command_end WHEN TAG IN (\n"
-    "  'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'ALTER TABLE', 'DROP TABLE',\n"
-    "  'CREATE TYPE', 'ALTER TYPE', 'DROP TYPE', 'CREATE INDEX', 'ALTER INDEX', 'DROP INDEX',\n"
-    "  'CREATE PUBLICATION', 'ALTER PUBLICATION', 'DROP PUBLICATION')\n"
+    "  'CREATE TABLE', 'CREATE TABLE AS', 'SELECT INTO', 'ALTER TABLE', 'CREATE TYPE',\n"
+    "  'ALTER TYPE', 'CREATE INDEX', 'ALTER INDEX', 'CREATE PUBLICATION', 'ALTER PUBLICATION')\n"
+    "EXECUTE FUNCTION cdcscope_ddl.emit();\n"
+    "CREATE EVENT TRIGGER cdcscope_ddl_drop ON sql_drop WHEN TAG IN (\n"
+    "  'DROP TABLE', 'DROP TYPE', 'DROP INDEX', 'DROP PUBLICATION')\n"
     "EXECUTE FUNCTION cdcscope_ddl.emit();\n"
     "COMMIT;\n";
 
@@ -45,12 +53,12 @@ static void describe(DdlAction action, const char *database, const char *slots, 
 {
     if (action == DDL_REMOVE) {
         report_add(report, TONE_HEADING,
-                   "Remove the event trigger and the schema cdcscope_ddl from database \"%s\"",
+                   "Remove the event triggers and the schema cdcscope_ddl from database \"%s\"",
                    database);
         return;
     }
     report_add(report, TONE_HEADING,
-               "Install an event trigger, and the schema cdcscope_ddl, in database \"%s\"",
+               "Install two event triggers, and the schema cdcscope_ddl, in database \"%s\"",
                database);
     report_add(report, TONE_WARNING,
                "Every slot in the database will get a message for each change to a table, type, "
