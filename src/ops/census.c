@@ -84,6 +84,8 @@ static void count_transaction(Census *census, Position confirmed)
         count_at(census, walk->transaction.time, weighed.changes);
     census->bytes += weighed.bytes;
     rank(census, &weighed);
+    if (walk->transaction.events)
+        census->last = walk->transaction.position;
     if (!census->has_first && walk->transaction.events) {
         census->has_first = true;
         census->first = walk->transaction;

@@ -30,6 +30,7 @@ typedef struct Census {
     uint64_t bytes;
     bool has_first;
     Transaction first; /* the first that is not empty */
+    Position last;     /* where the last such ends */
     Timestamp oldest;
     Weighed largest[CENSUS_LARGEST]; /* most changes first; unused ones have none */
     ARRAY(Period) periods;           /* those that have changes, in no order */

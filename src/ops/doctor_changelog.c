@@ -1,19 +1,40 @@
 /* Whether a SQLite changelog gets every change, and whether anything takes them. */
 #include "ops/doctor_private.h"
 
+#include "ops/track.h"
 #include "ops/verdict.h"
 #include "source/sqlite/layout.h"
 #include "source/sqlite/tables.h"
+#include "source/sqlite/triggers.h"
 
-static void advise_triggers(Doctor *doctor, const char *table)
+static void advise_own_triggers(Doctor *doctor, const StringList *tables)
 {
-    report_add(doctor->report, TONE_TEXT,
-               "Changes made meanwhile cannot be recovered. Write the triggers again; \"cdcscope "
-               "track --print\" shows a set for the table as it is now.");
+    Error error = {0};
+    char *script = track_script(doctor->options->path, tables, &error);
+    report_add(
+        doctor->report, TONE_TEXT,
+        "What was not logged cannot be recovered. To log it from now on, run \"cdcscope track\"%s",
+        script ? ", or this:" : ".");
+    report_add_code(doctor->report, script);
+    free(script);
+    error_clear(&error);
+}
+
+/* Only their author knows how another program's triggers spell an operation or a value. */
+static void advise_triggers(Doctor *doctor, const Layout *layout, const StringList *tables)
+{
+    if (sqlite3_stricmp(layout->changelog, OWN_CHANGELOG) == 0)
+        advise_own_triggers(doctor, tables);
+    else
+        report_add(
+            doctor->report, TONE_TEXT,
+            "What was not logged cannot be recovered. Extend the triggers that write to \"%s\", or "
+            "run \"cdcscope track\" for a second changelog that covers everything.",
+            layout->changelog);
 }
 
 static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layout,
-                           const char *name)
+                           const char *name, StringList *faulty)
 {
     Arena arena = {0};
     Relation *table = NULL;
@@ -29,7 +50,7 @@ static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layo
         doctor_find(doctor, "The triggers on table \"%s\" are stale: they leave out %s.", name,
                     columns);
     if (*operations || *columns)
-        advise_triggers(doctor, name);
+        string_list_add(faulty, xstrdup(name));
     free(operations);
     free(columns);
     string_list_free(&missing.operations);
@@ -64,15 +85,20 @@ static bool examine(Doctor *doctor, const Census *census)
 {
     Layout layout = {0};
     StringList tables = {0};
+    StringList faulty = {0};
     sqlite3 *database = database_open(doctor->options->path, SQLITE_OPEN_READONLY, doctor->error);
     bool examined = database && layout_find(database, doctor->options, &layout, doctor->error) &&
                     tables_list(database, layout.only_table, &tables, doctor->error);
     for (size_t i = 0; examined && i < tables.count; i++)
-        if (sqlite3_stricmp(tables.items[i], layout.changelog) != 0)
-            examined = check_triggers(doctor, database, &layout, tables.items[i]);
+        if (sqlite3_stricmp(tables.items[i], layout.changelog) != 0 &&
+            !table_is_own(tables.items[i]))
+            examined = check_triggers(doctor, database, &layout, tables.items[i], &faulty);
+    if (faulty.count)
+        advise_triggers(doctor, &layout, &faulty);
     if (examined)
         check_consumer(doctor, &layout, census);
     string_list_free(&tables);
+    string_list_free(&faulty);
     layout_free(&layout);
     sqlite3_close(database);
     return examined;

@@ -115,7 +115,8 @@ static void advise_publication(Doctor *doctor, const char *publication)
 {
     char *name = sql_name(publication);
     report_add(doctor->report, TONE_TEXT,
-               "pgoutput sends nothing without it. A new one covers only later changes, and makes "
+               "pgoutput sends nothing without it. A new one covers only later changes, so run the "
+               "doctor again afterwards. It makes "
                "UPDATE and DELETE fail on its tables that have no replica identity; name tables "
                "with FOR TABLE to narrow it:");
     report_add(doctor->report, TONE_CODE, "CREATE PUBLICATION %s FOR ALL TABLES;", name);

@@ -194,7 +194,8 @@ bool doctor_find_unpublished(Doctor *doctor, Connection *connection, const Strin
         doctor, connection, publications,
         &(TableCheck){query,
                       "Table $t has $d, but is in no publication that the slot is read with.",
-                      "Adding it sends only later changes. A subscriber then needs ALTER "
+                      "Once it is added, UPDATE and DELETE on it need a replica identity. Only "
+                      "later changes are sent, so a subscriber needs ALTER "
                       "SUBSCRIPTION ... REFRESH PUBLICATION, and other consumers a snapshot of it.",
                       "ALTER PUBLICATION $p ADD TABLE $t;"});
     free(query);

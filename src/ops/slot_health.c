@@ -121,7 +121,7 @@ static Label holder_of(const SlotInfo *slot)
     if (slot_is_ours(slot))
         return (Label){"ours"};
     if (!slot->holder_pid)
-        return (Label){"none"};
+        return slot->synced ? (Label){"synced"} : (Label){"none"};
     if (slot->holder_application && strlen(slot->holder_application) <= HOLDER_NAME_BYTES)
         return label_format("%s", slot->holder_application);
     return label_format("PID %" PRIu64, slot->holder_pid);
@@ -158,7 +158,7 @@ static void advise(const SlotInfo *slot, Report *report)
                    "invalidate it.",
                    slot->name);
     }
-    if (slot->holder_pid)
+    if (slot->holder_pid || slot->synced)
         return;
     report_gap(report);
     if (slot_is_lost(slot))
@@ -198,9 +198,12 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
                               "plugin", "database", "xmin age"},
              NULL, 0);
     bool has_limit = false;
+    bool has_idle = false;
     for (size_t i = 0; i < count; i++) {
         add_row(&grid, &slots[i], trend_of(monitor, &slots[i]), ascii);
         has_limit |= slots[i].has_safe_size;
+        has_idle |=
+            slots[i].plugin && !slots[i].holder_pid && !slots[i].synced && !slot_is_lost(&slots[i]);
     }
     grid_finish(&grid, report);
     if (has_limit) {
@@ -211,6 +214,12 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
     }
     for (size_t i = 0; i < count; i++)
         advise(&slots[i], report);
+    if (has_idle) {
+        report_gap(report);
+        report_add(report, TONE_NOTE,
+                   "A consumer that keeps failing looks absent too. Before you drop a slot, see "
+                   "its backlog.");
+    }
     return true;
 }
 

@@ -52,6 +52,17 @@ static int64_t patience_for(const Census *census, const SlotInfo *slot, const Tr
     return MAX(GLANCE_MS, CONFIRM_MS - MAX(waited, 0));
 }
 
+/* A subscriber that fails may first confirm what it applied at its last try. So progress proves
+ * health only if it takes in everything, or if the consumer stays. */
+static bool is_settled(const Census *census, const SlotWatch *watch, int64_t held_ms)
+{
+    Position confirmed = watch->slot->confirmed;
+    if (!census->has_first)
+        return confirmed >= census->status.read_upto;
+    return watch->retried || confirmed >= census->last ||
+           (confirmed >= census->first.position && held_ms >= GLANCE_MS);
+}
+
 static bool watch_consumer(Connection *connection, const Census *census, Observer *observer,
                            SlotWatch *watch, Error *error)
 {
@@ -59,31 +70,39 @@ static bool watch_consumer(Connection *connection, const Census *census, Observe
     Traces before = {0};
     if (!look(connection, name, watch, &before, error))
         return false;
-    Position goal = census->has_first ? census->first.position : census->status.read_upto;
-    uint64_t holder = watch->slot->holder_pid;
     int64_t patience = patience_for(census, watch->slot, &before);
+    int64_t start = clock_ms();
+    int64_t held_from = 0;
+    int64_t moved_at = -GLANCE_MS;
     bool arrived = false;
-    for (int64_t start = clock_ms();
-         watch->slot->confirmed < goal && !watch->retried && watch->watched_ms < patience;
-         watch->watched_ms = clock_ms() - start) {
+    while (
+        watch->watched_ms < patience &&
+        !is_settled(census, watch, watch->slot->holder_pid ? watch->watched_ms - held_from : 0)) {
+        uint64_t holder = watch->slot->holder_pid;
+        Position confirmed = watch->slot->confirmed;
         if (observer->waiting)
             observer->waiting(observer, "watching what the consumer does");
         wakeup_wait(observer->cancel, NULL, POLL_MS);
         Traces now = {0};
         if (!look(connection, name, watch, &now, error))
             return false;
+        watch->watched_ms = clock_ms() - start;
         uint64_t pid = watch->slot->holder_pid;
         bool flitted =
             !holder && !pid && (now.decoded != before.decoded || now.released != before.released);
-        watch->retried = census->has_first && watch->slot->confirmed < goal &&
+        if (watch->slot->confirmed != confirmed)
+            moved_at = watch->watched_ms;
+        watch->retried = census->has_first && watch->watched_ms - moved_at >= GLANCE_MS &&
                          (flitted || (arrived && pid != holder));
-        if (pid != holder)
+        if (flitted || pid != holder) {
+            held_from = watch->watched_ms;
             patience = MIN(watch->watched_ms + RETRY_MS, (int64_t)CONFIRM_MS + RETRY_MS);
+        }
         arrived |= pid && pid != holder;
-        holder = pid;
         before = now;
     }
-    watch->moved = census->has_first && watch->slot->confirmed >= goal;
+    watch->moved =
+        census->has_first && !watch->retried && watch->slot->confirmed >= census->first.position;
     return true;
 }
 

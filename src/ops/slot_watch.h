@@ -19,7 +19,7 @@ typedef struct SlotWatch {
     SlotList list;
     const SlotInfo *slot; /* at the end */
     int64_t watched_ms;
-    bool moved;   /* past the first pending transaction */
+    bool moved;   /* past the first pending transaction, and not to fail at a later one */
     bool retried; /* a consumer came and went, and the slot did not move */
     OpenTransaction open;
 } SlotWatch;

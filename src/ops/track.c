@@ -23,11 +23,6 @@ static sqlite3 *begin(const char *path, bool writes, Error *error)
     return NULL;
 }
 
-static bool is_own(const char *table)
-{
-    return sqlite3_strnicmp(table, OWN_PREFIX, (int)strlen(OWN_PREFIX)) == 0;
-}
-
 /* Adds the table under its own spelling; with a NULL name, every table. */
 static bool add_tables(sqlite3 *database, const char *name, StringList *tables, Error *error)
 {
@@ -36,11 +31,11 @@ static bool add_tables(sqlite3 *database, const char *name, StringList *tables, 
     if (sound && name && !found.count) {
         sound = FAIL(error, "table \"%s\" does not exist", name);
         error_detail(error, "Views and virtual tables cannot be tracked.");
-    } else if (sound && name && is_own(name)) {
+    } else if (sound && name && table_is_own(name)) {
         sound = FAIL(error, "table \"%s\" is cdcscope's own", name);
     }
     for (size_t i = 0; i < found.count; i++)
-        if (!is_own(found.items[i]) && !string_list_has(tables, found.items[i]))
+        if (!table_is_own(found.items[i]) && !string_list_has(tables, found.items[i]))
             string_list_add(tables, xstrdup(found.items[i]));
     string_list_free(&found);
     return sound;

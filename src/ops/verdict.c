@@ -1,6 +1,7 @@
 #include "ops/verdict.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 enum {
     MUCH_WAL = 8 << 20,
@@ -8,7 +9,7 @@ enum {
     HUGE_BYTES = 64 << 20,
     /* More than a change costs in WAL, with its indexes and full-page images. */
     WAL_PER_CHANGE = 64 << 10,
-    SUSPECT_S = 10,
+    SUSPECT_S = 60,
     SLOW_CONFIRMER_S = 70,
     OLD_S = 300,
     NEGLECTED_S = 3600,
@@ -28,13 +29,15 @@ static int64_t age_of(Timestamp time)
 static Label first_label(const Evidence *evidence)
 {
     const Transaction *first = &evidence->census->first;
+    if (evidence->slot->confirmed >= first->position)
+        return (Label){"the next transaction"};
     return first->has_xid ? label_format("transaction %" PRIu64, first->xid)
                           : label_format("the message at %s", lsn_label(first->position).text);
 }
 
 static bool is_waiting(const Evidence *evidence)
 {
-    return evidence->census->has_first && !evidence->watch->moved;
+    return evidence->census->has_first && !evidence->watch->moved && !evidence->watch->retried;
 }
 
 static bool is_failing(const Evidence *evidence)
@@ -46,7 +49,7 @@ static void explain_failing(const Evidence *evidence, Report *report)
 {
     report_add(report, TONE_TEXT,
                "While we watched, a consumer took the slot and let go of it again without "
-               "confirming %s, the first that is pending. The slot stays at %s.",
+               "confirming %s. The slot stays at %s.",
                first_label(evidence).text, lsn_label(evidence->slot->confirmed).text);
     report_add(report, TONE_TEXT,
                "The consumer's log has the error. For a subscriber, give that to \"cdcscope "
@@ -70,7 +73,8 @@ static void explain_unread(const Evidence *evidence, Report *report)
         "Nothing is connected to the slot, which holds %s of WAL and will hold all that follows.",
         label_size(slot_retained(evidence->slot)).text);
     report_add(report, TONE_TEXT,
-               "Start its consumer. If that is gone for good, drop the slot, and what is pending "
+               "Start its consumer, or enable its subscription. If that is gone for good, drop the "
+               "slot, and what is pending "
                "with it:");
     report_add(report, TONE_CODE, "SELECT pg_drop_replication_slot('%s');", evidence->slot->name);
 }
@@ -97,22 +101,25 @@ static void explain_huge(const Evidence *evidence, Report *report)
                "connection times out on the way, raise wal_sender_timeout.");
 }
 
+static bool is_blocked(const SlotInfo *slot)
+{
+    return slot->holder_wait && strcasecmp(slot->holder_wait, "WalSenderWriteData") == 0;
+}
+
 static bool is_stalled(const Evidence *evidence)
 {
     const SlotInfo *slot = evidence->slot;
     return is_waiting(evidence) && slot->holder_pid &&
-           (slice_is(slice_of(slot->holder_wait), "WalSenderWriteData") ||
-            (slot->sent && slot->sent < evidence->census->first.position));
+           (is_blocked(slot) || (slot->sent && slot->sent < evidence->census->first.position));
 }
 
 static void explain_stalled(const Evidence *evidence, Report *report)
 {
     char *holder = slot_describe_holder(evidence->slot);
-    report_add(
-        report, TONE_TEXT,
-        "%s holds the slot, and has not confirmed %s. The server has sent only up to %s, of %s.",
-        holder, first_label(evidence).text, lsn_label(evidence->slot->sent).text,
-        lsn_label(evidence->slot->wal_end).text);
+    report_add(report, TONE_TEXT, "%s holds the slot, and has not confirmed %s. The server %s.",
+               holder, first_label(evidence).text,
+               is_blocked(evidence->slot) ? "is waiting for it to take what has been sent"
+                                          : "has not come to that yet");
     report_add(report, TONE_TEXT,
                "Look for what blocks the consumer, such as a lock or a full queue. One that has "
                "just connected must first wait for the server to read the retained WAL again.");
@@ -153,7 +160,8 @@ static bool is_held_open(const Evidence *evidence)
 {
     const OpenTransaction *open = &evidence->watch->open;
     const SlotInfo *slot = evidence->slot;
-    bool is_suspect = open->prepared || open->age_s >= SUSPECT_S || open->xid_age >= slot->xmin_age;
+    /* A busy server always has some that are open, and a restart position that trails. */
+    bool is_suspect = open->age_s >= SUSPECT_S || open->xid_age >= slot->xmin_age;
     return open->description &&
            (open->age_s >= OLD_S ||
             (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL));
@@ -190,7 +198,7 @@ static bool is_foreign(const Evidence *evidence)
 static void explain_foreign(const Evidence *evidence, Report *report)
 {
     report_add(report, TONE_TEXT,
-               "The slot is %s behind, but only %s of that is changes for it. The rest comes from "
+               "The slot is %s behind, but its own changes come to %s. The rest comes from "
                "unpublished tables, other databases or maintenance, and a consumer that confirms "
                "only the changes it gets never passes it.",
                label_size(lag_read(evidence)).text, label_size(evidence->census->bytes).text);
@@ -202,8 +210,7 @@ static void explain_foreign(const Evidence *evidence, Report *report)
 
 static bool is_behind(const Evidence *evidence)
 {
-    return evidence->watch->moved &&
-           evidence->slot->confirmed < evidence->census->walk.transaction.position &&
+    return evidence->watch->moved && evidence->slot->confirmed < evidence->census->last &&
            age_of(evidence->census->first.time) >= OLD_S;
 }
 
@@ -267,6 +274,9 @@ const char *verdict_for_slot(const Census *census, const SlotWatch *watch, Repor
                watch->moved ? "The consumer confirmed more while we watched"
                             : "The consumer is connected and has every change",
                label_size(slot_retained(watch->slot)).text);
+    if (position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL)
+        report_add(report, TONE_NOTE,
+                   "The server frees confirmed WAL in steps, as the consumer goes on confirming.");
     return "healthy";
 }
 

@@ -9,7 +9,7 @@ static const char slot_columns[] =
     "to_jsonb(s)->>'inactive_since',"
     " s.temporary, s.two_phase, greatest(s.safe_wal_size, s.safe_wal_size * 0), "
     "age(coalesce(s.catalog_xmin, s.xmin)), s.restart_lsn, s.confirmed_flush_lsn, " SQL_WAL_END
-    ", s.active_pid";
+    ", s.active_pid, (to_jsonb(s)->>'synced')::bool AND pg_is_in_recovery()";
 
 static const char *keep(SlotList *list, const PGresult *result, int row, int column)
 {
@@ -47,12 +47,13 @@ bool slot_list_fetch(Connection *connection, bool with_holders, SlotList *list, 
                               .confirmed = cell_number(result, row, 11),
                               .wal_end = cell_number(result, row, 12),
                               .holder_pid = cell_number(result, row, 13),
-                              .holder_application = keep(list, result, row, 14),
-                              .holder_user = keep(list, result, row, 15),
-                              .holder_address = keep(list, result, row, 16),
-                              .holder_query = keep(list, result, row, 17),
-                              .holder_wait = keep(list, result, row, 18),
-                              .sent = with_holders ? cell_number(result, row, 19) : 0});
+                              .synced = cell_is_true(result, row, 14),
+                              .holder_application = keep(list, result, row, 15),
+                              .holder_user = keep(list, result, row, 16),
+                              .holder_address = keep(list, result, row, 17),
+                              .holder_query = keep(list, result, row, 18),
+                              .holder_wait = keep(list, result, row, 19),
+                              .sent = with_holders ? cell_number(result, row, 20) : 0});
     PQclear(result);
     return true;
 }

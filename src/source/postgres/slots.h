@@ -17,6 +17,7 @@ typedef struct SlotInfo {
     const char *inactive_since;
     bool temporary;
     bool two_phase;
+    bool synced; /* a standby's copy of a slot on the primary */
     bool has_safe_size;
     uint64_t safe_size; /* WAL that can still be written before the slot is lost */
     bool has_xmin;

@@ -11,6 +11,11 @@ typedef struct TriggerKind {
     char op;
 } TriggerKind;
 
+bool table_is_own(const char *table)
+{
+    return sqlite3_strnicmp(table, OWN_PREFIX, (int)strlen(OWN_PREFIX)) == 0;
+}
+
 bool triggers_list_tracked(sqlite3 *database, StringList *tables, Error *error)
 {
     return database_list(

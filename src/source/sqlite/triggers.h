@@ -10,6 +10,7 @@
 /* Holds a row while a cooperating writer's transaction is open. */
 #define OWN_MARKER OWN_PREFIX "transaction"
 
+bool table_is_own(const char *table);
 /* The tables that have our triggers. */
 bool triggers_list_tracked(sqlite3 *database, StringList *tables, Error *error);
 /* These add statements to `script`, and run nothing. */
