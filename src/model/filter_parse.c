@@ -50,6 +50,8 @@ static bool regex_is_too_large(const char *pattern)
     for (const char *at = pattern; *at && copies <= MAX_REGEX_COPIES; at++)
         if ((*at == '{' || *at == ',') && isdigit((unsigned char)at[1]))
             copies *= MIN(strtoul(at + 1, NULL, 10), (unsigned long)MAX_REGEX_COPIES) + 1;
+        else if (at[1] == '+' && strchr("+*?})", *at))
+            copies *= 2; /* x+ is compiled as xx* */
     return copies > MAX_REGEX_COPIES || strlen(pattern) > MAX_REGEX_LENGTH;
 }
 

@@ -125,6 +125,8 @@ static void a_mistake_is_named_and_located(void **state)
         {"amount > 5", 7, "column name is missing"},
         {"a~(", 2, "invalid regular expression"},
         {"a~(x{999}){999}", 2, "too complex"},
+        {"a~x+++++++++++++++++++++++++++++++++++", 2, "too complex"},
+        {"a~((((((((((((x+)+)+)+)+)+)+)+)+)+)+)+)+", 2, "too complex"},
     };
     EACH (i, cases) {
         Error error = {0};
