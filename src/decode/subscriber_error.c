@@ -49,6 +49,9 @@ static void flatten(Buffer *out, Slice entry, char escape)
             byte = ' ';
             if (out->length && out->data[out->length - 1] == ' ')
                 continue;
+        } else if (slice_starts(slice_from(entry, i), "\xc2\xa0")) { /* a web page's space */
+            byte = ' ';
+            i++;
         } else if (escape && byte == escape && i + 1 < entry.length &&
                    (entry.data[i + 1] == '"' || entry.data[i + 1] == escape)) {
             byte = entry.data[++i];
@@ -206,6 +209,11 @@ bool subscriber_error_parse(Slice text, SubscriberError *parsed)
     if (worth_of(parsed))
         parsed->subscription = sole_subscription(text);
     return worth_of(parsed);
+}
+
+void subscriber_error_add_value(Buffer *out, Slice value)
+{
+    flatten(out, value, '\0');
 }
 
 void subscriber_error_clear(SubscriberError *parsed)

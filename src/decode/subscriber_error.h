@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_DECODE_SUBSCRIBER_ERROR_H
 #define CDCSCOPE_DECODE_SUBSCRIBER_ERROR_H
 
-#include "base/string_list.h"
+#include "base/buffer.h"
 #include "model/position.h"
 
 /* It owns its strings. Whatever the log does not say is 0 or NULL. */
@@ -22,6 +22,8 @@ typedef struct SubscriberError {
 /* Takes the last error that names a remote transaction, else the last that names a duplicate key.
  * On failure there is nothing to clear. */
 bool subscriber_error_parse(Slice text, SubscriberError *parsed);
+/* Adds a column's value as `key_values` would have it. */
+void subscriber_error_add_value(Buffer *out, Slice value);
 void subscriber_error_clear(SubscriberError *parsed);
 
 #endif

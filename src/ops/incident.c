@@ -55,8 +55,8 @@ static bool takes_logged_key(const Incident *incident, const Event *change)
         known &= value_is_known(column.after);
         is_new |= column.difference != DIFFERENCE_NONE;
         buffer_add(&key, i ? ", " : "(");
-        buffer_add_slice(&key,
-                         column.after.state == VALUE_NULL ? slice_of("null") : column.after.text);
+        subscriber_error_add_value(&key, column.after.state == VALUE_NULL ? slice_of("null")
+                                                                          : column.after.text);
     }
     buffer_add_char(&key, ')');
     Slice rest = slice_of(incident->logged.key_values);

@@ -168,12 +168,11 @@ static void advise(const SlotInfo *slot, Report *report)
                    slot->name,
                    slot->invalidation_reason ? slot->invalidation_reason : "its WAL was removed");
     else
-        report_add(
-            report, TONE_TEXT,
-            "Slot \"%s\" has no consumer%s%.19s%s and holds %s. If it is abandoned, drop it:",
-            slot->name, slot->inactive_since ? " since " : " now",
-            slot->inactive_since ? slot->inactive_since : "", slot->inactive_since ? " UTC" : "",
-            label_size(slot_retained(slot)).text);
+        report_add(report, TONE_TEXT,
+                   "Slot \"%s\" %s%.19s%s and holds %s. If it is abandoned, drop it:", slot->name,
+                   slot->inactive_since ? "has had no consumer since " : "has no consumer now",
+                   slot->inactive_since ? slot->inactive_since : "",
+                   slot->inactive_since ? " UTC" : "", label_size(slot_retained(slot)).text);
     char *name = sql_literal(slot->name);
     report_add(report, TONE_CODE, "SELECT pg_drop_replication_slot(%s);", name);
     free(name);

@@ -160,7 +160,7 @@ def test_a_second_conflict_skips_nothing(pair):
 
 
 def test_an_update_that_takes_a_unique_value(pair):
-    email = "a, (b) \"c\"; LOG: d"
+    email = "a, (b) \"c\"; LOG:\u00a0d"
     pair.subscriber.sql(f"INSERT INTO customers VALUES (50, '{email}')")
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'one@x')",
                        f"INSERT INTO customers VALUES (2, 'a'); UPDATE customers SET email = '{email}' WHERE id = 1")
@@ -193,7 +193,7 @@ def test_the_log_as_people_pass_it_on(pair):
         "\ufeff" + log.replace("\n", "\r\n"), "From the night shift:\n\n" + "\n\n".join(lines),
         "\n".join("db-1  | " + line for line in lines), " ".join(lines[:-1]),
         "\n".join(textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False) for line in lines),
-        log + "ERROR:  syntax error at or near \"selct\"\n"]
+        log.replace(" transaction ", "\u00a0transaction\u00a0"), log + "ERROR:  syntax error at or near \"selct\"\n"]
     for form in forms:
         assert run("explain", *pair.subscription, "--print", input=form).stdout == expected, form
     assert "UTF-8" in run("explain", *pair.subscription, input=log.encode("utf-16"), status=1).stderr
