@@ -3,7 +3,7 @@ AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) \
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 ARFLAGS = cr
-CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS)
+CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(ICONV_LIBS)
 
 dist_man_MANS = docs/cdcscope.1
 
@@ -58,6 +58,7 @@ EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tes
 E2E_TESTS =
 FUZZ_SECONDS = 10
 BENCH =
+FROM_TARBALL = MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
 
 unit-tests: $(check_PROGRAMS)
 
@@ -78,9 +79,14 @@ configure-variant:
 	cd build-$(NAME) && source/configure -q $(FLAGS)
 
 check-all: check
-	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e
-	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e
+	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
+	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
 	$(MAKE) $(AM_MAKEFLAGS) check-threads
+
+# Builds against the libpq that belongs to $PG_BINDIR.
+check-libpq: dist
+	+lib=$$("$$PG_BINDIR/pg_config" --libdir) && \
+		$(FROM_TARBALL) --enable-werror PKG_CONFIG_PATH="$$lib/pkgconfig" LDFLAGS="-Wl,-rpath,$$lib"
 
 check-threads:
 	$(MAKE) $(AM_MAKEFLAGS) configure-variant NAME=threads FLAGS="CFLAGS='-O1 -g -fsanitize=thread'"
@@ -102,7 +108,7 @@ fuzz:
 	cd build-fuzz && source/tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 distcheck-hook:
-	MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
+	+$(FROM_TARBALL)
 
 bench: cdcscope$(EXEEXT)
 	@CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1 \
@@ -117,7 +123,8 @@ dist-hook:
 distclean-local:
 	rm -rf build-coverage build-fuzz build-threads
 
-.PHONY: unit-tests check-unit check-e2e configure-variant check-all check-threads coverage fuzz bench
+.PHONY: unit-tests check-unit check-e2e configure-variant check-all check-libpq check-threads \
+	coverage fuzz bench
 
 bin_PROGRAMS = cdcscope
 cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)

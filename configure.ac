@@ -31,7 +31,13 @@ AS_IF([test -n "$lacking"], [AC_MSG_ERROR([could not find $lacking
   Homebrew:        brew install$brew
 For a library in another place, add the folder of its .pc file to PKG_CONFIG_PATH.])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [], [AC_MSG_NOTICE([make check will need libcmocka-dev])])
-AC_SEARCH_LIBS([iconv_open], [iconv])
+
+dnl GNU libiconv's header may lie beside those of the libraries, and it renames the functions.
+own_cppflags=$CPPFLAGS
+CPPFLAGS="$LIBPQ_CFLAGS $SQLITE_CFLAGS $JANSSON_CFLAGS $NCURSES_CFLAGS $CPPFLAGS"
+AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <iconv.h>], [return !iconv_open("", "")])], [],
+  [AC_SUBST([ICONV_LIBS], [-liconv])])
+CPPFLAGS=$own_cppflags
 
 AC_ARG_VAR([PYTHON], [a Python with pytest and psycopg2, for make check])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])
