@@ -55,7 +55,7 @@ EXTRA_PROGRAMS = $(FUZZERS)
 EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
 	tests/on-postgres
 
-E2E_TESTS =
+# E2E_TESTS, from the command line or the environment, holds arguments for pytest.
 FUZZ_SECONDS = 10
 BENCH =
 FROM_TARBALL = MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
