@@ -23,6 +23,7 @@ struct Capture {
     Buffer held;     /* lines whose meaning depends on those that follow */
     size_t searched; /* bytes of `pending` that hold no line break */
     size_t preamble;
+    const char *likely_cause; /* of a refusal */
     bool started;
     bool crlf;
     StringList remarks;
@@ -50,8 +51,8 @@ static bool refuse(const Capture *capture, Error *error)
 {
     return FAIL(error,
                 "\"%s\" is not a SQLite database, a recording, or a capture of test_decoding, "
-                "pgoutput, Debezium or cdcscope output",
-                capture->name);
+                "pgoutput, Debezium or cdcscope output%s",
+                capture->name, capture->likely_cause ? capture->likely_cause : "");
 }
 
 static void choose(Capture *capture, Format format)
@@ -80,14 +81,25 @@ static void recognise(Capture *capture, Slice line)
         capture->preamble += trimmed.length;
 }
 
+static void note_likely_cause(Capture *capture, Slice start)
+{
+    start = slice_trim(start);
+    if (slice_find(start, slice_of("\r")) != SIZE_MAX &&
+        slice_find(start, slice_of("\n")) == SIZE_MAX)
+        capture->likely_cause = ": its lines end in a carriage return alone";
+    else if (slice_skip(&start, "[") && slice_starts(slice_trim(start), "{"))
+        capture->likely_cause = ": it is a JSON array, which jq -c '.[]' turns into lines";
+}
+
 static void take_record_line(Capture *capture, Slice line)
 {
     if (!capture->scanner)
         recognise(capture, line);
     Slice trimmed = slice_trim(line);
     bool is_text = capture->scanner && !is_json(capture);
-    /* kcat's own reports start with a percent sign. */
-    if (!is_text && (!trimmed.length || slice_starts(trimmed, "% ")))
+    /* kcat's own reports start with a percent sign, and a pasted capture has fences. */
+    if (!is_text &&
+        (!trimmed.length || slice_starts(trimmed, "% ") || slice_starts(trimmed, "```")))
         return;
     if (!is_json(capture))
         text_records_take_line(&capture->text, line);
@@ -197,6 +209,7 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
         error_hint(error, "Open the whole file by its name.");
         return false;
     }
+    note_likely_cause(capture, *rest);
     /* The first message has an LSN or an xid, whose high byte is zero. */
     if (slice_find(slice_head(*rest, BINARY_PROBE), (Slice){"", 1}) == SIZE_MAX)
         return true;
@@ -292,6 +305,8 @@ bool capture_finish(Capture *capture, Error *error)
         take_last_bytes(capture, buffer_slice(&capture->pending));
     capture->pending.length = capture->searched = 0;
     capture->preamble += capture->held.length;
+    if (!capture->text.line_number && !capture->scanner)
+        string_list_add(&capture->remarks, xformat("\"%s\" is empty", capture->name));
     if (!capture->scanner)
         return capture_may_go_on(capture, error);
     if (capture->held.length)

@@ -33,7 +33,7 @@ static Slice without_padding(Slice data)
 
 static bool strip_frame(Slice *line)
 {
-    Slice inside = *line;
+    Slice inside = without_padding(*line);
     if (!(slice_skip(&inside, "|") && strip_end(&inside, "|")) &&
         !(slice_skip(&inside, "│") && strip_end(&inside, "│")))
         return false;
@@ -47,7 +47,7 @@ static bool take_cell(Slice *rest, Slice *cell)
     for (size_t at = 0; at < MIN(rest->length, (size_t)MAX_CELL); at++) {
         Slice after = slice_from(*rest, at);
         if (!slice_skip(&after, "|") && !slice_skip(&after, "│") && !slice_skip(&after, ",") &&
-            !slice_skip(&after, "\t"))
+            !slice_skip(&after, ";") && !slice_skip(&after, "\t"))
             continue;
         *cell = slice_trim(slice_head(*rest, at));
         if (slice_skip(cell, "\""))
@@ -81,10 +81,10 @@ static Row split_row(Slice line)
 /* psql ends a line that a value continues past with a mark, after padding. */
 static bool strip_mark(Slice *data)
 {
-    if (!strip_end(data, "↵") && !strip_end(data, "+"))
+    Slice unmarked = without_padding(*data);
+    if (!strip_end(&unmarked, "↵") && !strip_end(&unmarked, "+"))
         return false;
-    while (strip_end(data, " "))
-        continue;
+    *data = without_padding(unmarked);
     return true;
 }
 

@@ -174,9 +174,21 @@ def test_the_way_a_file_was_saved_changes_nothing(samples, kind):
     expected = dump("-", input=clean)
     assert len(changes(expected)) == 5 and not of_type(expected, "undecodable")
     for saved in [clean.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + clean, b"\n\n" + clean + b"\n \n", clean.rstrip(),
-                  b"\xef\xbb\xbf\r\n" + clean.replace(b"\n", b"\r\n"), b"Friday's capture\n\n" + clean]:
+                  b"\xef\xbb\xbf\r\n" + clean.replace(b"\n", b"\r\n"), b"Friday's capture\n\n" + clean,
+                  b"```\n" + clean + b"```\n"]:
         assert dump("-", input=saved) == expected
     assert "UTF-16" in run("dump", "-", input=clean.decode().encode("utf-16"), status=1).stderr
+
+
+def test_spaces_after_psqls_marks_change_nothing(samples):
+    assert dump("-", input=samples["aligned"].replace(b"+\n", b"+ \n")) == dump("-", input=samples["aligned"])
+
+
+def test_other_ways_of_saving_are_named(samples):
+    assert "carriage return" in run("dump", "-", input=samples["json"].replace(b"\n", b"\r"), status=1).stderr
+    array = b"[" + samples["debezium"].strip().replace(b"\n", b",\n") + b"]\n"
+    assert "JSON array" in run("dump", "-", input=array, status=1).stderr
+    assert "is empty" in run("dump", "-").stderr
 
 
 @pytest.mark.parametrize("kind", ["json", "debezium", "pg_recvlogical"])
