@@ -40,6 +40,8 @@ static bool carry_out(const Arguments *arguments, AdvancePlan *plan, Error *erro
         (arguments->save && !arguments->dry_run && !advance_save(plan, arguments->save, error)) ||
         (moves && !advance_execute(plan, NULL, error)))
         return false;
+    if (arguments->save && !arguments->dry_run)
+        console_notice("saved what was consumed in \"%s\"", arguments->save);
     char *outcome = advance_describe_outcome(plan);
     Report result = {0};
     report_add(&result, TONE_GOOD, "%s%s", moves ? "" : "nothing to consume: ", outcome);

@@ -180,7 +180,7 @@ def test_kcat_feeds_a_live_stream_and_commits_no_offset(kafka, background, tmp_p
 
 def test_the_message_key_gives_recall_in_each_of_kcats_formats(kafka):
     produce(kafka, *HISTORY)
-    for options in ["-K", "\t"], ["-K", ":", "-Z"], ["-J"]:
+    for options in ["-K", r"\t"], ["-K", ":", "-Z"], ["-J"]:
         printed = subprocess.run(["kcat", "-C", "-e", "-b", kafka, "-t", "orders", *options], check=True, timeout=60,
                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
         text = run("dump", "-", input=printed).stdout

@@ -130,6 +130,7 @@ def test_a_change_made_by_the_applications_trigger_comes_second(tmp_path):
 def test_tracking_again_follows_a_new_column_and_a_reused_name(tmp_path):
     path = tracked(tmp_path)
     shell(path, "ALTER TABLE t ADD w; ALTER TABLE t RENAME TO old; CREATE TABLE t (x); CREATE TABLE other (y)")
+    assert "w not logged" in run("dump", path).stderr
     assert "2 tables: old, t" in run("track", path, "T").stdout
     shell(path, "INSERT INTO old VALUES (1, 2, 3); INSERT INTO t VALUES (4); INSERT INTO other VALUES (5)")
     assert [(change["table"], change["after"]) for change in changes(dump(path))] == [

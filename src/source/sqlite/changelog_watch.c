@@ -114,7 +114,7 @@ bool changelog_watch_tables(ChangelogSource *self, Error *error)
     int64_t version = 0;
     if (!database_number(self->database, &version, error, "PRAGMA schema_version"))
         return false;
-    if (version == self->schema_version || !self->source.options.follow)
+    if (version == self->schema_version)
         return true;
     StringList names = {0};
     WatchedTables watched = {0};
