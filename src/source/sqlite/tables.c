@@ -93,16 +93,21 @@ static void add_member_start(Buffer *sql, Slice key, char opener)
     buffer_free(&text);
 }
 
-/* A renamed column is rewritten where it is a column, but not where it is the JSON key. */
-static bool logs_column(const char *trigger, Slice column, bool is_first)
+/* A renamed column is rewritten where it is a column, but not where it is the JSON key. Our own
+ * triggers run to megabytes and have the columns in order, so the search goes on from `*ahead`. */
+static bool logs_column(const char *triggers, Slice *ahead, Slice column, bool is_first)
 {
-    Buffer spellings[2] = {0};
-    buffer_add_quoted(&spellings[0], column, '\'');
-    add_member_start(&spellings[1], column, is_first ? '{' : ',');
-    bool logged = strcasestr(trigger, buffer_string(&spellings[0])) ||
-                  strstr(trigger, buffer_string(&spellings[1]));
-    buffer_free(&spellings[0]);
-    buffer_free(&spellings[1]);
+    Buffer own = {0};
+    Buffer usual = {0};
+    add_member_start(&own, column, is_first ? '{' : ',');
+    buffer_add_quoted(&usual, column, '\'');
+    size_t at = slice_find(*ahead, buffer_slice(&own));
+    if (at != SIZE_MAX)
+        *ahead = slice_from(*ahead, at);
+    bool logged = at != SIZE_MAX || strstr(triggers, buffer_string(&own)) ||
+                  strcasestr(triggers, buffer_string(&usual));
+    buffer_free(&own);
+    buffer_free(&usual);
     return logged;
 }
 
@@ -143,11 +148,13 @@ bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relati
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (!covered[i])
             string_list_add(&missing->operations, xstrdup(operations[i]));
+    const char *sql = buffer_string(&all);
+    Slice ahead = buffer_slice(&all);
     for (size_t i = 0; all.length && i < table->column_count; i++) {
         const Column *column = &table->columns[i];
         /* Some logs keep the key in a column of its own. */
-        if (!logs_column(buffer_string(&all), column->name, i == 0) &&
-            !(column->key && !strstr(all.data, "'{\"") && find_word(all.data, column->name.data)))
+        if (!logs_column(sql, &ahead, column->name, i == 0) &&
+            !(column->key && !strstr(sql, "'{\"") && find_word(sql, column->name.data)))
             string_list_add(&missing->columns, slice_dup(column->name));
     }
     buffer_free(&all);
