@@ -24,6 +24,7 @@ struct Capture {
     size_t searched; /* bytes of `pending` that hold no line break */
     size_t preamble;
     const char *likely_cause; /* of a refusal */
+    bool data_is_not_last;
     bool started;
     bool crlf;
     StringList remarks;
@@ -71,6 +72,10 @@ static bool is_json(const Capture *capture)
 static void recognise(Capture *capture, Slice line)
 {
     Slice trimmed = slice_trim(line);
+    PsqlHeader header = text_records_read_header(line);
+    capture->data_is_not_last |= header == HEADER_DATA_NOT_LAST;
+    if (capture->data_is_not_last || header == HEADER_DATA_LAST)
+        return;
     if (own_json_recognises(trimmed))
         choose(capture, FORMAT_OWN_JSON);
     else if (debezium_recognises(trimmed))
@@ -236,6 +241,11 @@ static bool take_pending(Capture *capture, Error *error)
         memmove(capture->pending.data, rest.data, rest.length);
     capture->pending.length = rest.length;
 
+    if (capture->data_is_not_last) {
+        error_set(error, ERROR_FAILED, "\"%s\" has a column after \"data\"", capture->name);
+        error_hint(error, "Select lsn, xid and data, with data last.");
+        return false;
+    }
     Slice start = slice_trim(slice_head(buffer_slice(&capture->pending), 200));
     bool may_be_record = slice_starts(start, "{\"") || text_records_recognise(start);
     size_t unknown = capture->preamble + capture->held.length + (may_be_record ? 0 : rest.length);

@@ -106,6 +106,27 @@ bool text_records_recognise(Slice line)
     return is_plausible && starts_record(row);
 }
 
+PsqlHeader text_records_read_header(Slice line)
+{
+    bool has_position = false;
+    bool has_data = false;
+    strip_frame(&line);
+    for (Slice more = {0}; line.length;) {
+        line = slice_trim(line);
+        if (slice_is(line, "data"))
+            return HEADER_DATA_LAST;
+        bool is_data = slice_skip(&line, "data");
+        if (!is_data && !slice_skip(&line, "lsn") && !slice_skip(&line, "xid"))
+            break;
+        line = slice_trim(line);
+        if (line.length && (!take_cell(&line, &more) || more.length))
+            break;
+        has_data |= is_data;
+        has_position |= !is_data;
+    }
+    return has_data && has_position ? HEADER_DATA_NOT_LAST : HEADER_NONE;
+}
+
 /* Bytes that a message still lacks of its stated size; negative if it has more. */
 static int64_t missing_content(Slice record)
 {

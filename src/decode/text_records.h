@@ -30,6 +30,15 @@ typedef struct TextRecords {
 } TextRecords;
 
 bool text_records_recognise(Slice line);
+
+typedef enum PsqlHeader {
+    HEADER_NONE,
+    HEADER_DATA_LAST,
+    HEADER_DATA_NOT_LAST /* the columns after it would pass for part of a value */
+} PsqlHeader;
+
+PsqlHeader text_records_read_header(Slice line);
+
 void text_records_take_line(TextRecords *text, Slice line);
 /* Whether a last line that has no line break is whole, as far as can be told. */
 bool text_records_could_end_with(const TextRecords *text, Slice line);

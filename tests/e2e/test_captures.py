@@ -34,8 +34,8 @@ def peek(source, columns="*"):
 
 def essence(events, *more):
     """What a capture knows as well as the slot does."""
-    kept = {"type", "xid", "op", "schema", "table", "before", "after", "unchanged", "tables", "prefix", "content", *more}
-    return [{name: value for name, value in event.items() if name in kept} for event in events]
+    kept = ["type", "xid", "op", "schema", "table", "before", "after", "unchanged", "tables", "prefix", "content"]
+    return [{name: event[name] for name in [*kept, *more] if name in event} for event in events]
 
 
 @pytest.fixture(scope="module")
@@ -110,7 +110,19 @@ def test_what_psqls_alignment_loses_is_said(db):
 
 
 def test_psqls_empty_result_is_an_empty_stream(db):
-    assert dump("-", input=db.psql("-c", peek(db.slot("test_decoding")))) == []
+    source = db.slot("test_decoding")
+    for layout in "-q", "-A", "--csv":
+        assert dump("-", input=db.psql(layout, "-c", peek(source))) == []
+
+
+def test_a_column_after_the_data_is_not_taken_for_part_of_a_value(db):
+    db.sql(ITEMS)
+    source = db.slot("test_decoding")
+    db.sql(*ORDERS)
+    for layout in "-q", "-A", "--csv", "-Pborder=2":
+        for columns in "data, lsn", "data, xid, lsn", "*, 1 AS more":
+            done = run("dump", "-", input=db.psql(layout, "-c", peek(source, columns)), status=1)
+            assert done.stdout == "" and "data last" in done.stderr
 
 
 def test_records_without_xids_are_read(db):

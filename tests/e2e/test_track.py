@@ -137,6 +137,18 @@ def test_tracking_again_follows_a_new_column_and_a_reused_name(tmp_path):
         ("old", {"id": 1, "v": 2, "w": 3}), ("t", {"x": 4})]
 
 
+def test_what_triggers_miss_and_block_is_said_with_the_way_round(tmp_path):
+    path = tracked(tmp_path)
+    said = run("track", path).stdout
+    assert "recursive_triggers = ON" in said and "DROP COLUMN: untrack" in said
+    shell(path, "REPLACE INTO t VALUES (1, 0), (1, 1); PRAGMA recursive_triggers = ON; REPLACE INTO t VALUES (1, 2)")
+    assert [change["op"] for change in changes(dump(path))] == ["c", "c", "d", "c"]
+    with pytest.raises(sqlite3.OperationalError, match="after drop column"):
+        query(path, "ALTER TABLE t DROP v")
+    run("untrack", path, "t")
+    shell(path, "ALTER TABLE t DROP v")
+
+
 def test_print_changes_nothing_and_its_script_does_the_same(tmp_path):
     path, twin = tmp_path / "a.db", tmp_path / "b.db"
     shell(path, f"CREATE TABLE {ODD} {TABLES[ODD]}")
