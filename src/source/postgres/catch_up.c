@@ -7,14 +7,21 @@
 
 enum {
     MIN_BACKLOG = 4 << 20,
-    FIRST_ROWS = 2000,
-    GROWTH = 8,
+    /* A call ends with the transaction in which it reaches its limit. The first fetches a single
+     * transaction, for the screen; the second a sample, to learn how wide the rows are. */
+    FIRST_ROWS = 1,
+    SAMPLE_ROWS = 4000,
+    SAMPLE_BYTES = 1 << 20,
+    CHEAP_TO_DECODE_AGAIN = 4 << 20,
     WIDE_ROW = 500,
+    ENOUGH_TO_JUDGE_WIDTH = 64 << 10,
     ROW_OVERHEAD = 40,
-    TEMP_FILE_GOAL = 200 << 20,
-    /* The first rows must come soon. */
+    TEMP_FILE_GOAL = 216 << 20,
+    /* Narrow rows take about as much room in the file as they do in the WAL. */
+    LIKELY_TO_FIT = 256 << 20,
     SHORT_CALL_MS = 250,
-    LONG_CALL_MS = 10000,
+    /* A call that times out has worked in vain, and the limit on its file bounds it anyway. */
+    LONG_CALL_MS = 30000,
     /* The flush position can lie inside a record, and a call would wait for the rest. */
     END_MARGIN = 1 << 20,
     BYTES_PER_READ = 256 << 10,
@@ -31,7 +38,10 @@ bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot)
 static bool start_call(SlotSource *self, Error *error)
 {
     CatchUp *state = &self->catch_up;
-    bool may_take_long = state->limit > FIRST_ROWS;
+    /* A short call that is slow has met a huge transaction, which is worth the wait if it fits. */
+    bool may_take_long =
+        state->limit > SAMPLE_ROWS ||
+        position_distance(self->source.status.read_upto, state->upto) < LIKELY_TO_FIT;
     state->in_call = state->header_seen = false;
     state->rows = state->bytes = 0;
     state->call_start = self->source.status.read_upto;
@@ -47,12 +57,11 @@ static bool start_call(SlotSource *self, Error *error)
     return sent;
 }
 
-bool catch_up_start(SlotSource *self, const SlotInfo *slot, Position flushed, Error *error)
+bool catch_up_start(SlotSource *self, Position flushed, Error *error)
 {
     self->phase = PHASE_CATCH_UP;
     self->catch_up =
         (CatchUp){.limit = FIRST_ROWS,
-                  .restart = slot->restart,
                   .upto = flushed >= self->backlog_end ? self->backlog_end : flushed - END_MARGIN};
     return start_call(self, error);
 }
@@ -88,11 +97,8 @@ static bool plan_next_call(SlotSource *self, Error *error)
     double wal_per_row =
         (double)position_distance(state->call_start, position) / (double)state->rows;
     double rows_left = (double)position_distance(position, state->upto) / MAX(wal_per_row, 1);
-    uint64_t most = TEMP_FILE_GOAL / (row_size + ROW_OVERHEAD);
-    /* Each call decodes what the earlier ones did, so a last step is not worth a call of its own.
-     */
-    state->limit =
-        MIN(most, state->limit * GROWTH * (state->limit > FIRST_ROWS ? GROWTH * GROWTH : 1));
+    if (row_size >= WIDE_ROW && state->bytes >= ENOUGH_TO_JUDGE_WIDTH)
+        return start_streaming(self, error);
 
     PGresult *result = connection_query(self->copy.connection, error,
                                         "SET statement_timeout = 0; SELECT restart_lsn FROM "
@@ -100,12 +106,15 @@ static bool plan_next_call(SlotSource *self, Error *error)
                                         self->copy.name.text);
     if (!result)
         return false;
-    state->restart = PQntuples(result) ? cell_number(result, 0, 0) : 0;
+    Position restart = PQntuples(result) ? cell_number(result, 0, 0) : 0;
     PQclear(result);
-    double gained = MIN((double)state->limit, rows_left) * wal_per_row;
-    bool pays =
-        row_size < WIDE_ROW && (gained * 4 > (double)position_distance(state->restart, position) ||
-                                rows_left < (double)state->limit);
+    uint64_t decoded_again = position_distance(restart, position);
+    bool samples = state->limit == FIRST_ROWS && decoded_again < CHEAP_TO_DECODE_AGAIN;
+    state->limit = samples ? MIN((uint64_t)SAMPLE_ROWS, SAMPLE_BYTES / (row_size + ROW_OVERHEAD))
+                           : TEMP_FILE_GOAL / (row_size + ROW_OVERHEAD);
+    /* Streaming would decode the same WAL again too, so a last call always pays. */
+    bool pays = samples || rows_left < (double)state->limit ||
+                (double)state->limit * wal_per_row * 4 > (double)decoded_again;
     return pays ? start_call(self, error) : start_streaming(self, error);
 }
 

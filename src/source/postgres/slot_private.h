@@ -21,12 +21,10 @@ typedef enum Phase {
 } Phase;
 
 typedef struct CatchUp {
-
     bool in_call;
     bool header_seen;
     Position upto;
-    Position restart; /* where each call starts decoding */
-    uint64_t limit;   /* rows asked for */
+    uint64_t limit; /* rows asked for */
     uint64_t rows;
     uint64_t bytes;
     Position call_start;
@@ -108,7 +106,7 @@ bool streaming_keep_alive(SlotSource *self, Error *error);
 
 /* catch_up.c */
 bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot);
-bool catch_up_start(SlotSource *self, const SlotInfo *slot, Position flushed, Error *error);
+bool catch_up_start(SlotSource *self, Position flushed, Error *error);
 bool catch_up_read(SlotSource *self, Error *error);
 
 /* renewal.c. `slot` is the user's, and may be NULL. */

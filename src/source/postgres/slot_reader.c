@@ -153,7 +153,7 @@ static bool start_reading(SlotSource *self, const SlotInfo *slot, Error *error)
     /* The SQL functions cannot skip ahead. */
     if (first && slot && self->copy.start == source->status.read_upto &&
         catch_up_pays(&self->copy, slot))
-        return catch_up_start(self, slot, source->status.end, error);
+        return catch_up_start(self, source->status.end, error);
     return streaming_start(self, error);
 }
 
