@@ -213,22 +213,40 @@ static inline bool is_plain(char byte)
     return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
 }
 
+/* Judges eight bytes at once: each term sets the top bit of a byte that is not plain. */
+static inline bool is_plain_word(const char *bytes)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    uint64_t marks = word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+                     ((word ^ ones * '\\') - ones);
+    return !(marks & ones * 0x80);
+}
+
+/* How many bytes at the start stand for themselves in a string. */
+static inline size_t plain_length(Slice text)
+{
+    size_t length = 0;
+    while (length + sizeof(uint64_t) <= text.length && is_plain_word(text.data + length))
+        length += sizeof(uint64_t);
+    while (length < text.length && is_plain(text.data[length]))
+        length++;
+    return length;
+}
+
 bool json_add_string(Buffer *out, Slice text)
 {
     bool valid = true;
     buffer_add_char(out, '"');
     while (text.length) {
-        char *to = buffer_reserve(out, text.length);
-        size_t plain = 0;
-        for (; plain < text.length && is_plain(text.data[plain]); plain++)
-            to[plain] = text.data[plain];
-        out->length += plain;
+        size_t plain = plain_length(text);
+        buffer_add_bytes(out, text.data, plain);
         if (plain == text.length)
             break;
         text = slice_from(text, plain);
         if (text.data[0] == '"' || text.data[0] == '\\') {
-            buffer_add_char(out, '\\');
-            buffer_add_char(out, text.data[0]);
+            buffer_add_bytes(out, (char[]){'\\', text.data[0]}, 2);
             text = slice_from(text, 1);
         } else {
             valid &= add_character(out, &text);

@@ -32,13 +32,15 @@ size_t slice_find(Slice haystack, Slice needle)
 bool slice_take_number(Slice *rest, uint64_t *number)
 {
     size_t digits = 0;
-    *number = 0;
-    for (; digits < rest->length && isdigit((unsigned char)rest->data[digits]); digits++) {
+    uint64_t sum = 0;
+    for (; digits < rest->length && rest->data[digits] >= '0' && rest->data[digits] <= '9';
+         digits++) {
         uint64_t digit = (uint64_t)(rest->data[digits] - '0');
-        if (*number > (UINT64_MAX - digit) / 10)
+        if (sum >= UINT64_MAX / 10 && sum > (UINT64_MAX - digit) / 10)
             return false;
-        *number = *number * 10 + digit;
+        sum = sum * 10 + digit;
     }
+    *number = sum;
     *rest = slice_from(*rest, digits);
     return digits > 0;
 }

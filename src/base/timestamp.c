@@ -33,11 +33,29 @@ static struct tm calendar_of(Timestamp time, DefaultZone zone)
     return calendar;
 }
 
+/* Writes leftwards from the last digit, over zeros. */
+static void put_digits(char *last, int number)
+{
+    for (; number; number /= 10)
+        *last-- = (char)('0' + number % 10);
+}
+
+/* Not printf, which was most of the cost of printing a COMMIT. */
 Label timestamp_iso(Timestamp time)
 {
     struct tm at = calendar_of(time, ZONE_UTC);
-    return label_format("%04d-%02d-%02dT%02d:%02d:%02d.%06dZ", at.tm_year + 1900, at.tm_mon + 1,
-                        at.tm_mday, at.tm_hour, at.tm_min, at.tm_sec, fraction_of(time));
+    int year = at.tm_year + 1900;
+    Label label = {"0000-00-00T00:00:00.000000Z"};
+    put_digits(&label.text[6], at.tm_mon + 1);
+    put_digits(&label.text[9], at.tm_mday);
+    put_digits(&label.text[12], at.tm_hour);
+    put_digits(&label.text[15], at.tm_min);
+    put_digits(&label.text[18], at.tm_sec);
+    put_digits(&label.text[25], fraction_of(time));
+    if (year < 0 || year > 9999)
+        return label_format("%04d%s", year, &label.text[4]);
+    put_digits(&label.text[3], year);
+    return label;
 }
 
 Label timestamp_clock(Timestamp time)
@@ -64,18 +82,36 @@ static bool take_field(Slice *rest, uint64_t low, uint64_t high, int *field)
     return true;
 }
 
+/* Since 1970. `month` counts from 0, and may be 12. */
+static int64_t days_before_month(int year, int month)
+{
+    enum {
+        DAYS_FROM_YEAR_1_TO_1970 = 719162
+    };
+    static const int in_year[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    int past_februaries = month > 1 ? year : year - 1;
+    int leap_days = past_februaries / 4 - past_februaries / 100 + past_februaries / 400;
+    return (year - 1) * 365 + leap_days + in_year[month] - DAYS_FROM_YEAR_1_TO_1970;
+}
+
+/* Not timegm(), which searches for its answer under a lock: every changelog row has a time. */
+static int64_t utc_seconds(const struct tm *at)
+{
+    int64_t days = days_before_month(at->tm_year + 1900, at->tm_mon) + at->tm_mday - 1;
+    return ((days * 24 + at->tm_hour) * 60 + at->tm_min) * 60 + at->tm_sec;
+}
+
 static bool take_date(Slice *rest, struct tm *at)
 {
     if (!take_field(rest, 1, 9999, &at->tm_year) || !slice_skip(rest, "-") ||
         !take_field(rest, 1, 12, &at->tm_mon) || !slice_skip(rest, "-") ||
         !take_field(rest, 1, 31, &at->tm_mday))
         return false;
+    int year = at->tm_year;
     at->tm_year -= 1900;
     at->tm_mon--;
-    /* timegm() carries a day that the month lacks into the next. */
-    struct tm carried = *at;
-    timegm(&carried);
-    return carried.tm_mday == at->tm_mday;
+    return at->tm_mday <=
+           days_before_month(year, at->tm_mon + 1) - days_before_month(year, at->tm_mon);
 }
 
 static bool take_time(Slice *rest, struct tm *at, int64_t *fraction)
@@ -119,7 +155,7 @@ static bool finish(struct tm at, int64_t fraction, Slice zone_text, DefaultZone 
     if (zone_text.length && !parse_zone(slice_trim(zone_text), &seconds_east))
         return false;
     at.tm_isdst = -1;
-    time_t seconds = zone_text.length || zone == ZONE_UTC ? timegm(&at) : mktime(&at);
+    time_t seconds = zone_text.length || zone == ZONE_UTC ? utc_seconds(&at) : mktime(&at);
     *time = (seconds - seconds_east) * MICROSECONDS + fraction;
     return true;
 }

@@ -25,7 +25,10 @@ static inline uint64_t wire_number(Wire *wire, size_t size)
 {
     Slice bytes = wire_bytes(wire, size);
     uint64_t number = 0;
-    for (size_t i = 0; i < bytes.length; i++)
+    if (bytes.length != size)
+        return 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size; i++)
         number = number << 8 | (unsigned char)bytes.data[i];
     return number;
 }
@@ -46,6 +49,7 @@ static inline Slice wire_counted(Wire *wire)
 static inline void wire_put_number(Buffer *buffer, uint64_t number, size_t size)
 {
     char *at = buffer_reserve(buffer, size);
+#pragma GCC unroll 8
     for (size_t i = 0; i < size; i++)
         at[i] = (char)(number >> (8 * (size - 1 - i)));
     buffer->length += size;

@@ -101,12 +101,15 @@ static bool take_columns(Codec *codec, Slice *rest, Fields *fields)
         return true;
     fields->present = true;
     while (rest->length && !slice_starts(*rest, " new-tuple:")) {
-        Field field;
-        if (fields->list.count == MAX_COLUMNS || !slice_skip(rest, " ") ||
-            !take_identifier(codec, rest, &field.name) || !slice_skip(rest, "[") ||
-            !take_type(rest, &field.type) || !take_value(codec, rest, &field.value))
+        if (fields->list.count == MAX_COLUMNS)
             return false;
-        ARRAY_PUSH(fields->list, field);
+        /* Filled in place: copying a struct just after its members were written stalls the CPU. */
+        ARRAY_PUSH(fields->list, (Field){0});
+        Field *field = &ARRAY_LAST(fields->list);
+        if (!slice_skip(rest, " ") || !take_identifier(codec, rest, &field->name) ||
+            !slice_skip(rest, "[") || !take_type(rest, &field->type) ||
+            !take_value(codec, rest, &field->value))
+            return false;
     }
     return true;
 }

@@ -4,11 +4,13 @@
 
 static void add_half(Buffer *out, uint32_t half)
 {
-    int shift = 28;
-    while (shift > 0 && half >> shift == 0)
-        shift -= 4;
-    for (; shift >= 0; shift -= 4)
-        buffer_add_char(out, "0123456789ABCDEF"[half >> shift & 15]);
+    size_t length = 1;
+    for (uint32_t rest = half >> 4; rest; rest >>= 4)
+        length++;
+    char *digits = buffer_reserve(out, length);
+    out->length += length;
+    for (; length; half >>= 4)
+        digits[--length] = "0123456789ABCDEF"[half & 15];
 }
 
 void position_add(Buffer *out, PositionStyle style, Position position)

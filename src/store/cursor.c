@@ -23,6 +23,7 @@ void cursor_close(Cursor *cursor)
         return;
     codec_close(&cursor->codec);
     buffer_free(&cursor->window);
+    free(cursor->relations.items);
     free(cursor);
 }
 
@@ -67,6 +68,15 @@ static inline const char *bytes_at(Cursor *cursor, Place place, size_t length)
                : NULL;
 }
 
+static const Relation *relation_of(Cursor *cursor, uint32_t id)
+{
+    while (cursor->relations.count <= id)
+        ARRAY_PUSH(cursor->relations, NULL);
+    if (id && !cursor->relations.items[id])
+        cursor->relations.items[id] = relation_set_get(cursor->store->relations, id);
+    return cursor->relations.items[id];
+}
+
 bool cursor_seek(Cursor *cursor, Place place)
 {
     if (place < cursor->extent.start_place || place >= cursor->extent.end_place)
@@ -79,10 +89,7 @@ bool cursor_seek(Cursor *cursor, Place place)
         return false;
     FrameHeader header;
     memcpy(&header, bytes, HEADER_SIZE);
-    const Relation *relation = cursor->frame.relation;
-    if (!relation || relation->id != header.relation)
-        relation =
-            header.relation ? relation_set_get(cursor->store->relations, header.relation) : NULL;
+    const Relation *relation = relation_of(cursor, header.relation);
 
     cursor->frame =
         (Frame){(EventKind)header.kind,    (Format)header.format,        header.position, relation,
@@ -100,6 +107,22 @@ bool cursor_seek(Cursor *cursor, Place place)
     cursor->ordinal = header.ordinal;
     cursor->row_tag = header.row_tag;
     cursor->row_back = header.row_back;
+    return true;
+}
+
+bool cursor_read_transaction(Cursor *cursor, uint64_t number, Transaction *transaction)
+{
+    if (number < cursor->extent.first || number >= cursor->extent.whole_end)
+        return store_transaction(cursor->store, number, transaction);
+    if (!cursor->ahead_count || number - cursor->ahead[0].number >= cursor->ahead_count) {
+        size_t count = MIN(COUNT_OF(cursor->ahead), cursor->extent.whole_end - number);
+        cursor->ahead_count = 0;
+        if (!spool_read(cursor->store->transactions, number * sizeof *transaction, cursor->ahead,
+                        count * sizeof *transaction))
+            return false;
+        cursor->ahead_count = count;
+    }
+    *transaction = cursor->ahead[number - cursor->ahead[0].number];
     return true;
 }
 

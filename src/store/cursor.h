@@ -24,6 +24,9 @@ typedef struct Cursor {
     Codec codec;
     Buffer window;
     Place window_start;
+    ARRAY(const Relation *) relations; /* by id: those met so far, which then need no lock */
+    Transaction ahead[32];             /* whole ones, numbered in a row */
+    size_t ahead_count;
 } Cursor;
 
 Cursor *cursor_open(Store *store);
@@ -33,6 +36,8 @@ void cursor_close(Cursor *cursor);
 bool cursor_sync(Cursor *cursor);
 /* Fails outside the extent. */
 bool cursor_seek(Cursor *cursor, Place place);
+/* As store_transaction(), but quicker for one number after another. */
+bool cursor_read_transaction(Cursor *cursor, uint64_t number, Transaction *transaction);
 const Frame *cursor_frame(Cursor *cursor);
 Event *cursor_event(Cursor *cursor);
 

@@ -118,7 +118,7 @@ bool matches_scan(Matches *matches, int64_t deadline)
     Transaction transaction = {0};
     for (unsigned steps = 1; cursor_seek(cursor, matches->progress.scanned); steps++) {
         if (cursor->place >= transaction.end &&
-            !store_transaction(cursor->store, cursor->transaction, &transaction))
+            !cursor_read_transaction(cursor, cursor->transaction, &transaction))
             break;
         /* Its time, and whether it is empty, may only come with its COMMIT. */
         if (!transaction.whole && (transaction.events == 0 ||

@@ -92,7 +92,7 @@ bool walk_has_more(Walk *walk)
 
 static bool load_transaction(Walk *walk, uint64_t number)
 {
-    return store_transaction(walk->cursor->store, number, &walk->transaction) ||
+    return cursor_read_transaction(walk->cursor, number, &walk->transaction) ||
            FAIL(&walk->error, "could not read the stream back from its temporary file");
 }
 

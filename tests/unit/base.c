@@ -101,6 +101,26 @@ static void json_nests_to_its_limit_and_no_further(void **state)
     assert_false(json_is_valid((Slice){brackets, sizeof brackets}));
 }
 
+static void a_byte_is_escaped_alike_at_every_offset(void **state)
+{
+    Buffer alone = {0};
+    Buffer out = {0};
+    for (int byte = 0; byte <= UINT8_MAX; byte++) {
+        buffer_clear(&alone);
+        bool valid = json_add_string(&alone, (Slice){&(char){(char)byte}, 1});
+        for (int at = 0; at < 17; at++) {
+            char text[] = "abcdefghijklmnopq";
+            char *expected = xformat("\"%.*s%.*s%s\"", at, text, (int)alone.length - 2,
+                                     alone.data + 1, text + at + 1);
+            text[at] = (char)byte;
+            assert_int_equal(json_add_string(&out, (Slice){text, sizeof text - 1}), valid);
+            assert_built(&out, expected);
+            free(expected);
+        }
+    }
+    buffer_free(&alone);
+}
+
 static void json_keeps_digits_and_characters(void **state)
 {
     Buffer out = {0};
@@ -139,6 +159,20 @@ static void times_are_read_in_their_zone(void **state)
         assert_true(timestamp_parse_typed(slice_of(cases[i][0]), POSTGRES_EPOCH, &time));
         assert_string_equal(timestamp_iso(time).text, cases[i][1]);
     }
+}
+
+static void the_calendar_agrees_with_libc(void **state)
+{
+    const Timestamp year_1 = -62135596800 * MICROSECONDS;
+    const Timestamp year_10000 = 253402300800 * MICROSECONDS;
+    const Timestamp step = (23 * 86400 + 3671) * MICROSECONDS + 7919;
+    Timestamp parsed;
+    for (Timestamp time = year_1; time < year_10000; time += step) {
+        assert_true(timestamp_parse(slice_of(timestamp_iso(time).text), ZONE_UTC, &parsed));
+        assert_true(parsed == time);
+    }
+    assert_string_equal(timestamp_iso(year_10000).text, "10000-01-01T00:00:00.000000Z");
+    assert_false(timestamp_parse(slice_of("2100-02-29"), ZONE_UTC, &parsed));
 }
 
 static void times_that_do_not_exist_are_refused(void **state)
@@ -222,9 +256,11 @@ int main(void)
         cmocka_unit_test(a_search_minds_case_only_with_a_capital),
         cmocka_unit_test(json_is_read_strictly),
         cmocka_unit_test(json_nests_to_its_limit_and_no_further),
+        cmocka_unit_test(a_byte_is_escaped_alike_at_every_offset),
         cmocka_unit_test(json_keeps_digits_and_characters),
         cmocka_unit_test(sql_text_cannot_leave_its_quotes),
         cmocka_unit_test(times_are_read_in_their_zone),
+        cmocka_unit_test(the_calendar_agrees_with_libc),
         cmocka_unit_test(times_that_do_not_exist_are_refused),
         cmocka_unit_test(sizes_are_read_and_shown_in_powers_of_1024),
         cmocka_unit_test(server_encodings_become_utf8),
