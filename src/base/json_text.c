@@ -258,6 +258,11 @@ bool json_add_string(Buffer *out, Slice text)
 
 bool json_add_compact(Buffer *out, Slice value)
 {
+    if (value.length && plain_length(value) == value.length &&
+        !memchr(value.data, ' ', value.length)) {
+        buffer_add_slice(out, value);
+        return true;
+    }
     bool valid = true;
     bool in_string = false;
     while (value.length) {

@@ -92,7 +92,8 @@ static void restore_text(Codec *codec, Fields *image)
 {
     Slice hex;
     for (size_t i = 0; i < image->list.count; i++)
-        if (value_holds_hex(image->list.items[i].value, "text_hex", &hex))
+        if (slice_starts(image->list.items[i].value.text, "{") &&
+            value_holds_hex(image->list.items[i].value, "text_hex", &hex))
             image->list.items[i].value =
                 (Value){.state = VALUE_SENT, .text = arena_unhex(&codec->arena, hex)};
 }

@@ -1,12 +1,20 @@
 #include "decode/json_row.h"
 
+/* In place, as copying a struct just after its members were written stalls the CPU. */
+static inline void fill_zeroed_value(Arena *arena, Slice json, Value *value)
+{
+    value->state = json.data[0] == 'n' ? VALUE_NULL : VALUE_SENT;
+    if (value->state == VALUE_NULL)
+        return;
+    value->is_json = json.data[0] != '"';
+    value->text = value->is_json ? json : json_unquote(arena, json);
+}
+
 Value json_row_value(Arena *arena, Slice json)
 {
-    if (json.data[0] == '"')
-        return (Value){.state = VALUE_SENT, .text = json_unquote(arena, json)};
-    if (json.data[0] == 'n')
-        return (Value){.state = VALUE_NULL};
-    return (Value){.state = VALUE_SENT, .text = json, .is_json = true};
+    Value value = {0};
+    fill_zeroed_value(arena, json, &value);
+    return value;
 }
 
 bool json_row_parse(Codec *codec, Slice object, Fields *fields)
@@ -19,9 +27,11 @@ bool json_row_parse(Codec *codec, Slice object, Fields *fields)
     Slice name;
     Slice value;
     while (members.closer == '}' && fields->list.count <= MAX_COLUMNS &&
-           json_next_member(&members, &name, &value))
-        ARRAY_PUSH(fields->list, (Field){.name = json_unquote(&codec->arena, name),
-                                         .value = json_row_value(&codec->arena, value)});
+           json_next_member(&members, &name, &value)) {
+        ARRAY_PUSH(fields->list, (Field){0});
+        ARRAY_LAST(fields->list).name = json_unquote(&codec->arena, name);
+        fill_zeroed_value(&codec->arena, value, &ARRAY_LAST(fields->list).value);
+    }
     return members.closer == '}' && !members.invalid && members.rest.length == 0;
 }
 

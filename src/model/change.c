@@ -35,6 +35,16 @@ Value change_key_value(const Event *change, size_t column, Side side)
                : value_in(side == SIDE_BEFORE ? change->after : change->before, column);
 }
 
+/* Keys that differ only in their last byte, as serial numbers do, get hashes side by side, so that
+ * an index finds the next one in the CPU's cache. The byte goes into both halves. */
+static uint64_t neighbourly_hash(Slice text, uint64_t seed)
+{
+    if (text.length == 0)
+        return slice_hash(text, ~seed);
+    uint64_t last = (unsigned char)text.data[text.length - 1];
+    return slice_hash(slice_head(text, text.length - 1), seed) + last + (last << 32);
+}
+
 uint64_t change_key_hash(const Event *change, Side side)
 {
     const Relation *relation = change->relation;
@@ -46,7 +56,7 @@ uint64_t change_key_hash(const Event *change, Side side)
         if (value.state != VALUE_SENT)
             return 0;
         uint64_t seed = hash ? hash : relation->table * UINT64_C(0x9e3779b97f4a7c15);
-        hash = slice_hash(value.text, seed + value.is_json) | UINT64_C(1) << 63;
+        hash = neighbourly_hash(value.text, seed + value.is_json) | UINT64_C(1) << 63;
     }
     return hash;
 }

@@ -111,8 +111,10 @@ bool database_step(sqlite3_stmt *statement, Error *error)
 
 Slice database_text(sqlite3_stmt *statement, int column)
 {
-    const char *text = (const char *)sqlite3_column_text(statement, column);
-    return text ? (Slice){text, (size_t)sqlite3_column_bytes(statement, column)} : slice_of("");
+    /* One look-up, not two. The value needs no protection, as no connection has a mutex. */
+    sqlite3_value *value = sqlite3_column_value(statement, column);
+    const char *text = (const char *)sqlite3_value_text(value);
+    return text ? (Slice){text, (size_t)sqlite3_value_bytes(value)} : slice_of("");
 }
 
 Slice database_blob(sqlite3_stmt *statement, int column)
