@@ -33,6 +33,11 @@ void error_hint(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Sets the detail to "<intro>: a, b, c." from `choices`. */
 void error_list_choices(Error *error, const char *intro);
 bool error_has_code(const Error *error, const char *code);
+static inline bool error_is_choice(const Error *error)
+{
+    return error->kind >= ERROR_CHOOSE_SLOT;
+}
+
 void error_copy(Error *to, const Error *from);
 void error_clear(Error *error);
 

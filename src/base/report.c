@@ -34,6 +34,12 @@ void report_add_code(Report *report, const char *code)
     add_lines(report, TONE_CODE, code);
 }
 
+void report_add_all(Report *report, const Report *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        report_add(report, from->items[i].tone, "%s", from->items[i].text);
+}
+
 void report_add_error(Report *report, const Error *error)
 {
     add_lines(report, TONE_WARNING, error->message);

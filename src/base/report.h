@@ -16,9 +16,10 @@ typedef enum Tone {
 
 typedef struct ReportLine {
     Tone tone;
-    char *text; /* with hidden characters escaped already */
-    char *link; /* what choosing the line leads to, or NULL */
-    double bar; /* a share to draw after the text; 0 for none */
+    char *text;  /* with hidden characters escaped already */
+    char *link;  /* what choosing the line leads to, or NULL */
+    double bar;  /* a share to draw after the text; 0 for none */
+    int hanging; /* columns by which its wrapped lines are set in further */
 } ReportLine;
 
 typedef ARRAY(ReportLine) Report;
@@ -29,6 +30,8 @@ ReportLine *report_add(Report *report, Tone tone, const char *format, ...) PRINT
 void report_gap(Report *report);
 /* A TONE_CODE line for each line of `code`. */
 void report_add_code(Report *report, const char *code);
+/* The text and the tone of each line of `from`. */
+void report_add_all(Report *report, const Report *from);
 void report_add_error(Report *report, const Error *error);
 void report_free(Report *report);
 

@@ -1,7 +1,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/viewer_options.h"
 #include "learn/shop.h"
 #include "ops/dump.h"
+#include "ui/tutor.h"
+
+#include <unistd.h>
 
 static bool print_opening(const Lab *lab, Error *error)
 {
@@ -18,8 +22,12 @@ static bool print_opening(const Lab *lab, Error *error)
 
 ExitStatus run_demo(Arguments *arguments, Error *error)
 {
+    ViewerOptions options;
+    if (!viewer_options_read(arguments, &options, error))
+        return STATUS_USAGE;
     Lab *lab = shop_open(arguments->postgres ? ENGINE_POSTGRES : ENGINE_SQLITE, error);
-    bool done = lab && print_opening(lab, error);
+    bool done = lab && (isatty(STDOUT_FILENO) ? tutor_run(options, &(Tutorial){lab}, error)
+                                              : print_opening(lab, error));
     lab_close(lab);
     return status_of(done);
 }

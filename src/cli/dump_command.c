@@ -5,15 +5,10 @@
 
 static bool read_options(const Arguments *arguments, DumpOptions *options, Error *error)
 {
-    *options =
-        (DumpOptions){.format = export_format_named(arguments->format ? arguments->format : "text"),
-                      .recall = arguments->recall,
-                      .has_limit = arguments->limit,
-                      .only = PLACE_NONE};
-    if (!options->format)
-        return USAGE(error,
-                     "unrecognized format \"%s\": the formats are text, json, debezium and sql",
-                     arguments->format);
+    *options = (DumpOptions){
+        .recall = arguments->recall, .has_limit = arguments->limit, .only = PLACE_NONE};
+    if (!arguments_format(arguments, "text", &options->format, error))
+        return false;
     if (arguments->limit && !slice_to_number(slice_of(arguments->limit), &options->limit))
         return USAGE(error, "invalid number \"%s\" for --limit", arguments->limit);
     return true;

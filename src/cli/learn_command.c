@@ -1,10 +1,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "cli/viewer_options.h"
 #include "learn/player.h"
 #include "learn/syllabus.h"
 
+#include "ui/tutor.h"
+
 #include <strings.h>
+#include <unistd.h>
 
 /* Which lessons to go through. */
 typedef struct Course {
@@ -72,6 +76,35 @@ static bool rehearse(Course *course, Error *error)
     return passed;
 }
 
+static bool teach_one(const Course *course, const ViewerOptions *options, Tutorial *tutorial,
+                      Error *error)
+{
+    Lesson lesson = {0};
+    tutorial->lesson = &lesson;
+    tutorial->lab = load(course, &lesson, error) ? player_open_lab(&lesson, error) : NULL;
+    bool taught = tutorial->lab && tutor_run(*options, tutorial, error);
+    lab_close(tutorial->lab);
+    lesson_free(&lesson);
+    tutorial->lesson = NULL;
+    return taught;
+}
+
+static bool teach(Course *course, const Arguments *arguments, Error *error)
+{
+    ViewerOptions options;
+    Tutorial tutorial = {
+        .number = course->path ? 0 : course->number, .count = syllabus_count(), .goes_on = true};
+    bool taught = viewer_options_read(arguments, &options, error);
+    while (taught && tutorial.goes_on) {
+        course->number = tutorial.number;
+        taught = teach_one(course, &options, &tutorial, error);
+    }
+    if (!taught && error->hint && !course->path)
+        error_hint(error, "%s \"cdcscope learn list\" shows which lessons need no server.",
+                   error->hint);
+    return taught;
+}
+
 static bool choose_course(const char *operand, Course *course, Error *error)
 {
     uint64_t number = 0;
@@ -94,5 +127,7 @@ ExitStatus run_learn(Arguments *arguments, Error *error)
     Course course = {.number = 1,
                      .last = syllabus_count(),
                      .engine = arguments->postgres ? ENGINE_POSTGRES : ENGINE_SQLITE};
-    return status_of(choose_course(operand, &course, error) && rehearse(&course, error));
+    return status_of(
+        choose_course(operand, &course, error) &&
+        (isatty(STDOUT_FILENO) ? teach(&course, arguments, error) : rehearse(&course, error)));
 }

@@ -139,6 +139,15 @@ bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error)
     return false;
 }
 
+bool arguments_format(const Arguments *arguments, const char *usual, const ExportFormat **format,
+                      Error *error)
+{
+    *format = export_format_named(arguments->format ? arguments->format : usual);
+    return *format ||
+           USAGE(error, "unrecognized format \"%s\": the formats are text, json, debezium and sql",
+                 arguments->format);
+}
+
 bool arguments_want_json(const Arguments *arguments, bool *json, Error *error)
 {
     *json = arguments->format && strcasecmp(arguments->format, "json") == 0;

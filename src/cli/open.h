@@ -3,6 +3,7 @@
 #define CDCSCOPE_CLI_OPEN_H
 
 #include "cli/options.h"
+#include "export/export.h"
 #include "model/filter.h"
 #include "source/source.h"
 #include "stream/stream.h"
@@ -22,6 +23,9 @@ Source *arguments_open_source(Arguments *arguments, Error *error);
 bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error);
 /* Leaves `filter` NULL if there is none. */
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error);
+/* `usual` names the format to take if none was given. */
+bool arguments_format(const Arguments *arguments, const char *usual, const ExportFormat **format,
+                      Error *error);
 /* For commands whose formats are text and json. */
 bool arguments_want_json(const Arguments *arguments, bool *json, Error *error);
 /* Fails under --read-only. `action` completes "cannot ...". */

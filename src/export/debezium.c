@@ -87,13 +87,12 @@ static void add_tail(Exporter *exporter, const Transaction *transaction, const E
         buffer_add(out, "null}\n");
         return;
     }
-    while (exporter->order_in_table.count <= relation->table)
-        ARRAY_PUSH(exporter->order_in_table, 0);
+    exporter_count_change(exporter, relation);
     buffer_printf(out,
                   "{\"id\":\"%" PRIu64 ":%" PRIu64 "\",\"total_order\":%" PRIu64
                   ",\"data_collection_order\":%" PRIu64 "}}\n",
-                  transaction->xid, event->position, ++exporter->order,
-                  ++exporter->order_in_table.items[relation->table]);
+                  transaction->xid, event->position, exporter->order,
+                  exporter->order_in_table.items[relation->table]);
 }
 
 static void add_base64(Buffer *out, Slice bytes)

@@ -31,6 +31,8 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
 /* NULL past the last, and for a name that is none. */
 const ExportFormat *export_format_at(size_t index);
 const ExportFormat *export_format_named(const char *name);
+/* Keeps the order of changes within their transaction; also for one that is not written. */
+void exporter_count_change(Exporter *exporter, const Relation *relation);
 void exporter_free(Exporter *exporter);
 
 /* What is not a row change, in one line for people. */

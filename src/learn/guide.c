@@ -131,8 +131,7 @@ static void publish(Guide *guide)
         player_describe(player, &view.text);
     else if (guide->story)
         report_add(&view.text, TONE_TEXT, "%s", guide->story);
-    for (size_t i = 0; i < guide->answer.count; i++)
-        report_add(&view.answer, guide->answer.items[i].tone, "%s", guide->answer.items[i].text);
+    report_add_all(&view.answer, &guide->answer);
     Error error = {0};
     if (guide->shows_mirror && !mirror_take(guide->lab, &view.mirror, &error)) {
         report_add_error(&view.answer, &error);

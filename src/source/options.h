@@ -18,6 +18,7 @@ typedef struct SourceOptions {
     const char *publications; /* separated by commas; one that has a comma is in double quotes */
     const char *plugin;
     bool temporary;
+    bool in_slot_database; /* whichever the connection names */
     /* What a connector's file or a subscription says about the consumer. Each may be NULL. */
     const char *usual_publication; /* for a pgoutput slot, unless `publications` is set */
     const char *table_filter;      /* the tables that it wants, in the filter language */

@@ -30,7 +30,8 @@ bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list
 Connection *slot_source_connect(const SourceOptions *options, Wakeup *cancel, Error *error)
 {
     Connection *connection = connection_open_any(&options->connection, cancel, error);
-    if (!connection || !options->slot || connection_options_name_database(&options->connection))
+    if (!connection || !options->slot ||
+        (!options->in_slot_database && connection_options_name_database(&options->connection)))
         return connection;
     SlotList list = {0};
     bool listed = slot_list_fetch(connection, false, &list, error);

@@ -1,0 +1,121 @@
+#include "ui/actions.h"
+
+enum {
+    IN_PAGES = IN_TEXT | IN_REPORT | IN_CHOICE | IN_PICKER,
+    IN_CHANGES = IN_STREAM | IN_HISTORY,
+    BEHIND_STREAM = IN_HISTORY | IN_VALUE | IN_SCHEMA | IN_PAGES | IN_REPLICA,
+    IN_VIEWS = IN_STREAM | BEHIND_STREAM,
+    IN_ALL = IN_VIEWS | IN_DIALOG,
+    IN_LAB = IN_DEMO | IN_LESSON,
+};
+
+/* clang-format off */
+static const Binding bindings[] = {
+    {"Move", ACTION_DOWN, {'j', PRESS_DOWN}, IN_ALL, "down"},
+    {NULL, ACTION_UP, {'k', PRESS_UP}, IN_ALL, "up"},
+    {NULL, ACTION_PAGE_DOWN, {PRESS_PAGE_DOWN, CONTROL('F')}, IN_ALL, "down a page"},
+    {NULL, ACTION_PAGE_UP, {PRESS_PAGE_UP, CONTROL('B')}, IN_ALL, "up a page"},
+    {NULL, ACTION_FIRST, {'g', PRESS_HOME}, IN_ALL, "to the top"},
+    {NULL, ACTION_LAST, {'G', PRESS_END}, IN_ALL, "to the bottom"},
+    {NULL, ACTION_NEXT_CHANGE, {'J'}, IN_CHANGES, "next row change"},
+    {NULL, ACTION_PREVIOUS_CHANGE, {'K'}, IN_CHANGES, "previous row change"},
+    {NULL, ACTION_NEXT_TRANSACTION, {']'}, IN_STREAM, "next transaction"},
+    {NULL, ACTION_PREVIOUS_TRANSACTION, {'['}, IN_STREAM, "previous transaction"},
+    {NULL, ACTION_SWITCH_PANE, {PRESS_TAB}, IN_CHANGES | IN_SCHEMA, "to the other pane", "pane", 8},
+    {NULL, ACTION_FOLLOW, {'F'}, IN_STREAM, "follow new changes, or stop", "follow", 5},
+    {NULL, ACTION_LEFT, {PRESS_LEFT}, IN_PAGES, "scroll a wide table left"},
+    {NULL, ACTION_RIGHT, {PRESS_RIGHT}, IN_PAGES, "scroll a wide table right"},
+
+    {"Look", ACTION_OPEN, {PRESS_ENTER}, IN_CHANGES | IN_SCHEMA | IN_CHOICE | IN_PICKER, "open the selected value, or go where the row leads", "open", 7},
+    {NULL, ACTION_FOLD, {' '}, IN_STREAM, "fold or unfold the transaction", "fold", 9},
+    {NULL, ACTION_FOLD_ALL, {'z'}, IN_STREAM, "fold every transaction, or go back"},
+    {NULL, ACTION_HIDE_UNCHANGED, {'u'}, IN_CHANGES | IN_SCHEMA, "hide unchanged columns, or show them"},
+    {NULL, ACTION_HISTORY, {'h'}, IN_STREAM, "every version of the row", "history", 7},
+    {NULL, ACTION_RAW, {'r'}, IN_CHANGES, "the raw bytes, and the change as a Debezium event", "raw", 9},
+    {NULL, ACTION_SHOW_CONSUMED, {'c'}, IN_STREAM, "show a changelog's consumed rows too, or stop"},
+
+    {"Find", ACTION_SEARCH, {'/'}, IN_VIEWS, "search", "search", 3},
+    {NULL, ACTION_SEARCH_NEXT, {'n'}, IN_VIEWS, "next match"},
+    {NULL, ACTION_SEARCH_PREVIOUS, {'N'}, IN_VIEWS, "previous match"},
+    {NULL, ACTION_FILTER, {'f'}, IN_STREAM, "filter the stream", "filter", 4},
+    {NULL, ACTION_GO_TO, {':'}, IN_STREAM, "go to an xid, a position, a time or a subscriber's pasted error", "go to", 9},
+
+    {"Keep or consume", ACTION_COPY, {'y'}, IN_CHANGES | IN_VALUE, "copy the value, the change or the transaction", "copy", 9},
+    {NULL, ACTION_COPY, {'y'}, IN_PAGES | IN_SCHEMA, "in a report, copy its SQL, or else its text", "copy", 9},
+    {NULL, ACTION_COPY_STREAM, {'Y'}, IN_STREAM, "copy the filtered stream"},
+    {NULL, ACTION_WRITE, {'w'}, IN_CHANGES | IN_VALUE, "write any of those to a file, or make a recording", "write", 9},
+    {NULL, ACTION_ADVANCE, {'a'}, IN_STREAM, "advance through the transaction, after a preview", "advance to here", 6},
+
+    {"Views", ACTION_STREAM_TAB, {'1'}, IN_VIEWS, "the stream"},
+    {NULL, ACTION_SCHEMA_TAB, {'2'}, IN_VIEWS, "the versions of each table"},
+    {NULL, ACTION_BACKLOG_TAB, {'3'}, IN_VIEWS, "what is pending, and why"},
+    {NULL, ACTION_SLOTS_TAB, {'4'}, IN_VIEWS, "the server's slots"},
+    {NULL, ACTION_DOCTOR, {'D'}, IN_VIEWS, "the doctor: what stops changes from arriving"},
+    {NULL, ACTION_NOTICES, {'L'}, IN_VIEWS, "the notices so far"},
+    {NULL, ACTION_RETRY, {'R'}, IN_STREAM, "try again to read"},
+    {NULL, ACTION_RETRY, {'R'}, IN_REPORT | IN_CHOICE | IN_SCHEMA, "in a report, look again", "refresh", 8},
+    {NULL, ACTION_DROP_OLDER, {'X'}, IN_STREAM, "when the store is full, forget its older half and read on"},
+
+    {"In a value", ACTION_NEXT_CHANGE, {'J', ']'}, IN_VALUE, "next difference", "next difference", 4},
+    {NULL, ACTION_PREVIOUS_CHANGE, {'K', '['}, IN_VALUE, "previous difference"},
+    {NULL, ACTION_RIGHT, {PRESS_TAB, PRESS_RIGHT}, IN_VALUE, "next column", "next column", 5},
+    {NULL, ACTION_LEFT, {PRESS_LEFT}, IN_VALUE, "previous column"},
+    {NULL, ACTION_HEX, {'x'}, IN_VALUE, "as JSON, as text or as hex", "form", 6},
+
+    {"In the schema", ACTION_MARK, {' '}, IN_SCHEMA, "compare the other versions with this one", "compare with this", 4},
+
+    {"In the demo and lessons", ACTION_PAUSE, {'p'}, IN_DEMO, "pause the traffic, or resume it", "pause", 2},
+    {NULL, ACTION_STEP, {'.'}, IN_DEMO, "commit one transaction", "step", 2},
+    {NULL, ACTION_STEP, {'.'}, IN_LESSON, "run the lesson's step, or go on", "go on", 2},
+    {NULL, ACTION_SQL, {'s'}, IN_LAB, "run your own SQL", "SQL", 2},
+    {NULL, ACTION_REPLICA_TAB, {'5'}, IN_LAB, "the source beside its replica"},
+    {NULL, ACTION_APPLY, {'A'}, IN_LAB, "apply the stream to the replica"},
+    {NULL, ACTION_SNAPSHOT, {'S'}, IN_LAB, "make the replica anew, from a snapshot"},
+    {NULL, ACTION_HINT, {'H'}, IN_LESSON, "a hint", "hint", 2},
+    {NULL, ACTION_PANEL, {'o'}, IN_LAB, "the panel's text on the whole screen"},
+    {NULL, ACTION_NEXT_LESSON, {'>'}, IN_LESSON, "next lesson", "next lesson", 3},
+    {NULL, ACTION_PREVIOUS_LESSON, {'<'}, IN_LESSON, "previous lesson"},
+    {NULL, ACTION_RESET_LESSON, {CONTROL('R')}, IN_LESSON, "start the lesson again"},
+
+    {"General", ACTION_HELP, {'?'}, IN_VIEWS, "this help", "help", 0},
+    {NULL, ACTION_MOUSE, {'m'}, IN_VIEWS, "leave the mouse to the terminal, or take it back"},
+    {NULL, ACTION_REPAINT, {CONTROL('L')}, IN_ALL, "repaint"},
+    {NULL, ACTION_BACK, {PRESS_ESCAPE}, IN_ALL, "cancel, go back, or clear the search and then the filter"},
+    {NULL, ACTION_CLOSE, {'q'}, BEHIND_STREAM | IN_DIALOG, "close the view", "close", 1},
+    {NULL, ACTION_CLOSE, {'q'}, IN_STREAM, "in the stream, quit", "quit", 1},
+    {NULL, ACTION_INTERRUPT, {CONTROL('C')}, IN_ALL, "cancel what is running, or else quit"},
+    {NULL, ACTION_QUIT, {'Q'}, IN_ALL, "quit from anywhere"},
+};
+/* clang-format on */
+
+const Binding *binding_at(size_t index)
+{
+    return index < COUNT_OF(bindings) ? &bindings[index] : NULL;
+}
+
+Action action_for_key(int key, unsigned contexts)
+{
+    for (const Binding *binding = bindings; key && binding < bindings + COUNT_OF(bindings);
+         binding++)
+        for (size_t i = 0; i < COUNT_OF(binding->keys); i++)
+            if (binding->keys[i] == key && (binding->contexts & contexts))
+                return binding->action;
+    return ACTION_NONE;
+}
+
+Label key_name(int key)
+{
+    static const struct {
+        int key;
+        const char *name;
+    } names[] = {{' ', "Space"},          {PRESS_TAB, "Tab"},
+                 {PRESS_ENTER, "Enter"},  {PRESS_ESCAPE, "Esc"},
+                 {PRESS_UP, "Up"},        {PRESS_DOWN, "Down"},
+                 {PRESS_LEFT, "Left"},    {PRESS_RIGHT, "Right"},
+                 {PRESS_PAGE_UP, "PgUp"}, {PRESS_PAGE_DOWN, "PgDn"},
+                 {PRESS_HOME, "Home"},    {PRESS_END, "End"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i].key == key)
+            return label_format("%s", names[i].name);
+    return key < ' ' ? label_format("Ctrl-%c", key + '@') : label_format("%c", key);
+}

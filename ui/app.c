@@ -1,0 +1,121 @@
+#include "ui/app.h"
+
+#include <sys/stat.h>
+
+enum {
+    NOTICEABLE_MS = 150,
+    SECOND_MS = 1000
+};
+
+void *view_allocate(size_t size, const ViewOps *ops, App *app, Context context)
+{
+    View *view = xcalloc(1, size);
+    *view = (View){ops, app, context};
+    return view;
+}
+
+void app_open(App *app, View *view)
+{
+    ARRAY_PUSH(app->views, view);
+}
+
+void app_close_view(App *app)
+{
+    View *view = app->views.items[--app->views.count];
+    if (app->prompt.owner == view)
+        app_close_prompt(app);
+    view->ops->close(view);
+    free(view);
+}
+
+void app_go_home(App *app)
+{
+    while (app->views.count > 1)
+        app_close_view(app);
+}
+
+void app_say(App *app, Tone tone, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    report_free(&app->message.report);
+    report_add(&app->message.report, tone, "%s", text);
+    free(text);
+}
+
+void app_complain(App *app, const Error *error)
+{
+    report_free(&app->message.report);
+    report_add_error(&app->message.report, error);
+}
+
+void app_show_progress(App *app, int64_t since, const char *doing)
+{
+    int64_t elapsed = clock_ms() - since;
+    if (elapsed < NOTICEABLE_MS) {
+        app_wake_in(app, NOTICEABLE_MS - elapsed);
+        return;
+    }
+    replace_string(&app->progress,
+                   xformat("%s… %s", doing,
+                           elapsed < SECOND_MS ? "" : label_duration(elapsed / SECOND_MS).text));
+    app_wake_in(app, SECOND_MS - elapsed % SECOND_MS);
+}
+
+void app_wake_in(App *app, int64_t milliseconds)
+{
+    int64_t then = clock_ms() + milliseconds;
+    app->wake_at = app->wake_at ? MIN(app->wake_at, then) : then;
+}
+
+void app_ask(App *app, Prompt prompt, const char *text)
+{
+    app_close_prompt(app);
+    app->prompt = prompt;
+    app->editor.history = prompt.topic == TOPIC_NONE ? NULL : &app->histories[prompt.topic];
+    editor_insert(&app->editor, slice_of(text));
+}
+
+void app_close_prompt(App *app)
+{
+    app->prompt = (Prompt){0};
+    app->points_at_mistake = false;
+    editor_free(&app->editor);
+}
+
+void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand))
+{
+    app_cancel_chore(app);
+    app->chore = chore;
+    errand_start(&chore->errand, work, &app->wakeup);
+}
+
+void app_cancel_chore(App *app)
+{
+    if (!app->chore)
+        return;
+    errand_cancel(&app->chore->errand);
+    app->chore->finish(app->chore, NULL);
+    free(app->chore);
+    app->chore = NULL;
+}
+
+const char *app_keep(App *app, const char *text)
+{
+    string_list_add(&app->kept, xstrdup(text));
+    return ARRAY_LAST(app->kept);
+}
+
+bool app_can_reread(const App *app)
+{
+    struct stat file;
+    const char *path = app->options.source.path;
+    return !path || (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode));
+}
+
+bool app_has_server(const App *app)
+{
+    return !app->options.source.path;
+}

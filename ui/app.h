@@ -1,0 +1,131 @@
+/* The running viewer: what its views share, and what they may ask of it. The app owns everything
+ * in it, and only the main thread touches it. */
+#ifndef CDCSCOPE_UI_APP_H
+#define CDCSCOPE_UI_APP_H
+
+#include "ui/attachment.h"
+#include "ui/errand.h"
+#include "ui/viewer.h"
+#include "ui/widgets/editor.h"
+#include "ui/widgets/list.h"
+#include "ui/widgets/prose.h"
+
+typedef struct App App;
+typedef struct View View;
+
+/* All but `draw` and `close` may be NULL. */
+typedef struct ViewOps {
+    void (*draw)(View *view, Rect area);
+    /* False leaves the action to the app, which moves and searches in `list`. */
+    bool (*act)(View *view, Action action);
+    /* Gives the focus to what is at that point, and with `selects` selects it. */
+    void (*point)(View *view, int y, int x, bool selects);
+    /* Before each frame, in sight or not. True if it has more to do after the deadline. */
+    bool (*work)(View *view, int64_t deadline);
+    void (*close)(View *view);
+} ViewOps;
+
+/* Each view's struct starts with this. */
+struct View {
+    const ViewOps *ops;
+    App *app;
+    Context context;
+    Action tab;       /* the action that opens it, if it is one of the tabs */
+    List *list;       /* the one with the focus; may be NULL */
+    bool is_finished; /* set by `work`, to be closed before the next frame */
+};
+
+/* A panel beside the views, with keys of its own: the demo or a lesson. */
+struct Companion {
+    Context context;
+    void (*start)(Companion *companion, App *app);
+    /* Takes its room from `area`. */
+    void (*draw)(Companion *companion, Rect *area);
+    bool (*act)(Companion *companion, Action action);
+    void (*stop)(Companion *companion);
+};
+
+typedef enum Topic {
+    TOPIC_NONE, /* keeps no history */
+    TOPIC_SEARCH,
+    TOPIC_FILTER,
+    TOPIC_GO_TO,
+    TOPIC_FILE,
+    TOPIC_SQL,
+    TOPIC_COUNT
+} Topic;
+
+/* A question in the footer. It borrows `owner` and its strings. */
+typedef struct Prompt {
+    const char *label;
+    const char *hint; /* shown above it; may be NULL */
+    Topic topic;
+    void *owner;
+    /* False keeps the prompt open. It may move the editor's cursor to a mistake. */
+    bool (*submit)(App *app, void *owner, const char *text, Error *error);
+    void (*cancel)(App *app, void *owner); /* these two may be NULL */
+    void (*tab)(App *app, void *owner);
+} Prompt;
+
+/* An errand that belongs to no view. Its struct starts with this, and the app frees it. */
+typedef struct Chore {
+    Errand errand;
+    const char *doing;
+    /* Releases what the chore holds. `app` is NULL if it was cancelled. */
+    void (*finish)(struct Chore *chore, App *app);
+} Chore;
+
+struct App {
+    ViewerOptions options;
+    StringList kept; /* strings that the options borrow */
+    Screen screen;
+    Attachment attachment;
+    ARRAY(View *) views; /* the last is in front; the first is the stream, if there is one */
+    Chore *chore;
+    Wakeup wakeup;
+    int64_t wake_at; /* on clock_ms(); 0 for never */
+
+    Prompt prompt; /* open if it has a label */
+    Editor editor;
+    bool points_at_mistake;
+    StringList histories[TOPIC_COUNT];
+
+    Prose message;  /* shown until the next key */
+    Report notices; /* all so far */
+    Line status;    /* what the view in front says beside the tabs, in this frame */
+    char *progress; /* what is taking long, in this frame */
+
+    char *search;
+    bool hides_unchanged;
+    bool is_quitting;
+};
+
+NEVER_NULL void *view_allocate(size_t size, const ViewOps *ops, App *app, Context context);
+/* Takes ownership of the view, and puts it in front. */
+void app_open(App *app, View *view);
+/* Frees the view in front. After the last one the app quits. */
+void app_close_view(App *app);
+/* Closes all but the first view. */
+void app_go_home(App *app);
+
+void app_say(App *app, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+void app_complain(App *app, const Error *error);
+/* Shows that something has been running since then, once that is long enough to notice. */
+void app_show_progress(App *app, int64_t since, const char *doing);
+void app_wake_in(App *app, int64_t milliseconds);
+
+void app_ask(App *app, Prompt prompt, const char *text);
+void app_close_prompt(App *app);
+
+/* Takes ownership of the chore, and cancels any other. */
+void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand));
+void app_cancel_chore(App *app);
+
+/* A copy that lasts as long as the app. */
+const char *app_keep(App *app, const char *text);
+/* Whether the source is a live PostgreSQL server. */
+bool app_has_server(const App *app);
+/* Whether the source can be opened a second time, which a pipe cannot. */
+bool app_can_reread(const App *app);
+
+#endif

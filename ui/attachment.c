@@ -1,0 +1,98 @@
+#include "ui/attachment.h"
+
+enum {
+    RATE_WINDOW_MS = 1000
+};
+
+Attachment attachment_start(Source *source, uint64_t max_store)
+{
+    Stream *stream = stream_start(source, (StreamOptions){max_store, .index_rows = true});
+    Store *store = stream_store(stream);
+    return (Attachment){stream, store, store_info(store), .boundary = cursor_open(store),
+                        .counted_at = clock_ms()};
+}
+
+/* A changelog's consumer can stop inside a batch. Gives the number of events that it has taken. */
+static uint64_t find_boundary_in(Attachment *attachment, const Transaction *batch)
+{
+    Cursor *cursor = attachment->boundary;
+    Place place =
+        cursor->place > batch->first && cursor->place < batch->end ? cursor->place : batch->first;
+    while (cursor_seek(cursor, place) && place < batch->last &&
+           cursor->event.position <= attachment->status.source.confirmed)
+        place = cursor->next;
+    if (cursor->place != place || cursor->ordinal <= 1)
+        return 0;
+    attachment->pending_from = place;
+    return MIN(cursor->ordinal - 1, batch->changes);
+}
+
+static void count_pending(Attachment *attachment)
+{
+    const StoreExtent *extent = &attachment->extent;
+    attachment->first_pending =
+        attachment->has_position
+            ? store_first_after(attachment->store, attachment->status.source.confirmed)
+            : extent->first;
+    attachment->pending_from = extent->end_place;
+    attachment->pending_transactions = attachment->pending_changes = 0;
+    Transaction first;
+    if (attachment->first_pending >= extent->end ||
+        !store_transaction(attachment->store, attachment->first_pending, &first))
+        return;
+    attachment->pending_from = first.first;
+    attachment->pending_transactions = extent->transactions - first.transactions_before;
+    attachment->pending_changes = extent->changes - first.changes_before;
+    if (attachment->has_position && attachment->info->positions == POSITION_SEQUENCE)
+        attachment->pending_changes -= find_boundary_in(attachment, &first);
+}
+
+static void measure_rate(Attachment *attachment)
+{
+    int64_t elapsed = clock_ms() - attachment->counted_at;
+    bool is_live = attachment->status.state == STREAM_LIVE;
+    if (elapsed < RATE_WINDOW_MS && is_live)
+        return;
+    /* After a quiet spell the window starts with the first change. */
+    bool was_quiet = elapsed > 2 * (int64_t)RATE_WINDOW_MS;
+    uint64_t arrived = position_distance(attachment->counted_changes, attachment->extent.changes);
+    attachment->rate =
+        is_live && !was_quiet ? (arrived * 1000 + (uint64_t)elapsed / 2) / (uint64_t)elapsed : 0;
+    attachment->counted_at = clock_ms();
+    if (!was_quiet || !is_live)
+        attachment->counted_changes = attachment->extent.changes;
+}
+
+void attachment_refresh(Attachment *attachment)
+{
+    bool was_loading = attachment_is_loading(attachment);
+    wakeup_lower(stream_news(attachment->stream));
+    stream_status(attachment->stream, &attachment->status);
+    cursor_sync(attachment->boundary);
+    attachment->extent = attachment->boundary->extent;
+    attachment->has_position = attachment->status.source.has_confirmed &&
+                               !stream_source(attachment->stream)->options.snapshot;
+    count_pending(attachment);
+    if (was_loading)
+        attachment->counted_changes = attachment->extent.changes;
+    measure_rate(attachment);
+}
+
+bool attachment_is_loading(const Attachment *attachment)
+{
+    return attachment->stream && (attachment->status.state == STREAM_CONNECTING ||
+                                  attachment->status.state == STREAM_CATCHING_UP);
+}
+
+const char *attachment_consumer(const Attachment *attachment)
+{
+    return attachment->info->engine == ENGINE_POSTGRES ? "slot" : "consumer";
+}
+
+void attachment_stop(Attachment *attachment)
+{
+    cursor_close(attachment->boundary);
+    stream_stop(attachment->stream);
+    stream_status_clear(&attachment->status);
+    *attachment = (Attachment){0};
+}

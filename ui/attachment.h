@@ -1,0 +1,37 @@
+/* The stream that is being viewed, and what the screen says about it. It owns the stream, and is
+ * all zeroes while there is none. */
+#ifndef CDCSCOPE_UI_ATTACHMENT_H
+#define CDCSCOPE_UI_ATTACHMENT_H
+
+#include "store/cursor.h"
+#include "stream/stream.h"
+
+typedef struct Attachment {
+    Stream *stream;
+    Store *store;
+    const StreamInfo *info;
+    StreamStatus status;
+    StoreExtent extent;
+
+    bool has_position;      /* there is a consumer, so some of the stream may be consumed */
+    Place pending_from;     /* all before this is consumed; it can be inside a batch */
+    uint64_t first_pending; /* the transaction of that place */
+    uint64_t pending_transactions;
+    uint64_t pending_changes;
+    Cursor *boundary;
+
+    uint64_t rate; /* changes a second */
+    uint64_t counted_changes;
+    int64_t counted_at;
+} Attachment;
+
+/* Takes ownership of the source. */
+Attachment attachment_start(Source *source, uint64_t max_store);
+/* Takes in the stream's news. */
+void attachment_refresh(Attachment *attachment);
+bool attachment_is_loading(const Attachment *attachment);
+/* "slot" or "consumer": whose position it is. */
+const char *attachment_consumer(const Attachment *attachment);
+void attachment_stop(Attachment *attachment);
+
+#endif

@@ -1,0 +1,13 @@
+/* What is being viewed, and in what state it is. */
+#ifndef CDCSCOPE_UI_HEADER_H
+#define CDCSCOPE_UI_HEADER_H
+
+#include "ui/app.h"
+
+void header_draw(const App *app, Rect area);
+/* Takes rows from the top of `area` if there is trouble to report. */
+void header_draw_banner(const App *app, Rect *area);
+/* Why the stream is not being read, and what to press. Adds nothing while all is well. */
+void header_describe_trouble(const Attachment *attachment, Report *report);
+
+#endif

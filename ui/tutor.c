@@ -1,0 +1,198 @@
+#include "ui/tutor.h"
+
+#include "learn/guide.h"
+#include "ui/app.h"
+#include "ui/views/pager.h"
+#include "ui/views/replica.h"
+
+enum {
+    BESIDE_FROM_WIDTH = 130,
+    PANEL_WIDTH = 48,
+    ROWS_LEFT_TO_VIEW = 9
+};
+
+typedef struct Tutor {
+    Companion companion;
+    Tutorial *tutorial;
+    App *app;
+    Guide *guide;
+    GuideView state;
+} Tutor;
+
+static void start(Companion *companion, App *app)
+{
+    Tutor *tutor = (Tutor *)companion;
+    tutor->app = app;
+    tutor->guide = guide_start(tutor->tutorial->lab, tutor->tutorial->lesson, &app->wakeup);
+}
+
+static void stop(Companion *companion)
+{
+    Tutor *tutor = (Tutor *)companion;
+    guide_stop(tutor->guide);
+    guide_view_free(&tutor->state);
+}
+
+static const char *what_next(const Tutor *tutor)
+{
+    const GuideView *state = &tutor->state;
+    if (guide_is_busy(tutor->guide, state))
+        return "running…";
+    if (!tutor->tutorial->lesson)
+        return state->is_paused ? "paused" : "running";
+    if (state->is_finished)
+        return tutor->tutorial->number && tutor->tutorial->number < tutor->tutorial->count
+                   ? "done · > next lesson"
+                   : "done · q quits";
+    if (state->state == STEP_WAITING)
+        return state->shows_hint ? "your turn · . solves it" : "your turn · H hint";
+    return state->state == STEP_READY ? ". runs it" : ". goes on";
+}
+
+static char *title_of(const Tutor *tutor)
+{
+    const Tutorial *tutorial = tutor->tutorial;
+    if (!tutorial->lesson)
+        return xstrdup("Demo shop");
+    return xformat("%sstep %zu/%zu · %s",
+                   tutorial->number ? label_format("Lesson %zu, ", tutorial->number).text : "",
+                   tutor->state.step + 1, tutorial->lesson->steps.count, tutorial->lesson->title);
+}
+
+static Report panel_text(const Tutor *tutor)
+{
+    Report text = {0};
+    bool is_demo = !tutor->tutorial->lesson;
+    report_add_all(&text, &tutor->state.text);
+    if (is_demo && !text.count)
+        report_add(&text, TONE_TEXT, "a throwaway database; nothing here can do harm");
+    if (is_demo && !tutor->state.answer.count)
+        report_add(&text, TONE_CODE, "%s", lab_client_command(tutor->tutorial->lab));
+    report_add_all(&text, &tutor->state.answer);
+    return text;
+}
+
+static Rect take_room(const Tutor *tutor, Prose *prose, Rect *area)
+{
+    if (tutor->tutorial->lesson && area->width >= BESIDE_FROM_WIDTH) {
+        area->width -= PANEL_WIDTH + 1;
+        return (Rect){area->y, area->x + area->width + 1, area->height, PANEL_WIDTH};
+    }
+    int most =
+        MAX(area->height - ROWS_LEFT_TO_VIEW, tutor->tutorial->lesson ? area->height / 2 : 1);
+    return rect_take_bottom(area, MIN(1 + prose_wrap(prose, area->width), most));
+}
+
+static void draw(Companion *companion, Rect *area)
+{
+    Tutor *tutor = (Tutor *)companion;
+    const Screen *screen = &tutor->app->screen;
+    guide_take_view(tutor->guide, &tutor->state);
+    if (ARRAY_LAST(tutor->app->views)->context & (IN_TEXT | IN_DIALOG))
+        return;
+    Prose prose = {panel_text(tutor)};
+    Rect panel = take_room(tutor, &prose, area);
+    Rect title_area = rect_take_top(&panel, 1);
+    bool is_cut = prose_wrap(&prose, panel.width) > panel.height && panel.height;
+    char *name = title_of(tutor);
+    Line title = line_start(panel.width);
+    line_add(&title, STYLE_TITLE, "%s", name);
+    screen_put_title(screen, title_area, &title,
+                     label_format("%s%s", is_cut ? "o shows all · " : "", what_next(tutor)).text,
+                     true);
+    prose_draw(&prose, screen, panel, BACKDROP_NONE);
+    prose_free(&prose);
+    free(name);
+}
+
+static void request(Tutor *tutor, GuideRequest wanted, const char *sql)
+{
+    guide_ask(tutor->guide, wanted, sql);
+    if (wanted == GUIDE_NEXT || wanted == GUIDE_SQL)
+        tutor->app->options.follows = true;
+}
+
+static bool submit_sql(App *app, void *owner, const char *text, Error *error)
+{
+    if (slice_trim(slice_of(text)).length)
+        request(owner, GUIDE_SQL, text);
+    return true;
+}
+
+static void ask_for_sql(Tutor *tutor)
+{
+    static const char *const labels[SEAT_COUNT] = {[SEAT_SOURCE] = "SQL: ",
+                                                   [SEAT_SECOND] = "SQL, second session: ",
+                                                   [SEAT_SINK] = "SQL on the sink: ",
+                                                   [SEAT_REPLICA] = "SQL on the replica: ",
+                                                   [SEAT_SUBSCRIBER] = "SQL on the subscriber: "};
+    app_ask(tutor->app, (Prompt){labels[tutor->state.seat], NULL, TOPIC_SQL, tutor, submit_sql},
+            NULL);
+}
+
+/* A new lab needs a process with no threads, so the viewer ends and is started again. */
+static void change_lesson(Tutor *tutor, int step)
+{
+    Tutorial *tutorial = tutor->tutorial;
+    size_t wanted = tutorial->number + (size_t)step;
+    if (step && (!tutorial->number || wanted < 1 || wanted > tutorial->count)) {
+        app_say(tutor->app, TONE_TEXT, "There is no %s lesson.", step > 0 ? "later" : "earlier");
+        return;
+    }
+    tutorial->number = wanted;
+    tutorial->goes_on = tutor->app->is_quitting = true;
+}
+
+static bool act(Companion *companion, Action action)
+{
+    Tutor *tutor = (Tutor *)companion;
+    App *app = tutor->app;
+    switch (action) {
+    case ACTION_STEP:
+        request(tutor, GUIDE_NEXT, NULL);
+        break;
+    case ACTION_PAUSE:
+        request(tutor, GUIDE_PAUSE, NULL);
+        break;
+    case ACTION_HINT:
+        request(tutor, GUIDE_HINT, NULL);
+        break;
+    case ACTION_APPLY:
+    case ACTION_SNAPSHOT:
+        request(tutor, action == ACTION_APPLY ? GUIDE_APPLY : GUIDE_SNAPSHOT, NULL);
+        break;
+    case ACTION_SQL:
+        ask_for_sql(tutor);
+        break;
+    case ACTION_REPLICA_TAB:
+        app_go_home(app);
+        app_open(app, replica_view_create(app, tutor->guide, &tutor->state));
+        break;
+    case ACTION_PANEL: {
+        char *title = title_of(tutor);
+        app_open(app, pager_create(app, title, panel_text(tutor)));
+        free(title);
+        break;
+    }
+    case ACTION_NEXT_LESSON:
+    case ACTION_PREVIOUS_LESSON:
+    case ACTION_RESET_LESSON:
+        change_lesson(tutor, (action == ACTION_NEXT_LESSON) - (action == ACTION_PREVIOUS_LESSON));
+        break;
+    default:
+        return false;
+    }
+    return true;
+}
+
+bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error)
+{
+    Tutor tutor = {{tutorial->lesson ? IN_LESSON : IN_DEMO, start, draw, act, stop}, tutorial};
+    options.source = lab_source(tutorial->lab);
+    options.source.follow = options.follows = true;
+    options.source.snapshot = tutorial->lesson && tutorial->lesson->starts_with_snapshot;
+    options.companion = &tutor.companion;
+    tutorial->goes_on = false;
+    Source *source = source_open(&options.source, NULL, error);
+    return source && viewer_run(&options, source, error);
+}

@@ -1,0 +1,157 @@
+/* The one loop: work, draw, sleep, take input. */
+#include "ui/viewer.h"
+
+#include "ui/chrome.h"
+#include "ui/dispatch.h"
+#include "ui/terminal.h"
+#include "ui/views/attach.h"
+
+#include <signal.h>
+
+enum {
+    WORK_SLICE_MS = 8,
+    LIVE_FRAME_MS = 16,
+    BUSY_FRAME_MS = 80,
+    RATE_DECAY_MS = 1000,
+    MAX_NOTICES = 1000
+};
+
+static void take_news(App *app)
+{
+    Attachment *attachment = &app->attachment;
+    if (!attachment->stream)
+        return;
+    attachment_refresh(attachment);
+    if (attachment->rate || attachment->counted_changes != attachment->extent.changes)
+        app_wake_in(app, RATE_DECAY_MS);
+    for (char *notice; (notice = stream_take_notice(attachment->stream)); free(notice)) {
+        app_say(app, TONE_TEXT, "%s", notice);
+        if (app->notices.count < MAX_NOTICES)
+            report_add(&app->notices, TONE_TEXT, "%s  %s", timestamp_local(timestamp_now()).text,
+                       notice);
+    }
+}
+
+static void tend_chore(App *app)
+{
+    Chore *chore = app->chore;
+    if (chore && errand_collect(&chore->errand)) {
+        app->chore = NULL;
+        if (!chore->errand.succeeded)
+            app_complain(app, &chore->errand.error);
+        chore->finish(chore, app);
+        error_clear(&chore->errand.error);
+        free(chore);
+    } else if (chore) {
+        app_show_progress(app, chore->errand.started, chore->doing);
+    }
+}
+
+/* True if some view has more to do. */
+static bool work(App *app)
+{
+    app->wake_at = 0;
+    replace_string(&app->progress, NULL);
+    tend_chore(app);
+    take_news(app);
+    bool has_more = false;
+    for (size_t i = 0; i < app->views.count; i++) {
+        View *view = app->views.items[i];
+        has_more |= view->ops->work && view->ops->work(view, clock_ms() + WORK_SLICE_MS);
+    }
+    if (ARRAY_LAST(app->views)->is_finished)
+        app_close_view(app);
+    return has_more;
+}
+
+/* The stream's news is left unheard until the next frame is due, which caps the frame rate. */
+static int sleep_until_needed(App *app, Terminal *terminal, bool has_more, int64_t next_frame)
+{
+    int64_t now = clock_ms();
+    Wakeup *news = app->attachment.stream ? stream_news(app->attachment.stream) : NULL;
+    int64_t timeout = has_more ? 0 : app->wake_at ? MAX(app->wake_at - now, 0) : -1;
+    if (now < next_frame && wakeup_is_raised(news)) {
+        timeout = timeout < 0 ? next_frame - now : MIN(timeout, next_frame - now);
+        news = NULL;
+    }
+    return terminal_wait(terminal, news, (int)timeout);
+}
+
+/* Gives the signal that ended it, or 0. */
+static int run_loop(App *app, Terminal *terminal)
+{
+    bool had_input = true;
+    int64_t drawn_at = 0;
+    for (bool was_busy = false; app->views.count && !app->is_quitting;) {
+        bool has_more = work(app);
+        if (had_input || !has_more || !was_busy || clock_ms() >= drawn_at + BUSY_FRAME_MS) {
+            chrome_draw(app);
+            drawn_at = clock_ms();
+        }
+        was_busy = has_more;
+        bool is_loading = attachment_is_loading(&app->attachment) && app->attachment.extent.changes;
+        int ending = sleep_until_needed(app, terminal, has_more || had_input,
+                                        drawn_at + (is_loading ? BUSY_FRAME_MS : LIVE_FRAME_MS));
+        if (ending)
+            return ending;
+        /* Each key meets the state that the one before it left, as if typed slowly. */
+        Input input;
+        for (had_input = false; app->views.count && !app->is_quitting &&
+                                (had_input = terminal_read(terminal, &input)) &&
+                                !dispatch_input(app, &input);)
+            ;
+    }
+    return 0;
+}
+
+static void free_app(App *app)
+{
+    app_cancel_chore(app);
+    while (app->views.count)
+        app_close_view(app);
+    if (app->options.companion)
+        app->options.companion->stop(app->options.companion);
+    attachment_stop(&app->attachment);
+    app_close_prompt(app);
+    for (size_t i = 0; i < COUNT_OF(app->histories); i++)
+        string_list_free(&app->histories[i]);
+    string_list_free(&app->kept);
+    prose_free(&app->message);
+    report_free(&app->notices);
+    line_free(&app->status);
+    free(app->views.items);
+    free(app->progress);
+    free(app->search);
+    wakeup_destroy(&app->wakeup);
+}
+
+bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
+{
+    App app = {.options = *options};
+    wakeup_init(&app.wakeup);
+    Error choice = *error;
+    *error = (Error){0};
+    Terminal *terminal = terminal_open(&app.wakeup, error);
+    if (options->companion)
+        options->companion->start(options->companion, &app);
+    int ending = 0;
+    if (terminal) {
+        app.screen = screen_start(options->theme, options->ascii || !terminal_has_unicode());
+        terminal_use_mouse(options->uses_mouse);
+        if (source)
+            attach_source(&app, source);
+        else
+            attach_offer_choices(&app, &options->source, &choice);
+        ending = run_loop(&app, terminal);
+        terminal_close(terminal);
+    } else {
+        source_close(source);
+    }
+    if (app.attachment.status.state == STREAM_FAILED && app.attachment.extent.end == 0)
+        error_copy(error, &app.attachment.status.error);
+    free_app(&app);
+    error_clear(&choice);
+    if (ending)
+        raise(ending);
+    return !error->message;
+}

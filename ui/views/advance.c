@@ -1,0 +1,170 @@
+#include "ui/views/advance.h"
+
+#include "ops/advance.h"
+#include "ui/parts/excerpt.h"
+#include "ui/views/pager.h"
+
+#include <strings.h>
+
+typedef struct AdvanceView {
+    Pager pager;
+    char *saved_in;
+
+    /* The errand's while it runs. */
+    Errand errand;
+    SourceOptions source;
+    AdvanceRequest request;
+    Stream *stream;
+    AdvancePlan plan;
+    char *path;
+} AdvanceView;
+
+static bool make_plan(Errand *errand)
+{
+    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
+    return advance_plan(&self->source, &self->request, self->stream, &errand->observer, &self->plan,
+                        &errand->error);
+}
+
+static bool save(Errand *errand)
+{
+    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
+    return advance_save(&self->plan, self->path, &errand->error);
+}
+
+static bool execute(Errand *errand)
+{
+    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
+    return advance_execute(&self->plan, errand->observer.cancel, &errand->error);
+}
+
+static bool submit(App *app, void *owner, const char *text, Error *error)
+{
+    AdvanceView *self = owner;
+    Slice answer = slice_trim(slice_of(text));
+    if (answer.length == 3 && strncasecmp(answer.data, "yes", 3) == 0) {
+        errand_start(&self->errand, execute, &app->wakeup);
+    } else if (slice_skip(&answer, "save ")) {
+        replace_string(&self->path, typed_path(answer.data));
+        errand_start(&self->errand, save, &app->wakeup);
+    } else {
+        return FAIL(error, "nothing was consumed: type yes to advance, or press Esc");
+    }
+    return true;
+}
+
+static void cancel(App *app, void *owner)
+{
+    app_close_view(app);
+    app_say(app, TONE_TEXT, "Nothing was consumed.");
+}
+
+static void ask(AdvanceView *self)
+{
+    Report preview = {0};
+    advance_plan_describe(&self->plan, &preview);
+    report_gap(&preview);
+    if (self->saved_in)
+        report_add(&preview, TONE_GOOD, "These changes are saved in \"%s\".", self->saved_in);
+    else
+        report_add(&preview, TONE_TEXT, "To keep a recording of them first, type: save FILE");
+    report_add(&preview, TONE_TEXT, "An advance cannot be undone. Esc cancels.");
+    pager_show(&self->pager, preview);
+    app_ask(self->pager.view.app, (Prompt){"Type yes to advance: ", .owner = self, submit, cancel},
+            NULL);
+}
+
+static void conclude(AdvanceView *self, bool has_moved)
+{
+    App *app = self->pager.view.app;
+    char *outcome = advance_describe_outcome(&self->plan);
+    if (has_moved)
+        stream_note_advance(self->stream, self->plan.bookmark.confirmed);
+    app_say(app, TONE_GOOD, "%s: %s.", has_moved ? "Advanced" : "Nothing to consume", outcome);
+    free(outcome);
+    self->pager.view.is_finished = true;
+}
+
+static void take_result(AdvanceView *self)
+{
+    const Errand *errand = &self->errand;
+    if (errand->work == save) {
+        if (errand->succeeded)
+            replace_string(&self->saved_in, xstrdup(self->path));
+        else
+            app_complain(self->pager.view.app, &errand->error);
+        ask(self);
+    } else if (!errand->succeeded) {
+        Report refusal = {0};
+        report_add_error(&refusal, &errand->error);
+        pager_show(&self->pager, refusal);
+    } else if (errand->work == execute || advance_plan_is_empty(&self->plan)) {
+        conclude(self, errand->work == execute);
+    } else {
+        ask(self);
+    }
+}
+
+static bool work(View *view, int64_t deadline)
+{
+    AdvanceView *self = (AdvanceView *)view;
+    if (errand_collect(&self->errand))
+        take_result(self);
+    if (self->errand.job)
+        app_show_progress(view->app, self->errand.started,
+                          self->errand.work == make_plan ? "counting what would go"
+                          : self->errand.work == save    ? "saving"
+                                                         : "advancing");
+    return false;
+}
+
+static void close_view(View *view)
+{
+    AdvanceView *self = (AdvanceView *)view;
+    if (self->errand.job && self->errand.work == execute)
+        app_say(view->app, TONE_WARNING,
+                "The advance was interrupted. The position line shows whether it took place.");
+    errand_cancel(&self->errand);
+    advance_plan_free(&self->plan);
+    free(self->path);
+    free(self->saved_in);
+    pager_close(view);
+}
+
+static const char *objection_to(const App *app, const Transaction *transaction)
+{
+    if (app->options.read_only)
+        return "This viewer was started with --read-only.";
+    if (app->attachment.info->no_advance_reason)
+        return app->attachment.info->no_advance_reason;
+    if (!transaction)
+        return attachment_is_loading(&app->attachment) ? "Nothing has been read yet." : NULL;
+    if (transaction->grouping == GROUPING_SNAPSHOT)
+        return "A snapshot is no part of the stream.";
+    if (transaction->number < app->attachment.extent.era_start)
+        return "The source's positions have started again since this transaction.";
+    return transaction->whole ? NULL : "The transaction is still arriving.";
+}
+
+void advance_view_open(App *app, const Transaction *transaction, const Event *event)
+{
+    static const ViewOps ops = {pager_draw, .work = work, .close = close_view};
+    const char *objection = objection_to(app, transaction);
+    if (objection) {
+        app_say(app, TONE_WARNING, "Cannot advance. %s", objection);
+        return;
+    }
+    AdvanceView *self = pager_allocate(sizeof *self, &ops, app, IN_DIALOG, "Advance");
+    self->source = app->options.source;
+    self->stream = app->attachment.stream;
+    self->request = (AdvanceRequest){TARGET_ALL, .force = self->source.force,
+                                     .filter = app->options.filter, .keeps_changes = true};
+    if (transaction) {
+        bool splits = transaction->grouping == GROUPING_BATCH &&
+                      (event_is_row_change(event->kind) || event->kind == EVENT_UNDECODABLE);
+        self->request.kind = TARGET_POSITION;
+        self->request.value = splits ? event->position : transaction->position;
+    }
+    errand_start(&self->errand, make_plan, &app->wakeup);
+    app_open(app, &self->pager.view);
+}

@@ -1,0 +1,152 @@
+#include "ui/views/raw.h"
+
+#include "base/text.h"
+#include "export/export.h"
+#include "model/change.h"
+#include "model/comparison.h"
+#include "ui/views/pager.h"
+
+enum {
+    LONGEST_PART = 16 << 10,
+    LARGEST_EVENT = 1 << 20,
+    LONGEST_MEANING = 200,
+    WIDEST_LABEL = 30,
+    WIDE = 130
+};
+
+static void add_cut_note(Report *report, Slice whole)
+{
+    if (whole.length > LONGEST_PART)
+        report_add(report, TONE_NOTE, "… and %s more. Enter on the change opens a value whole.",
+                   label_size(whole.length - LONGEST_PART).text);
+}
+
+static Slice shortened(Slice text, size_t length)
+{
+    return text.length > length ? slice_head(text, utf8_floor(text, length)) : text;
+}
+
+static void add_field(Report *report, const RawField *field, size_t offset, size_t row_length,
+                      int label_width)
+{
+    Slice bytes = slice_head(field->bytes, LONGEST_PART);
+    for (size_t at = 0; at == 0 || at < bytes.length; at += row_length) {
+        Buffer row = {0};
+        buffer_printf(&row, "%04zx  ", offset + at);
+        for (size_t i = at; i < at + row_length; i++)
+            buffer_printf(&row, i < bytes.length ? "%02x " : "   ",
+                          i < bytes.length ? (unsigned char)bytes.data[i] : 0);
+        if (at == 0) {
+            buffer_add_char(&row, ' ');
+            text_add_visible(&row, field->label);
+            buffer_printf(&row, "%*s", label_width + 2 - text_width(field->label, label_width), "");
+            text_add_visible(&row, shortened(field->meaning, LONGEST_MEANING));
+            buffer_add(&row, field->meaning.length > LONGEST_MEANING ? "…" : "");
+        }
+        report_add(report, TONE_ROW, "%s", buffer_string(&row));
+        buffer_free(&row);
+    }
+    add_cut_note(report, field->bytes);
+}
+
+static void add_hex_fields(Report *report, const RawFields *fields, int width)
+{
+    int label_width = 0;
+    for (size_t i = 0; i < fields->count; i++)
+        label_width = MAX(label_width, text_width(fields->items[i].label, WIDEST_LABEL));
+    for (size_t i = 0, offset = 0; i < fields->count; offset += fields->items[i++].bytes.length)
+        add_field(report, &fields->items[i], offset,
+                  width >= WIDE       ? 16
+                  : width >= WIDE / 2 ? 8
+                                      : 4,
+                  label_width);
+}
+
+static void add_text(Report *report, Slice label, Slice text)
+{
+    Buffer line = {0};
+    text_add_visible(&line, label);
+    buffer_add(&line, label.length ? ": " : "");
+    text_add_visible(&line, shortened(text, LONGEST_PART));
+    report_add(report, TONE_CODE, "%s", buffer_string(&line));
+    add_cut_note(report, text);
+    buffer_free(&line);
+}
+
+static void add_bytes(Report *report, const Frame *frame, int width)
+{
+    if (!frame->raw.length) {
+        report_add(report, TONE_TEXT, "No bytes arrived for this row: cdcscope worked it out.");
+        return;
+    }
+    Arena arena = {0};
+    RawFields fields = frame_fields(&arena, frame);
+    if (frame->format == FORMAT_CHANGELOG && fields.count) {
+        report_add(report, TONE_HEADING, "The changelog's row");
+        for (size_t i = 0; i < fields.count; i++)
+            add_text(report, fields.items[i].label, fields.items[i].meaning);
+    } else {
+        report_add(report, TONE_HEADING, "As it arrived: %s",
+                   label_plural(frame->raw.length, "byte").text);
+        add_hex_fields(report, &fields, width);
+        if (!fields.count)
+            add_text(report, slice_of(""), frame->raw);
+    }
+    free(fields.items);
+    arena_free(&arena);
+}
+
+/* The event states its order in the transaction. */
+static void count_earlier_changes(Exporter *exporter, const Transaction *transaction,
+                                  const Cursor *wanted)
+{
+    Cursor *cursor = cursor_open(wanted->store);
+    for (Place place = transaction->first; place < wanted->place && cursor_seek(cursor, place);
+         place = cursor->next) {
+        if (event_is_row_change(cursor->event.kind))
+            exporter_count_change(exporter, cursor->event.relation);
+        for (size_t i = 0;
+             cursor->event.kind == EVENT_TRUNCATE && i < cursor_event(cursor)->truncate.count; i++)
+            exporter_count_change(exporter, cursor->event.truncate.tables[i]);
+    }
+    cursor_close(cursor);
+}
+
+static void add_debezium(Report *report, const StreamInfo *info, const Transaction *transaction,
+                         Cursor *cursor)
+{
+    if (cursor->frame.raw.length > LARGEST_EVENT) {
+        report_add(report, TONE_NOTE, "Too large to show as a Debezium event. w writes one.");
+        return;
+    }
+    Exporter exporter = {.info = info};
+    count_earlier_changes(&exporter, transaction, cursor);
+    export_debezium(&exporter, transaction, cursor_event(cursor));
+    for (Slice rest = buffer_slice(&exporter.out); rest.length;) {
+        Slice event = slice_split(&rest, '\n');
+        Comparison pretty = compare_json(NULL, &event);
+        report_gap(report);
+        report_add(report, TONE_HEADING, "As a Debezium event");
+        for (size_t i = 0; i < pretty.pairs.count; i++) {
+            Span span = pretty.pairs.items[i].lines[SIDE_AFTER];
+            report_add(report, TONE_CODE, "%.*s", (int)(span.end - span.start),
+                       pretty.texts[SIDE_AFTER].data + span.start);
+        }
+        comparison_free(&pretty);
+    }
+    exporter_free(&exporter);
+}
+
+View *raw_view_create(App *app, Place place)
+{
+    Report report = {0};
+    Cursor *cursor = cursor_open(app->attachment.store);
+    Transaction transaction;
+    if (cursor_seek(cursor, place) &&
+        store_transaction(cursor->store, cursor->transaction, &transaction)) {
+        add_bytes(&report, cursor_frame(cursor), app->status.limit);
+        add_debezium(&report, app->attachment.info, &transaction, cursor);
+    }
+    cursor_close(cursor);
+    return pager_create(app, "Raw", report);
+}

@@ -1,0 +1,167 @@
+#include "ui/views/reports.h"
+
+#include "ops/backlog.h"
+#include "ops/doctor.h"
+#include "ops/explain.h"
+#include "ops/slot_health.h"
+#include "ui/views/attach.h"
+#include "ui/views/pager.h"
+#include "ui/views/stream.h"
+
+typedef struct ReportKind {
+    const char *title;
+    const char *doing;
+    Context context;
+    Action tab;
+    bool (*make)(Errand *errand);
+    void (*follow_link)(App *app, const char *link);
+    bool waits_for_stream;
+    int interval_ms; /* 0 unless it refreshes itself */
+} ReportKind;
+
+typedef struct ReportView {
+    Pager pager;
+    const ReportKind *kind;
+    int64_t due; /* 0 for never */
+    bool is_asked;
+
+    /* The errand's while it runs. */
+    Errand errand;
+    Report fresh;
+    SourceOptions source;
+    Stream *stream;
+    bool ascii;
+    SlotMonitor *monitor;
+    char *log;
+} ReportView;
+
+static bool work(View *view, int64_t deadline)
+{
+    ReportView *self = (ReportView *)view;
+    App *app = view->app;
+    if (errand_collect(&self->errand)) {
+        if (!self->errand.succeeded)
+            report_add_error(&self->fresh, &self->errand.error);
+        pager_show(&self->pager, self->fresh);
+        self->fresh = (Report){0};
+        self->is_asked = false;
+        self->due = self->kind->interval_ms ? clock_ms() + self->kind->interval_ms : 0;
+    }
+    bool waits = self->kind->waits_for_stream && attachment_is_loading(&app->attachment);
+    if (self->due && clock_ms() >= self->due && !waits) {
+        self->due = 0;
+        errand_start(&self->errand, self->kind->make, &app->wakeup);
+    } else if (self->due && !waits) {
+        app_wake_in(app, self->due - clock_ms());
+    }
+    if (self->is_asked)
+        app_show_progress(app, self->due ? self->due : self->errand.started,
+                          self->due ? "reading the stream first" : self->kind->doing);
+    return false;
+}
+
+static bool act(View *view, Action action)
+{
+    ReportView *self = (ReportView *)view;
+    const char *link = pager_link(&self->pager);
+    if (action == ACTION_RETRY) {
+        self->is_asked = true;
+        self->due = self->errand.job ? 0 : clock_ms();
+    } else if (action == ACTION_OPEN && link) {
+        self->kind->follow_link(view->app, app_keep(view->app, link));
+    } else if (action == ACTION_OPEN) {
+        app_say(view->app, TONE_TEXT, "That line leads nowhere.");
+    } else {
+        return pager_act(view, action);
+    }
+    return true;
+}
+
+static void close_view(View *view)
+{
+    ReportView *self = (ReportView *)view;
+    errand_cancel(&self->errand);
+    report_free(&self->fresh);
+    slot_monitor_free(self->monitor);
+    free(self->log);
+    pager_close(view);
+}
+
+static ReportView *create(App *app, const ReportKind *kind)
+{
+    static const ViewOps ops = {pager_draw, act, .work = work, .close = close_view};
+    ReportView *self = pager_allocate(sizeof *self, &ops, app, kind->context, kind->title);
+    self->pager.view.tab = kind->tab;
+    self->kind = kind;
+    self->due = clock_ms();
+    self->is_asked = true;
+    self->source = app->options.source;
+    self->stream = app->attachment.stream;
+    self->ascii = app->screen.ascii;
+    return self;
+}
+
+static bool make_backlog(Errand *errand)
+{
+    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
+    return backlog_report(&self->source, self->stream, self->ascii, &errand->observer, &self->fresh,
+                          &errand->error);
+}
+
+View *backlog_view_create(App *app)
+{
+    static const ReportKind kind = {"Backlog",
+                                    "counting, and watching the consumer",
+                                    IN_CHOICE,
+                                    ACTION_BACKLOG_TAB,
+                                    make_backlog,
+                                    stream_view_filter,
+                                    .waits_for_stream = true};
+    return &create(app, &kind)->pager.view;
+}
+
+static bool make_slots(Errand *errand)
+{
+    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
+    return slot_monitor_report(self->monitor, self->ascii, errand->observer.cancel, &self->fresh,
+                               &errand->error);
+}
+
+View *slots_view_create(App *app)
+{
+    static const ReportKind kind = {"Slots · Enter attaches", "asking the server", IN_CHOICE,
+                                    ACTION_SLOTS_TAB,         make_slots,          attach_slot,
+                                    .interval_ms = 1000};
+    ReportView *self = create(app, &kind);
+    self->monitor = slot_monitor_create(&self->source.connection);
+    return &self->pager.view;
+}
+
+static bool make_doctor(Errand *errand)
+{
+    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
+    return doctor_report(&self->source, &errand->observer, &self->fresh, &(size_t){0},
+                         &errand->error);
+}
+
+View *doctor_view_create(App *app)
+{
+    static const ReportKind kind = {"Doctor", "examining", IN_REPORT, .make = make_doctor};
+    return &create(app, &kind)->pager.view;
+}
+
+static bool make_explanation(Errand *errand)
+{
+    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
+    return explain_report(&self->source, self->log, &errand->observer, &self->fresh,
+                          &errand->error);
+}
+
+View *explain_view_create(App *app, const char *log)
+{
+    static const ReportKind kind = {"What stopped the subscriber", "reading the transaction",
+                                    IN_CHOICE, .make = make_explanation, stream_view_filter};
+    ReportView *self = create(app, &kind);
+    self->log = xstrdup(log);
+    return &self->pager.view;
+}
