@@ -7,7 +7,7 @@ import pytest
 from postgres import bindir
 from program import changes, dump, of_type, run, wait_until
 from slot_tools import (ITEMS, each_plugin, follow, ids, insert, insert_backlog, recvlogical, slot_state,
-                        wait_until_streaming)
+                        wait_until_streaming, walsenders)
 
 
 def images(events):
@@ -136,6 +136,7 @@ def test_temporary_watches_from_now_on(db, background, options):
     insert(db, 1)
     source = ["-d", db.conninfo, "--temporary", *options]
     assert "--follow" in run("dump", *source).stderr
+    wait_until(lambda: not walsenders(db))  # or that one could pass for the next
     reader = follow(background, source, "--limit", 1)
     wait_until_streaming(db)
     insert(db, 2)
