@@ -69,7 +69,7 @@ check-unit: $(check_PROGRAMS)
 
 check-e2e: cdcscope$(EXEEXT) check-unit
 	@cd $(srcdir)/tests/e2e && CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) -m pytest -q -n 2 -p no:cacheprovider $(E2E_TESTS)
+		$(PYTHON) -m pytest -q -n 4 -p no:cacheprovider $(E2E_TESTS)
 
 # Builds with other flags go in build-NAME. They start from a copy of the sources, because configure
 # refuses a second build of a tree that is configured in place.
