@@ -34,7 +34,7 @@ def render(terminal: Terminal, path: str, ink: str = "dddddd", paper: str = "161
                             for colour, usual in [(cell.fg, ink), (cell.bg, paper)])
             text, ground = (ground, text) if cell.reverse else (text, ground)
             x, y = MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT
-            pen.rectangle([x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1], ground)
+            pen.rectangle((x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 1), ground)
             pen.text((x, y), cell.data, text, font(cell.bold, cell.italics))
             if cell.underscore:
                 pen.line([x, y + CELL_HEIGHT - 3, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 3], text)
