@@ -48,17 +48,15 @@ def stage(server: Server) -> Terminal:
              "CREATE TABLE stock (sku text PRIMARY KEY, qty int)",
              "ALTER TABLE orders REPLICA IDENTITY FULL")
     source = shop.slot(name="billing")
-    consumed = "INSERT INTO orders VALUES (2, 'АО Василёк', 'new', 990), (3, 'Harbour Books', 'new', 75)"
-    shop.sql(consumed + "; INSERT INTO stock VALUES ('K-1', 5)")
+    shop.sql("INSERT INTO orders VALUES (2, 'АО Василёк', 'new', 990); INSERT INTO stock VALUES ('K-1', 5)")
     position = shop.value("SELECT pg_current_wal_lsn()")
-    shop.sql("UPDATE orders SET status = 'paid', amount = 1090 WHERE id = 2; UPDATE stock SET qty = 4;"
-             "DELETE FROM orders WHERE id = 3",
+    shop.sql("UPDATE orders SET status = 'paid', amount = 1090 WHERE id = 2; UPDATE stock SET qty = 4",
              "INSERT INTO orders SELECT n, 'import', 'new', n FROM generate_series(10, 200007) n")
-    terminal = Terminal(source, width=104, height=26)
-    terminal.wait_for("live", "199,998 changes")
+    terminal = Terminal(source, width=104, height=25)
+    terminal.wait_for("live", "200,002 changes")
     shop.sql(f"SELECT pg_replication_slot_advance('billing', '{position}')")
     terminal.wait_for("2 txns pending")
-    terminal.press("]", "J")
+    terminal.press("G", "g", "]", "J")
     terminal.wait_for("UPDATE public.orders ·")
     return terminal
 

@@ -74,7 +74,7 @@ void attachment_refresh(Attachment *attachment)
                                !stream_source(attachment->stream)->options.snapshot;
     count_pending(attachment);
     if (was_loading)
-        attachment->counted_changes = attachment->extent.changes;
+        attachment->loaded_changes = attachment->counted_changes = attachment->extent.changes;
     measure_rate(attachment);
 }
 

@@ -20,7 +20,8 @@ typedef struct Attachment {
     uint64_t pending_changes;
     Cursor *boundary;
 
-    uint64_t rate; /* changes a second */
+    uint64_t loaded_changes; /* those that were there to catch up with */
+    uint64_t rate;           /* changes a second */
     uint64_t counted_changes;
     int64_t counted_at;
 } Attachment;

@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import pytest
 
@@ -61,10 +62,16 @@ def background(tmp_path):
 
 @pytest.fixture
 def viewer():
-    """Opens cdcscope in a terminal."""
+    """Opens cdcscope in a terminal. If it still runs when the test ends, it must quit cleanly."""
+    opened = []
     with contextlib.ExitStack() as stack:
         def start(*arguments, **options):
             terminal = Terminal(arguments, **options)
             stack.callback(terminal.close)
+            opened.append(terminal)
             return terminal
         yield start
+        for terminal in opened:
+            if not re.search(r"status=\d", terminal.screen()):
+                terminal.quit()
+            assert "status=99" not in terminal.screen(), terminal.screen()

@@ -1,4 +1,4 @@
-"""The program's tables of commands and options, read from its source."""
+"""The program's tables of commands, options and keys, read from its source."""
 
 import re
 
@@ -25,6 +25,16 @@ OPTIONS = rows("src/cli/options.c", r""" *\{"([a-z-]+)", (?:'(.)'|0), (?:"([^"]+
 COMMAND_ROWS = rows("src/cli/commands.c", r' *\{"([a-z-]*)", "([^"]*)", "[^"]*", ([^,]+),')
 COMMANDS = {name: groups(accepted) | {"GROUP_EVERY"} for name, _, accepted in COMMAND_ROWS}
 USAGES = {name: " ".join(filter(None, ["cdcscope", name, operands])) for name, operands, _ in COMMAND_ROWS}
+
+
+def key_name(key):
+    names = {"' '": "Space", "PRESS_ESCAPE": "Esc", "PRESS_PAGE_UP": "PgUp", "PRESS_PAGE_DOWN": "PgDn"}
+    control = re.fullmatch(r"CONTROL\('(.)'\)", key)
+    return names.get(key) or (f"Ctrl-{control[1]}" if control else key[1] if key[0] == "'" else key[6:].title())
+
+
+KEYS = [([key_name(key) for key in keys.split(", ")], contexts, meaning) for keys, contexts, meaning in
+        rows("ui/actions.c", r' *\{[^,]+, \w+, \{(.*?)\}, ([^,]+), "([^"]*)"')]
 
 
 def options_of(command):

@@ -1,5 +1,6 @@
 """cdcscope in a real terminal: a shell inside a private tmux server."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ from program import BINARY, environment, wait_until
 class Terminal:
     def __init__(self, arguments, width=120, height=30, env=None, command=None):
         self.directory = tempfile.mkdtemp(prefix="cdcscope-tmux-")
-        self.env = environment(**{"PS1": "shell$ ", "HISTFILE": "/dev/null", **(env or {})})
+        self.env = environment(**{"PS1": "shell$ ", "HISTFILE": "/dev/null", "CDCSCOPE": BINARY, **(env or {})})
         self.tmux("-f", "/dev/null", "start-server", ";", "set", "-s", "escape-time", "0", ";",
                   "set", "-s", "set-clipboard", "on", ";", "set", "-g", "status", "off", ";",
                   "set", "-g", "default-terminal", "tmux-256color", ";",
@@ -64,8 +65,29 @@ class Terminal:
         shell = self.tmux("display", "-p", "#{pane_pid}").strip()
         return int(wait_until(lambda: subprocess.run(["pgrep", "-n", "-P", shell], capture_output=True).stdout))
 
+    def selected(self):
+        """The row under the cursor, which the dark theme lays on colour 24."""
+        rows = [row for row in self.screen(styled=True).split("\n") if "48;5;24m" in row]
+        return re.sub(r"\x1b\[[\d;]*m", "", rows[0]) if rows else ""
+
+    def wait_for_selected(self, text):
+        wait_until(lambda: text in self.selected(), lambda: f"{text!r} selected in\n{self.screen()}")
+
+    def wait_for_row(self, pattern):
+        return wait_until(lambda: re.search(pattern, self.screen(), re.M), lambda: f"{pattern} in\n{self.screen()}")
+
+    def ask(self, key, text):
+        """Opens a prompt, and answers it in place of what it offers."""
+        self.press(key, "C-u")
+        self.enter(text)
+
+    def clipboard(self):
+        self.wait_for("Copied")
+        return wait_until(lambda: self.tmux("list-buffers") and self.tmux("show-buffer"))
+
     def quit(self):
-        self.press("Q")
+        """Status 0 also says that the sanitizers found nothing."""
+        self.press("C-g", "Q")
         self.wait_for("status=0")
 
     def close(self):

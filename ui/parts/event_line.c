@@ -131,9 +131,9 @@ int event_line_name_width(RelationSet *relations, int width)
     int widest = 0;
     for (uint32_t id = MIN(relation_set_count(relations), MEASURED_RELATIONS); id; id--) {
         const Relation *relation = relation_set_get(relations, id);
-        Line line = line_start(width / 5);
+        Line line = line_start(width / 4);
         event_line_add_table(&line, relation, shows_schema(relation, width));
-        widest = MAX(widest, line.is_cut ? 0 : line.width);
+        widest = MAX(widest, line.width);
         line_free(&line);
     }
     return width < ROOMY ? 0 : widest;

@@ -79,9 +79,10 @@ static Line *next_part(App *app)
 void stream_state_add_status(App *app, uint64_t seen_changes)
 {
     const Attachment *attachment = &app->attachment;
+    seen_changes = MAX(seen_changes, attachment->loaded_changes);
     if (app->options.follows)
         line_add(next_part(app), STYLE_GOOD, "following");
-    else if (attachment->extent.changes > seen_changes && attachment->status.state == STREAM_LIVE)
+    else if (attachment->extent.changes > seen_changes && !app->options.filter)
         line_add(next_part(app), STYLE_UPDATE, "↓ %s new",
                  label_count(attachment->extent.changes - seen_changes).text);
     if (attachment->rate)

@@ -219,7 +219,7 @@ static void draw_rows(Timeline *timeline, const Screen *screen, Place selected, 
     }
     if (!has_row && has_position_above(timeline, &above, PLACE_NONE))
         draw_position(timeline, screen, y);
-    if (!has_row || attachment_is_loading(attachment))
+    if (!has_row)
         timeline->seen_changes = attachment->extent.changes;
     forget_lines(timeline);
     timeline->shown = shown;

@@ -113,11 +113,13 @@ static void render(List *list, size_t row, Line *line)
     Entry entry = self->entries.items[row];
     const Version *version = version_of(self, entry);
     const TableLineage *table = &self->lineage.tables.items[entry.table];
-    int name_width = event_line_name_width(store_relations(self->cursor->store), 2 * line->limit);
+    bool is_wide = line->limit >= SIDE_BY_SIDE_WIDTH;
+    int name_width = event_line_name_width(store_relations(self->cursor->store),
+                                           MAX(line->limit, SIDE_BY_SIDE_WIDTH));
     line_pad(line, 1);
-    int limit = line_open_field(line, MAX(name_width, 8));
+    int limit = line_open_field(line, is_wide && name_width ? name_width : line->limit / 4);
     if (entry.version == 0 || row == list->top)
-        event_line_add_table(line, ARRAY_LAST(table->versions).relation, line->limit >= 40);
+        event_line_add_table(line, ARRAY_LAST(table->versions).relation, is_wide);
     line_close_field(line, limit);
     bool is_marked = entry.table == self->mark.table && entry.version == self->mark.version;
     line_add(line, is_marked ? STYLE_MATCH : STYLE_SCHEMA, " %s %-4s",
@@ -127,7 +129,7 @@ static void render(List *list, size_t row, Line *line)
              name_of(self, entry).text);
     line_pad(line, line->width + 1);
     Transaction transaction;
-    if (version && line->limit >= SIDE_BY_SIDE_WIDTH &&
+    if (version && is_wide &&
         store_transaction(self->cursor->store, version->transaction, &transaction)) {
         transaction_line_add_head(line, &transaction);
         line_pad(line, line->width + 2);

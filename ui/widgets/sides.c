@@ -8,7 +8,8 @@ enum {
     GAP = 2,
     NARROWEST_NAME = 8,
     WIDEST_SIDE = 48, /* unless a value needs more, so that the eye need not travel */
-    SHORTEST_SPLIT = 6
+    SHORTEST_SPLIT = 6,
+    AMPLE_HEIGHT = 14
 };
 
 static bool is_hidden(const Sides *sides, const SideRow *row)
@@ -155,34 +156,47 @@ static void draw_title(const Sides *sides, const Screen *screen, Rect area, cons
 }
 
 /* Says what is out of sight, with the start of the first note, which explains the rows above. */
-static void draw_overflow(const Sides *sides, const Screen *screen, Rect area, int shown)
+static void draw_overflow(const Sides *sides, const Screen *screen, Rect area)
 {
+    const List *list = &sides->list;
     Line line = line_start(area.width);
-    line_add(&line, STYLE_QUIET, " ↓ %s more (Tab)",
-             label_count(sides->list.count - (size_t)shown).text);
-    if (sides->notes.rows.count && (size_t)shown <= sides->lines.count)
+    line_add(&line, STYLE_QUIET, " Tab shows %s more",
+             label_count(list->count - (size_t)list->area.height).text);
+    if (sides->notes.rows.count && list->top + (size_t)list->area.height <= sides->lines.count)
         line_add(&line, STYLE_QUIET, " · %s", sides->notes.report.items[0].text);
     screen_put(screen, area, 0, &line, BACKDROP_NONE);
+}
+
+static void scroll_to_first_difference(Sides *sides, int height)
+{
+    size_t first = 0;
+    while (first < sides->lines.count && !sides->lines.items[first].row->mark)
+        first++;
+    bool is_out_of_sight =
+        first < sides->lines.count && first + sides->is_stacked >= (size_t)height;
+    sides->list.top = sides->list.selected = is_out_of_sight ? first : 0;
 }
 
 void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *place, bool has_focus)
 {
     lay_out(sides, area->width);
     bool has_headings = !sides->is_stacked && sides->lines.count;
-    int height = area->height < SHORTEST_SPLIT ? 0 : (area->height + 1) / 2;
+    int height = area->height < SHORTEST_SPLIT
+                     ? 0
+                     : MIN((area->height + 1) / 2, MAX(AMPLE_HEIGHT, 2 * area->height / 5));
     if (has_focus && sides->list.count + 1 + has_headings > (size_t)height)
         height = area->height - area->height / 5;
     Rect pane = rect_take_bottom(area, height);
     Rect title = rect_take_top(&pane, 1);
     if (has_headings && pane.height > 3)
         draw_headings(sides, screen, rect_take_top(&pane, 1));
-    if (!has_focus && pane.height > 3 && sides->list.count > (size_t)pane.height) {
-        Rect last = rect_take_bottom(&pane, 1);
-        draw_overflow(sides, screen, last, pane.height);
-    }
+    bool overflows = !has_focus && pane.height > 3 && sides->list.count > (size_t)pane.height;
+    Rect last = rect_take_bottom(&pane, overflows);
     if (!has_focus)
-        sides->list.top = sides->list.selected = 0;
+        scroll_to_first_difference(sides, pane.height);
     list_draw(&sides->list, screen, pane, has_focus ? BACKDROP_SELECTED : BACKDROP_NONE);
+    if (overflows)
+        draw_overflow(sides, screen, last);
     Label own_place = list_place(&sides->list, pane.height);
     draw_title(sides, screen, title, has_focus && *own_place.text ? own_place.text : place,
                has_focus);
