@@ -114,6 +114,9 @@ bench: cdcscope$(EXEEXT)
 	@CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1 \
 		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
 
+picture: cdcscope$(EXEEXT)
+	$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/picture.py $(srcdir)/docs/screen.png
+
 installcheck-local:
 	cd / && '$(DESTDIR)$(bindir)/cdcscope' --version
 

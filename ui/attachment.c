@@ -30,10 +30,13 @@ static uint64_t find_boundary_in(Attachment *attachment, const Transaction *batc
 static void count_pending(Attachment *attachment)
 {
     const StoreExtent *extent = &attachment->extent;
+    attachment->has_more_pending |=
+        attachment->has_position && attachment->first_pending < extent->first;
     attachment->first_pending =
         attachment->has_position
             ? store_first_after(attachment->store, attachment->status.source.confirmed)
             : extent->first;
+    attachment->has_more_pending &= attachment->first_pending == extent->first;
     attachment->pending_from = extent->end_place;
     attachment->pending_transactions = attachment->pending_changes = 0;
     Transaction first;

@@ -18,6 +18,7 @@ typedef struct Attachment {
     uint64_t first_pending; /* the transaction of that place */
     uint64_t pending_transactions;
     uint64_t pending_changes;
+    bool has_more_pending; /* among the transactions that were forgotten */
     Cursor *boundary;
 
     uint64_t loaded_changes; /* those that were there to catch up with */

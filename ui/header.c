@@ -63,10 +63,12 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
                   [STREAM_FINISHED] = {"all read", STYLE_PLAIN},
                   [STREAM_FAILED] = {"stopped", STYLE_WARNING}};
     const StreamStatus *status = &attachment->status;
+    bool is_partial = attachment->has_more_pending || status->state == STREAM_FULL;
     line_add(line, STYLE_TITLE, "  %s", attachment->info->is_archive ? "FILE" : "PEEK");
     line_add(line, STYLE_QUIET, " · ");
     line_add(line, states[status->state].style, "%s", states[status->state].word);
-    line_add(line, STYLE_PLAIN, "%s%s%s", brevity < WITHOUT_SERVER ? "   " : "  ",
+    line_add(line, STYLE_PLAIN, "%s%s%s%s", brevity < WITHOUT_SERVER ? "   " : "  ",
+             is_partial ? "at least " : "",
              label_plural(attachment->pending_transactions, "txn").text,
              attachment->has_position && brevity < ONLY_NAME ? " pending" : "");
     if (brevity < WITHOUT_CHANGES || (!status->source.retained && brevity < WITHOUT_HELD))

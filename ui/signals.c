@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH};
+
 struct Signals {
     pthread_t thread;
     sigset_t watched;
@@ -24,15 +26,27 @@ static void *watch(void *argument)
     return NULL;
 }
 
+/* It never runs. Curses takes over any signal that has no handler, and then discards a pending
+ * SIGTSTP at each refresh. */
+static void keep_from_curses(int number)
+{
+}
+
+static void handle_all(void (*handler)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        signal(numbers[i], handler);
+}
+
 Signals *signals_watch(Wakeup *wakeup)
 {
-    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH};
     Signals *signals = xcalloc(1, sizeof *signals);
     signals->wakeup = wakeup;
     sigemptyset(&signals->watched);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&signals->watched, numbers[i]);
     pthread_sigmask(SIG_BLOCK, &signals->watched, &signals->previous_mask);
+    handle_all(keep_from_curses);
     if (pthread_create(&signals->thread, NULL, watch, signals) != 0)
         out_of_memory();
     return signals;
@@ -53,6 +67,7 @@ void signals_suspend_process(void)
     raise(SIGTSTP);
     pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
     pthread_sigmask(SIG_BLOCK, &stop, NULL);
+    signal(SIGTSTP, keep_from_curses);
 }
 
 void signals_release(Signals *signals)
@@ -60,10 +75,7 @@ void signals_release(Signals *signals)
     signals->is_released = true;
     pthread_kill(signals->thread, SIGWINCH);
     pthread_join(signals->thread, NULL);
-    /* Curses leaves its handlers behind. */
-    signal(SIGINT, SIG_DFL);
-    signal(SIGTERM, SIG_DFL);
-    signal(SIGTSTP, SIG_DFL);
+    handle_all(SIG_DFL);
     pthread_sigmask(SIG_SETMASK, &signals->previous_mask, NULL);
     free(signals);
 }

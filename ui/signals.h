@@ -1,4 +1,4 @@
-/* Signals turned into something that poll() can wait for, with no handler and no global. */
+/* Signals turned into something that poll() can wait for, with no global. */
 #ifndef CDCSCOPE_UI_SIGNALS_H
 #define CDCSCOPE_UI_SIGNALS_H
 
@@ -6,7 +6,8 @@
 
 typedef struct Signals Signals;
 
-/* Blocks the signals that end, suspend or resize a program, and raises `wakeup` for each. */
+/* Blocks the signals that end, suspend or resize a program, and raises `wakeup` for each. Call it
+ * before curses starts. */
 Signals *signals_watch(Wakeup *wakeup);
 /* Whether that signal came since it was last taken. */
 bool signals_take(Signals *signals, int number);

@@ -81,17 +81,19 @@ Terminal *terminal_open(Wakeup *wakeup, Error *error)
         error_set(error, ERROR_FAILED, "could not open the terminal: %s", strerror(errno));
         return NULL;
     }
+    Signals *signals = signals_watch(wakeup);
     const char *type = getenv("TERM");
     SCREEN *curses = slice_is(slice_of(type), "dumb") ? NULL : newterm(NULL, stdout, keyboard);
     if (!curses) {
         error_set(error, ERROR_FAILED, "cannot draw on a terminal of type \"%s\"",
                   type ? type : "");
         error_hint(error, "Set TERM=xterm-256color, or use \"cdcscope dump\".");
+        signals_release(signals);
         fclose(keyboard);
         return NULL;
     }
     Terminal *terminal = xcalloc(1, sizeof *terminal);
-    *terminal = (Terminal){keyboard, curses, signals_watch(wakeup), wakeup};
+    *terminal = (Terminal){keyboard, curses, signals, wakeup};
     give_back_on_crash();
     raw();
     noecho();
@@ -198,6 +200,23 @@ static bool read_pasted(Terminal *terminal, bool is_code, wint_t code, Input *in
     return false;
 }
 
+/* The tail of a key that terminfo does not know would otherwise act as several others. */
+static bool skip_unknown_sequence(void)
+{
+    wint_t code;
+    int result = get_wch(&code);
+    if (result == OK && code == '[') {
+        while (get_wch(&code) == OK && code < '@')
+            ;
+        return true;
+    }
+    if (result == OK)
+        unget_wch((wchar_t)code);
+    else if (result == KEY_CODE_YES)
+        ungetch((int)code);
+    return false;
+}
+
 bool terminal_read(Terminal *terminal, Input *input)
 {
     wint_t code;
@@ -215,6 +234,9 @@ bool terminal_read(Terminal *terminal, Input *input)
         } else if (!is_code && code == CONTROL('Z')) {
             /* The whole job stops, so that a pipe's writer does too. */
             kill(0, SIGTSTP);
+        } else if (!is_code && code == PRESS_ESCAPE) {
+            *input = (Input){INPUT_KEY, skip_unknown_sequence() ? PRESS_UNKNOWN : PRESS_ESCAPE};
+            return true;
         } else if (!is_code || code != KEY_RESIZE) {
             int key = is_code                ? key_for_code(code)
                       : code == '\n'         ? PRESS_ENTER

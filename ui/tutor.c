@@ -23,6 +23,8 @@ static void start(Companion *companion, App *app)
 {
     Tutor *tutor = (Tutor *)companion;
     tutor->app = app;
+    if (tutor->tutorial->greeting)
+        app_say(app, TONE_WARNING, "%s", tutor->tutorial->greeting);
     tutor->guide = guide_start(tutor->tutorial->lab, tutor->tutorial->lesson, &app->wakeup);
 }
 

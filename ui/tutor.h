@@ -11,7 +11,8 @@ typedef struct Tutorial {
     const Lesson *lesson; /* NULL for the demo */
     size_t number;        /* of the lesson, from 1; 0 for a teacher's own */
     size_t count;
-    bool goes_on; /* set if the learner asked for the lesson that `number` then names */
+    const char *greeting; /* may be NULL */
+    bool goes_on;         /* set if the learner asked for the lesson that `number` then names */
 } Tutorial;
 
 bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error);

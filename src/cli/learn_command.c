@@ -76,17 +76,15 @@ static bool rehearse(Course *course, Error *error)
     return passed;
 }
 
-static bool teach_one(const Course *course, const ViewerOptions *options, Tutorial *tutorial,
-                      Error *error)
+/* Past a lesson that cannot start, in the direction that the learner was going, or else back. */
+static void skip_lesson(Tutorial *tutorial, size_t last_taught, char **greeting, Error *error)
 {
-    Lesson lesson = {0};
-    tutorial->lesson = &lesson;
-    tutorial->lab = load(course, &lesson, error) ? player_open_lab(&lesson, error) : NULL;
-    bool taught = tutorial->lab && tutor_run(*options, tutorial, error);
-    lab_close(tutorial->lab);
-    lesson_free(&lesson);
-    tutorial->lesson = NULL;
-    return taught;
+    replace_string(greeting, xformat("Skipped to here: %s. %s", error->message,
+                                     error->hint ? error->hint : ""));
+    error_clear(error);
+    tutorial->number += tutorial->number > last_taught ? 1 : SIZE_MAX;
+    if (tutorial->number < 1 || tutorial->number > tutorial->count)
+        tutorial->number = last_taught;
 }
 
 static bool teach(Course *course, const Arguments *arguments, Error *error)
@@ -94,15 +92,25 @@ static bool teach(Course *course, const Arguments *arguments, Error *error)
     ViewerOptions options;
     Tutorial tutorial = {
         .number = course->path ? 0 : course->number, .count = syllabus_count(), .goes_on = true};
-    bool taught = viewer_options_read(arguments, &options, error);
-    while (taught && tutorial.goes_on) {
+    char *greeting = NULL;
+    size_t last_taught = tutorial.number;
+    bool is_sound = viewer_options_read(arguments, &options, error);
+    while (is_sound && tutorial.goes_on) {
+        Lesson lesson = {0};
         course->number = tutorial.number;
-        taught = teach_one(course, &options, &tutorial, error);
+        Lab *lab = load(course, &lesson, error) ? player_open_lab(&lesson, error) : NULL;
+        if (!lab && tutorial.number != last_taught) {
+            skip_lesson(&tutorial, last_taught, &greeting, error);
+        } else {
+            last_taught = tutorial.number;
+            tutorial = (Tutorial){lab, &lesson, tutorial.number, tutorial.count, greeting};
+            is_sound = lab && tutor_run(options, &tutorial, error);
+            replace_string(&greeting, NULL);
+        }
+        lab_close(lab);
+        lesson_free(&lesson);
     }
-    if (!taught && error->hint && !course->path)
-        error_hint(error, "%s \"cdcscope learn list\" shows which lessons need no server.",
-                   error->hint);
-    return taught;
+    return is_sound;
 }
 
 static bool choose_course(const char *operand, Course *course, Error *error)

@@ -80,10 +80,13 @@ def test_a_full_store_lets_go_and_x_reads_on(new_server, viewer):
     before = slot_state(db, source)
 
     def reads_on():
-        screen.press("X", "G", "K")
-        return "id=20000" in screen.screen()
+        screen.press("X")
+        return "PEEK · live" in screen.screen()
     wait_until(reads_on, screen.screen)
-    assert re.search(r"\d+ txns forgotten", screen.screen()) and slot_state(db, source) == before
+    screen.ask("/", "row 20000")
+    screen.wait_for_selected("id=20000")
+    kept, forgotten = re.search(r"at least (\d+) txns.*\n.* (\d+) txns forgotten", screen.screen()).groups()
+    assert int(kept) + int(forgotten) == 200 and slot_state(db, source) == before
     db.server.stop(timeout=20)
 
 

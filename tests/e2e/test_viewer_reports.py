@@ -52,7 +52,7 @@ def test_an_alter_table_in_sqlite_shows_at_once(tmp_path, viewer):
     screen = viewer(path)
     screen.wait_for("Nothing is pending")
     shell(path, "ALTER TABLE t ADD extra TEXT")
-    screen.wait_for("SCHEMA", "add column extra", "cdcscope track")
+    screen.wait_for("SCHEMA", "add column extra", "do not cover every column")
     screen.press("2")
     screen.wait_for("v2", "the catalog has the same")
 

@@ -86,7 +86,7 @@ def test_the_light_theme_has_its_own_colours(shop, viewer):
 def test_the_mouse_selects_scrolls_and_can_be_switched_off(shop, viewer):
     def mouse(button, x, y):
         screen.type(f"\x1b[<{button};{x};{y}M" + (f"\x1b[<0;{x};{y}m" if button == 0 else ""))
-    screen = viewer(shop)
+    screen = viewer(command=f"TERM=xterm-256color $CDCSCOPE {shop}")
     rows = screen.wait_for("- DELETE").split("\n")
     mouse(0, 9, 1 + next(n for n, row in enumerate(rows) if "- DELETE" in row))
     screen.wait_for_selected("DELETE")
@@ -106,6 +106,9 @@ def test_an_unbound_key_points_to_the_help(shop, viewer):
     screen.wait_for("- DELETE")
     screen.press("~")
     screen.wait_for("Press ? for help")
+    screen.type("\x1b[2;99a")
+    screen.press("j")
+    screen.wait_for_selected("Mouse")
 
 
 def test_a_source_that_cannot_be_opened_never_takes_the_screen(db, viewer):

@@ -29,7 +29,7 @@ def test_json_is_compared_by_path(change, width, height):
     screen.wait_for("v · JSON", "1 changed path: $.a.b[1]")
     screen.wait_for_row(r"- +2 +│ \+ +3$" if width > 80 else r"- +2\n \+ +3$")
     screen.press("x")
-    screen.wait_for("v · text", '{"z": 1, "a"')
+    screen.wait_for("v · text", '+ {"z":')
 
 
 @sizes
@@ -65,7 +65,7 @@ def test_a_blob_in_a_changelog_is_hex(tmp_path, viewer):
 
 def test_a_value_of_50_mb_opens_at_its_difference(change):
     screen = change("text", "repeat('abcdefghi ', 5000000)", "overlay(v placing 'CHANGED!!' from 40000001)")
-    screen.wait_for_row(r"~ v .*│ ….* CHANGED!!")
+    screen.wait_for_row(r"~ v .*│ '….* CHANGED!!")
     screen.press("Enter")
     screen.wait_for("v · text", "(48 MB)", "CHANGED!!")
     screen.press("y")

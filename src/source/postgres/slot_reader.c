@@ -121,6 +121,17 @@ bool slot_take_copy(SlotSource *self, Error *error)
     return true;
 }
 
+static const SlotInfo *require_slot_still(Source *source, const SlotList *list, Error *error)
+{
+    if (slot_list_find(list, source->options.slot))
+        return slot_list_require(list, source->options.slot, error);
+    source->status.retained = 0;
+    error_set(error, ERROR_FAILED, "replication slot \"%s\" does not exist any more",
+              source->options.slot);
+    error_detail(error, "It was dropped while it was being read.");
+    return NULL;
+}
+
 static void take_slot_state(SlotSource *self, const SlotInfo *slot)
 {
     SourceStatus *status = &self->source.status;
@@ -182,9 +193,8 @@ bool slot_attach(Source *source, Error *error)
     }
     SlotList list = {0};
     bool attached = slot_source_fetch_slots(self, false, &list, error);
-    const SlotInfo *slot = attached && !source->options.temporary
-                               ? slot_list_require(&list, source->options.slot, error)
-                               : NULL;
+    const SlotInfo *slot =
+        attached && !source->options.temporary ? require_slot_still(source, &list, error) : NULL;
     if (slot)
         take_slot_state(self, slot);
     attached = attached && (slot || source->options.temporary) && start_reading(self, slot, error);
@@ -201,9 +211,8 @@ static bool check_slots(SlotSource *self, Error *error)
                    clock_ms() >= self->backlog_deadline;
     SlotList list = {0};
     bool sound = slot_source_fetch_slots(self, overdue, &list, error);
-    const SlotInfo *slot = sound && !source->options.temporary
-                               ? slot_list_require(&list, source->options.slot, error)
-                               : NULL;
+    const SlotInfo *slot =
+        sound && !source->options.temporary ? require_slot_still(source, &list, error) : NULL;
     const SlotInfo *copy = slot_list_find(&list, self->copy.name.text);
     sound = sound && (slot || source->options.temporary);
     if (slot)

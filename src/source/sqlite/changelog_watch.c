@@ -75,7 +75,8 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, cha
     char *columns = string_list_join(&missing.columns, ", ");
     char *operations = string_list_join(&missing.operations, " or ");
     if (!*warning && missing.columns.count)
-        *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged",
+        *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged; "
+                           "\"cdcscope doctor\" has the cure",
                            table->relation->name.data, columns);
     else if (!*warning && missing.operations.count == TRIGGER_OPERATIONS)
         *warning = xformat("table \"%s\" has lost its triggers, so its changes are not logged",
