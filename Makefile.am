@@ -53,7 +53,7 @@ FUZZERS = \
 EXTRA_PROGRAMS = $(FUZZERS)
 
 EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
-	tests/on-postgres
+	tests/on-postgres tests/picture.py
 
 # E2E_TESTS, from the command line or the environment, holds arguments for pytest.
 FUZZ_SECONDS = 10
@@ -110,9 +110,10 @@ fuzz:
 distcheck-hook:
 	+$(FROM_TARBALL)
 
+WITH_TEST_TOOLS = CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1
+
 bench: cdcscope$(EXEEXT)
-	@CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1 \
-		$(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
+	@$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
 
 picture: cdcscope$(EXEEXT)
 	$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/picture.py $(srcdir)/docs/screen.png
@@ -127,7 +128,7 @@ distclean-local:
 	rm -rf build-coverage build-fuzz build-threads
 
 .PHONY: unit-tests check-unit check-e2e configure-variant check-all check-libpq check-threads \
-	coverage fuzz bench
+	coverage fuzz bench picture
 
 bin_PROGRAMS = cdcscope
 cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)

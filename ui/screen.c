@@ -61,7 +61,8 @@ static void define_pair(const Screen *screen, int style, int backdrop)
     if (!screen->has_backdrops ||
         (!is_light && background == DEFAULT && look->basic != DEFAULT && look->basic != COLOR_BLUE))
         text = look->basic;
-    else if (text == DEFAULT && background != DEFAULT)
+    else if ((text == DEFAULT && background != DEFAULT) ||
+             (backdrop == BACKDROP_SELECTED && look->basic == DEFAULT))
         text = is_light ? DARK_TEXT : LIGHT_TEXT;
     init_pair(pair_of(style, backdrop), (short)text, background);
 }

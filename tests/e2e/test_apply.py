@@ -2,13 +2,14 @@
 
 import contextlib
 import random
+import shutil
 import sqlite3
 import threading
 
 import pytest
 
 from postgres import PLUGINS
-from program import changes, dump, run, wait_until
+from program import TESTS, changes, dump, run, wait_until
 
 PRODUCTS = """
 CREATE TABLE produk (id INTEGER PRIMARY KEY, nama TEXT, harga INTEGER);
@@ -59,6 +60,14 @@ def test_four_events_leave_one_product_and_a_rerun_adds_nothing(products, replic
     assert "0 changes" in run("apply", products, "--target", replica).stdout
     assert query(replica, "SELECT * FROM produk") == [(1, "Keyboard", 690000)]
     assert len(changes(dump(products))) == 4
+
+
+def test_a_replica_of_format_1_goes_on(products, replica):
+    shutil.copyfile(TESTS / "fixtures/replica-v1.db", replica)
+    script(replica, f"UPDATE cdcscope_replica SET source = replace(source, '/data/toko.db', '{products}')")
+    script(products, "UPDATE produk SET harga = 1")
+    assert "1 change" in run("apply", products, "--target", replica).stdout
+    assert query(replica, "SELECT * FROM produk") == [(1, "Keyboard", 1)]
 
 
 def test_consume_is_explicit(products, replica):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from program import run
-from tables import COMMANDS, OPTIONS, ROOT, USAGES
+from tables import COMMANDS, KEYS, OPTIONS, ROOT, USAGES
 
 SHARED = {"GROUP_CONNECTION": "CONNECTION OPTIONS", "GROUP_SOURCE": "SOURCE OPTIONS",
           "GROUP_VIEWER": "VIEWER OPTIONS", "GROUP_EVERY": "GENERAL OPTIONS"}
@@ -42,6 +42,17 @@ def test_shared_options_have_their_sections(sections):
         assert described(sections[heading]) == spelled({group})
     for command, groups in COMMANDS.items():
         assert ("VIEWER OPTIONS" in sections[USAGES[command]]) == ("GROUP_VIEWER" in groups)
+
+
+def test_the_keys_are_those_of_the_actions_table(sections):
+    headings = list(sections)
+    text = "".join(sections[name] for name in headings[headings.index("KEYS") + 1:headings.index("EXIT STATUS")])
+    assert re.findall(r"^ +(\S.*?)  +(\S.*)", text, re.M) == [(" ".join(keys), meaning) for keys, _, meaning in KEYS]
+
+
+def test_the_lesson_in_the_workshop_page_plays(tmp_path):
+    (tmp_path / "own").write_text(re.search("```lesson\n(.*?)```", (ROOT / "docs/workshop.md").read_text(), re.S)[1])
+    assert "An insert has an after" in run("learn", tmp_path / "own").stdout
 
 
 def test_the_examples_work(sections, db, tmp_path):

@@ -55,8 +55,8 @@ static bool describe_tables(Errand *errand)
     LiveCatalog *catalog = (LiveCatalog *)errand;
     Source *source = source_open(&catalog->source, errand->observer.cancel, &errand->error);
     bool described = source;
-    for (size_t i = 0; described && i < catalog->tables.count; i++) {
-        LiveTable *table = &catalog->tables.items[i];
+    for (size_t i = 0; described && i < catalog->count; i++) {
+        LiveTable *table = &catalog->tables[i];
         described = !table->seen || source->ops->describe(source, &catalog->arena, table->seen,
                                                           &table->live, &errand->error);
     }
@@ -68,13 +68,12 @@ void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const L
                       Wakeup *done)
 {
     live_catalog_free(catalog);
-    catalog->source = *source;
-    for (size_t i = 0; i < lineage->tables.count; i++) {
-        const TableLineage *table = &lineage->tables.items[i];
-        ARRAY_PUSH(
-            catalog->tables,
-            (LiveTable){table->versions.count ? ARRAY_LAST(table->versions).relation : NULL});
-    }
+    *catalog = (LiveCatalog){.source = *source,
+                             .tables = xcalloc(lineage->tables.count, sizeof(LiveTable)),
+                             .count = lineage->tables.count};
+    for (size_t i = 0; i < catalog->count; i++)
+        if (lineage->tables.items[i].versions.count)
+            catalog->tables[i].seen = ARRAY_LAST(lineage->tables.items[i].versions).relation;
     errand_start(&catalog->errand, describe_tables, done);
 }
 
@@ -82,6 +81,6 @@ void live_catalog_free(LiveCatalog *catalog)
 {
     errand_cancel(&catalog->errand);
     arena_free(&catalog->arena);
-    free(catalog->tables.items);
+    free(catalog->tables);
     *catalog = (LiveCatalog){0};
 }

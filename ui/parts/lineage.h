@@ -38,7 +38,8 @@ typedef struct LiveCatalog {
     Errand errand;
     SourceOptions source;
     Arena arena;
-    ARRAY(LiveTable) tables; /* by Relation.table */
+    LiveTable *tables; /* by Relation.table */
+    size_t count;
 } LiveCatalog;
 
 void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const Lineage *lineage,

@@ -38,7 +38,7 @@ static const Version *version_of(const SchemaView *self, Entry entry)
 static const Relation *relation_of(const SchemaView *self, Entry entry)
 {
     const Version *version = version_of(self, entry);
-    return version ? version->relation : self->live.tables.items[entry.table].live;
+    return version ? version->relation : self->live.tables[entry.table].live;
 }
 
 static Label name_of(const SchemaView *self, Entry entry)
