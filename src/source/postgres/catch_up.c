@@ -13,6 +13,8 @@ enum {
     SAMPLE_ROWS = 4000,
     SAMPLE_BYTES = 1 << 20,
     CHEAP_TO_DECODE_AGAIN = 4 << 20,
+    /* What streaming adds to the cost of a stretch of WAL, over what decoding it again costs. */
+    STREAMING_VS_SKIPPING = 8,
     WIDE_ROW = 500,
     ENOUGH_TO_JUDGE_WIDTH = 64 << 10,
     ROW_OVERHEAD = 40,
@@ -114,7 +116,7 @@ static bool plan_next_call(SlotSource *self, Error *error)
                            : TEMP_FILE_GOAL / (row_size + ROW_OVERHEAD);
     /* Streaming would decode the same WAL again too, so a last call always pays. */
     bool pays = samples || rows_left < (double)state->limit ||
-                (double)state->limit * wal_per_row * 4 > (double)decoded_again;
+                (double)state->limit * wal_per_row * STREAMING_VS_SKIPPING > (double)decoded_again;
     return pays ? start_call(self, error) : start_streaming(self, error);
 }
 
