@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import live
+import responses
 import throughput
 import workloads
 from measure import progress
@@ -17,6 +18,8 @@ from settings import Settings
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
     "sqlite": throughput.measure_changelog,
+    "scroll": responses.measure_scrolling,
+    "follow": responses.measure_following,
     "pgbench": live.measure_pgbench,
 }
 SERVER = {"shared_buffers": "256MB", "max_wal_size": "8GB", "log_temp_files": 0}
@@ -34,11 +37,13 @@ def parse_arguments() -> tuple[list[str], Settings]:
     add_list("--readers", list(throughput.READERS))
     parser.add_argument("--scale", type=float, default=1, help="multiplies each workload's size (default: 1)")
     parser.add_argument("--rounds", type=int, default=3, help="runs behind each median (default: 3)")
+    parser.add_argument("--huge-rounds", type=int, default=1,
+                        help="the same for the race of the huge section, which takes minutes a round (default: 1)")
     parser.add_argument("--soak", type=float, metavar="MINUTES", help="run a steady load instead of the sections")
     chosen = vars(parser.parse_args())
-    for name in "scale", "rounds", "soak":
+    for name in "scale", "rounds", "huge_rounds", "soak":
         if chosen[name] is not None and not chosen[name] > 0:
-            parser.error(f"--{name} must be greater than zero")
+            parser.error(f"--{name.replace('_', '-')} must be greater than zero")
     return chosen.pop("sections"), Settings(**chosen)
 
 

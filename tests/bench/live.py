@@ -6,7 +6,8 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from pathlib import Path
 from statistics import median
 
 import readers
@@ -14,7 +15,9 @@ import workloads
 from measure import megabytes, memory, print_heading, print_row, running, wait_until_alone
 from postgres import Database, Server
 from program import environment, wait_until
+from screen import SIZE, viewer_command
 from settings import Settings
+from terminal import Terminal
 from workloads import Slot
 
 PGBENCH_SECONDS = 5
@@ -34,10 +37,21 @@ def recvlogical_attached(slot: Slot) -> Iterator[int]:
         yield process.pid
 
 
+@contextmanager
+def viewer_attached(slot: Slot) -> Iterator[int]:
+    """The slot is empty, so the viewer follows, and draws all the time."""
+    with closing(Terminal([], *SIZE, command=viewer_command(slot.arguments))) as terminal:
+        terminal.wait_for("following")
+        yield terminal.pid()
+        terminal.wait_for("PEEK · live")
+        terminal.quit()
+
+
 # Each gives the reader's process ID.
 ATTACHED: dict[str, Callable[[Slot], AbstractContextManager[int]]] = {
     "pg_recvlogical": recvlogical_attached,
     "dump --follow": dump_attached,
+    "viewer": viewer_attached,
 }
 
 
@@ -45,14 +59,9 @@ def wait_until_streaming(db: Database, count: int) -> None:
     wait_until(lambda: db.value("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == count)
 
 
-def consume(db: Database) -> None:
-    db.sql("SELECT pg_replication_slot_advance(slot_name, pg_current_wal_flush_lsn()) "
-           "FROM pg_replication_slots WHERE NOT temporary")
-
-
 def transaction_rate(slot: Slot, reader: str, seconds: int) -> float:
     slot.db.sql("CHECKPOINT")
-    consume(slot.db)
+    workloads.consume(slot.db)
     with ATTACHED[reader](slot) if reader in ATTACHED else nullcontext():
         wait_until_streaming(slot.db, reader in ATTACHED)
         output = subprocess.check_output(workloads.pgbench(slot.db, "-c", 4, "-T", seconds, "-M", "prepared"),
@@ -74,24 +83,32 @@ def measure_pgbench(server: Server, section: str, settings: Settings) -> None:
         print_row([reader, f"{median(runs):,.0f}", f"{median(runs) / median(rates['pg_recvlogical']):.2f}"])
 
 
+def footprint(pid: int) -> list[str]:
+    """The store opens a file for each 64 MB that it holds, so those are counted apart."""
+    targets = [os.path.realpath(path) for path in Path(f"/proc/{pid}/fd").iterdir()]
+    in_store = sum(target.endswith("(deleted)") for target in targets)
+    return [megabytes(memory(pid, "VmRSS")), f"{len(targets) - in_store} + {in_store}"]
+
+
 def soak(server: Server, minutes: float, plugin: str) -> None:
-    """The slot is consumed every second, so that WAL held for longer is held by cdcscope's copy."""
+    """The slot is consumed every second, so that WAL held for longer is held by cdcscope's copies."""
     with workloads.database(server, workloads.prepare_pgbench) as db:
         slot = Slot(db, plugin)
         load = workloads.pgbench(db, "-n", "-c", 2, "-R", SOAK_RATE, "-T", round(minutes * 60) + 600)
         start_position = db.value("SELECT pg_current_wal_lsn()")
-        with dump_attached(slot) as pid, running(load):
+        with viewer_attached(slot) as viewer, dump_attached(slot) as dump, running(load):
             print_heading(f"{minutes:g} minutes at {SOAK_RATE:,} transactions a second, {plugin}",
-                          ["Minute", "WAL written", "Peak WAL held", "Resident", "Descriptors"])
+                          ["Minute", "WAL written", "Peak WAL held", "Viewer: resident", "Descriptors + store's",
+                           "dump: resident", "Descriptors + store's"])
             start = time.monotonic()
             for sample in range(1, SOAK_SAMPLES + 1):
                 held = 0
                 while time.monotonic() < start + minutes * 60 * sample / SOAK_SAMPLES:
                     time.sleep(1)
-                    consume(db)
+                    workloads.consume(db)
                     held = max(held, db.value(
                         "SELECT max(pg_current_wal_lsn() - restart_lsn)::bigint FROM pg_replication_slots"))
                 written = db.value(f"SELECT (pg_current_wal_lsn() - '{start_position}')::bigint")
                 print_row([f"{minutes * sample / SOAK_SAMPLES:g}", megabytes(written), megabytes(held),
-                           megabytes(memory(pid, "VmRSS")), str(len(os.listdir(f"/proc/{pid}/fd")))])
+                           *footprint(viewer), *footprint(dump)])
         wait_until_alone(db)

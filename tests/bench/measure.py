@@ -25,6 +25,7 @@ class Cost:
     resident: float = 0
     server_cpu: float = 0
     temporary: float = 0
+    first_screen: float = 0
 
 
 def summarize(costs: Sequence[Cost]) -> Cost:
@@ -62,9 +63,14 @@ def running(command: Command) -> Iterator[subprocess.Popen[bytes]]:
         process.wait()
 
 
-def cpu_seconds(pid: int, of_children: bool = False) -> float:
+def cpu_seconds(pid: int) -> float:
+    """Of the threads that are still running."""
+    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def cpu_seconds_of_children(pid: int) -> float:
     stat = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, stat[13:15] if of_children else stat[11:13])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, stat[13:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def memory(pid: int, name: str) -> int:
@@ -85,14 +91,14 @@ class ServerMeter:
         self.logged = self.log.stat().st_size
         self.postmaster = int((server.data / "postmaster.pid").read_text().split()[0])
         self.children = self.backends()
-        self.cpu = cpu_seconds(self.postmaster, of_children=True)
+        self.cpu = cpu_seconds_of_children(self.postmaster)
 
     def backends(self) -> set[str]:
         return set(Path(f"/proc/{self.postmaster}/task/{self.postmaster}/children").read_text().split())
 
     def charge(self, cost: Cost) -> Cost:
         wait_until(lambda: self.backends() <= self.children, "the reader's backends to exit")
-        cost.server_cpu = cpu_seconds(self.postmaster, of_children=True) - self.cpu
+        cost.server_cpu = cpu_seconds_of_children(self.postmaster) - self.cpu
         # A reader has one temporary file at a time, and log_temp_files gives its final size.
         sizes = re.findall(rb"temporary file: .* size (\d+)", self.log.read_bytes()[self.logged:])
         cost.temporary = max(map(int, sizes), default=0)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from measure import Command, Cost, run_timed, wait_until_alone
+from measure import Command, Cost, cpu_seconds, memory, run_timed, wait_until_alone
 from postgres import bindir
 from program import BINARY
+from screen import watched_viewer
 from workloads import Slot
 
 OPTIONS = {
@@ -21,6 +22,18 @@ def dump_command(*source: str) -> Command:
 
 def dump(slot: Slot) -> Cost:
     return run_timed(dump_command(*slot.arguments))
+
+
+def load_in_viewer(*source: str) -> Cost:
+    with watched_viewer(source) as screen:
+        first_screen = screen.until(screen.selection)
+        seconds = screen.until(screen.is_loaded)
+        pid = screen.terminal.pid()
+        return Cost(seconds, cpu_seconds(pid), memory(pid, "VmHWM"), first_screen=first_screen)
+
+
+def viewer(slot: Slot) -> Cost:
+    return load_in_viewer(*slot.arguments)
 
 
 def peek(slot: Slot, columns: str, function: str) -> Cost:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Settings:
     scale: float
     rounds: int
+    huge_rounds: int
     plugins: list[str]
     readers: list[str]
     soak: float | None

@@ -2,6 +2,7 @@
 
 import sqlite3
 import subprocess
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -49,6 +50,20 @@ def pgbench(db: Database, *options: object) -> Command:
 
 def prepare_pgbench(db: Database) -> None:
     subprocess.run(pgbench(db, "-i", "-s", 4), env=environment(), check=True, capture_output=True)
+
+
+@contextmanager
+def steady_inserts(db: Database, rate: int) -> Iterator[Command]:
+    """Adds rows to `orders` in the order of their keys, one a transaction, until it is stopped."""
+    db.sql("CREATE SEQUENCE IF NOT EXISTS ids")
+    with tempfile.NamedTemporaryFile("w", prefix="cdcscope-bench-") as script:
+        print("INSERT INTO orders VALUES (nextval('ids'), 'customer', 'new', 9.90)", file=script, flush=True)
+        yield pgbench(db, "-n", "-f", script.name, "-R", rate, "-T", 3600)
+
+
+def consume(db: Database) -> None:
+    db.sql("SELECT pg_replication_slot_advance(slot_name, pg_current_wal_flush_lsn()) "
+           "FROM pg_replication_slots WHERE NOT temporary")
 
 
 def orders(transactions: int, rows: int) -> Workload:
