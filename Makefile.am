@@ -257,6 +257,8 @@ libcdcscope_a_SOURCES = \
 	src/base/alloc.h \
 	src/base/arena.c \
 	src/base/arena.h \
+	src/base/base64.c \
+	src/base/base64.h \
 	src/base/buffer.c \
 	src/base/buffer.h \
 	src/base/charset.c \
@@ -376,6 +378,7 @@ libcdcscope_a_SOURCES = \
 	src/model/transaction.h \
 	src/ops/advance.c \
 	src/ops/advance.h \
+	src/ops/advance_preview.c \
 	src/ops/apply.c \
 	src/ops/apply.h \
 	src/ops/backlog.c \

@@ -1,6 +1,6 @@
 #include "ui/terminal.h"
 
-#include "base/buffer.h"
+#include "base/base64.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "ui/signals.h"
@@ -261,17 +261,9 @@ void terminal_repaint(void)
 
 void terminal_copy(Slice text)
 {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     Buffer sequence = {0};
     buffer_add(&sequence, "\033]52;c;");
-    for (; text.length; text = slice_from(text, 3)) {
-        uint32_t bits = 0;
-        for (size_t i = 0; i < 3; i++)
-            bits = bits << 8 | (i < text.length ? (unsigned char)text.data[i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_char(&sequence,
-                            (char)(i <= text.length ? digits[bits >> (18 - 6 * i) & 63] : '='));
-    }
+    base64_add(&sequence, text);
     buffer_add_char(&sequence, '\a');
     send_sequence(buffer_string(&sequence));
     buffer_free(&sequence);

@@ -51,19 +51,25 @@ static const char *what_next(const Tutor *tutor)
     return state->state == STEP_READY ? ". runs it" : ". goes on";
 }
 
-static char *title_of(const Tutor *tutor)
+static Label title_of(const Tutor *tutor)
 {
     const Tutorial *tutorial = tutor->tutorial;
     if (!tutorial->lesson)
-        return xstrdup("Demo shop");
-    return xformat("%sstep %zu/%zu · %s",
-                   tutorial->number ? label_format("Lesson %zu, ", tutorial->number).text : "",
-                   tutor->state.step + 1, tutorial->lesson->steps.count, tutorial->lesson->title);
+        return (Label){"Demo shop"};
+    return label_format("%s %zu/%zu",
+                        tutorial->number ? label_format("Lesson %zu, step", tutorial->number).text
+                                         : "Step",
+                        tutor->state.step + 1, tutorial->lesson->steps.count);
 }
 
-static Report panel_text(const Tutor *tutor)
+static Report panel_text(const Tutor *tutor, bool in_full)
 {
     Report text = {0};
+    if (in_full && tutor->tutorial->lesson) {
+        report_add(&text, TONE_HEADING, "%s", tutor->tutorial->lesson->title);
+        report_gap(&text);
+        report_add_all(&text, &tutor->state.recap);
+    }
     bool is_demo = !tutor->tutorial->lesson;
     report_add_all(&text, &tutor->state.text);
     if (is_demo && !text.count)
@@ -74,9 +80,9 @@ static Report panel_text(const Tutor *tutor)
     return text;
 }
 
-static Rect take_room(const Tutor *tutor, Prose *prose, Rect *area)
+static Rect take_room(const Tutor *tutor, Prose *prose, Rect *area, bool is_beside)
 {
-    if (tutor->tutorial->lesson && area->width >= BESIDE_FROM_WIDTH) {
+    if (is_beside) {
         area->width -= PANEL_WIDTH + 1;
         return (Rect){area->y, area->x + area->width + 1, area->height, PANEL_WIDTH};
     }
@@ -92,19 +98,25 @@ static void draw(Companion *companion, Rect *area)
     guide_take_view(tutor->guide, &tutor->state);
     if (ARRAY_LAST(tutor->app->views)->context & (IN_TEXT | IN_DIALOG))
         return;
-    Prose prose = {panel_text(tutor)};
-    Rect panel = take_room(tutor, &prose, area);
+    const Lesson *lesson = tutor->tutorial->lesson;
+    bool is_beside = lesson && area->width >= BESIDE_FROM_WIDTH;
+    Prose prose = {panel_text(tutor, is_beside)};
+    if (is_beside && prose_wrap(&prose, PANEL_WIDTH) >= area->height) {
+        report_free(&prose.report);
+        prose.report = panel_text(tutor, false);
+    }
+    Rect panel = take_room(tutor, &prose, area, is_beside);
     Rect title_area = rect_take_top(&panel, 1);
     bool is_cut = prose_wrap(&prose, panel.width) > panel.height && panel.height;
-    char *name = title_of(tutor);
     Line title = line_start(panel.width);
-    line_add(&title, STYLE_TITLE, "%s", name);
+    line_add(&title, STYLE_TITLE, "%s", title_of(tutor).text);
+    if (lesson && !is_beside)
+        line_add(&title, STYLE_TITLE, " · %s", lesson->title);
     screen_put_title(screen, title_area, &title,
                      label_format("%s%s", is_cut ? "o shows all · " : "", what_next(tutor)).text,
                      true);
     prose_draw(&prose, screen, panel, BACKDROP_NONE);
     prose_free(&prose);
-    free(name);
 }
 
 static void request(Tutor *tutor, GuideRequest wanted, const char *sql)
@@ -170,12 +182,9 @@ static bool act(Companion *companion, Action action)
         app_go_home(app);
         app_open(app, replica_view_create(app, tutor->guide, &tutor->state));
         break;
-    case ACTION_PANEL: {
-        char *title = title_of(tutor);
-        app_open(app, pager_create(app, title, panel_text(tutor)));
-        free(title);
+    case ACTION_PANEL:
+        app_open(app, pager_create(app, title_of(tutor).text, panel_text(tutor, true)));
         break;
-    }
     case ACTION_NEXT_LESSON:
     case ACTION_PREVIOUS_LESSON:
     case ACTION_RESET_LESSON:

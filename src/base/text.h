@@ -11,6 +11,12 @@ bool utf8_valid(Slice text);
 /* The start of the character that holds byte `offset`. */
 size_t utf8_floor(Slice text, size_t offset);
 
+/* At most `length` bytes, and no part of a character. */
+static inline Slice utf8_head(Slice text, size_t length)
+{
+    return slice_head(text, utf8_floor(text, length));
+}
+
 /* Whether a character would command a terminal, reorder the line, or not show at all. */
 bool text_is_hidden(uint32_t code_point);
 

@@ -51,7 +51,7 @@ static bool check_server_options(const SourceOptions *source, Error *error)
     return true;
 }
 
-bool arguments_settle_source(Arguments *arguments, const char *file, Error *error)
+static bool settle_source(Arguments *arguments, const char *file, Error *error)
 {
     SourceOptions *source = &arguments->source;
     /* psql takes a connection string in this place too. Treated as a path, it would be echoed. */
@@ -77,7 +77,7 @@ bool arguments_settle_connection(Arguments *arguments, Error *error)
         return USAGE(error, "too many arguments");
     if (!*database)
         *database = arguments_first_operand(arguments);
-    return arguments_settle_source(arguments, NULL, error);
+    return settle_source(arguments, NULL, error);
 }
 
 static bool names_anything(const Arguments *arguments)
@@ -91,7 +91,7 @@ static bool names_anything(const Arguments *arguments)
 
 bool arguments_require_source(Arguments *arguments, const char *file, Error *error)
 {
-    if (!arguments_settle_source(arguments, file, error))
+    if (!settle_source(arguments, file, error))
         return false;
     if (names_anything(arguments))
         return true;

@@ -8,10 +8,8 @@
 #include "source/source.h"
 #include "stream/stream.h"
 
-/* Checks the options that name a connection or a source, and completes `arguments->source`.
- * `file` is the operand that names one, or NULL. */
-bool arguments_settle_source(Arguments *arguments, const char *file, Error *error);
-/* As above, but fails if nothing names a source. */
+/* Checks the options that name a source, and completes `arguments->source`. `file` is the operand
+ * that names one, or NULL. */
 bool arguments_require_source(Arguments *arguments, const char *file, Error *error);
 /* For a command whose one operand, if it has any, is a database as -d takes it. */
 bool arguments_settle_connection(Arguments *arguments, Error *error);

@@ -1,6 +1,7 @@
 /* Kafka Connect's logical types: decimals as base64, dates and times as counts. */
 #include "decode/debezium.h"
 
+#include "base/base64.h"
 #include "decode/json_row.h"
 
 #include <inttypes.h>
@@ -75,24 +76,6 @@ Column debezium_column(Arena *arena, Slice field)
     return column;
 }
 
-static bool from_base64(Arena *arena, Slice text, Slice *bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    char *out = arena_alloc(arena, text.length);
-    size_t length = 0;
-    uint32_t bits = 0;
-    for (size_t i = 0; i < text.length && text.data[i] != '='; i++) {
-        const char *digit = text.data[i] ? strchr(digits, text.data[i]) : NULL;
-        if (!digit)
-            return false;
-        bits = bits << 6 | (uint32_t)(digit - digits);
-        if (i % 4)
-            out[length++] = (char)(bits >> (6 - 2 * (i % 4)));
-    }
-    *bytes = (Slice){out, length};
-    return text.length % 4 == 0;
-}
-
 /* `bytes` is a big-endian two's complement integer. The digits come out lowest first. */
 static void add_reversed_digits(Buffer *digits, Slice bytes, bool negative)
 {
@@ -120,8 +103,8 @@ static void add_reversed_digits(Buffer *digits, Slice bytes, bool negative)
 static bool add_decimal(Buffer *out, Arena *arena, Slice base64, int64_t scale)
 {
     Slice bytes;
-    if (!from_base64(arena, base64, &bytes) || !bytes.length || bytes.length > MAX_DECIMAL_BYTES ||
-        llabs(scale) > MAX_SCALE)
+    if (!base64_decode(arena, base64, &bytes) || !bytes.length ||
+        bytes.length > MAX_DECIMAL_BYTES || llabs(scale) > MAX_SCALE)
         return false;
     bool negative = bytes.data[0] & 0x80;
     Buffer digits = {0};
@@ -180,8 +163,9 @@ Value debezium_logical_value(Arena *arena, const Column *column, Value value)
 {
     Slice bytes;
     if (!column)
-        return from_base64(arena, value.text, &bytes) ? (Value){.state = VALUE_SENT, .text = bytes}
-                                                      : value;
+        return base64_decode(arena, value.text, &bytes)
+                   ? (Value){.state = VALUE_SENT, .text = bytes}
+                   : value;
     Buffer text = {0};
     if (column->type_oid < COUNT_OF(logical_types) && add_logical(&text, arena, column, value))
         value = (Value){.state = VALUE_SENT, .text = arena_copy(arena, buffer_slice(&text))};

@@ -158,7 +158,7 @@ static char *message_of(Slice line, Slice flat)
         return NULL;
     }
     message = slice_head(message, slice_find(message, slice_of(closer)));
-    return slice_dup(slice_trim(slice_head(message, utf8_floor(message, MAX_MESSAGE_BYTES))));
+    return slice_dup(slice_trim(utf8_head(message, MAX_MESSAGE_BYTES)));
 }
 
 static void read_entry(Slice entry, SubscriberError *parsed)

@@ -1,6 +1,7 @@
 /* The envelope of Debezium's PostgreSQL connector, without the schema wrapper. */
 #include "export/export.h"
 
+#include "base/base64.h"
 #include "base/json_text.h"
 
 #include <inttypes.h>
@@ -95,19 +96,6 @@ static void add_tail(Exporter *exporter, const Transaction *transaction, const E
                   exporter->order_in_table.items[relation->table]);
 }
 
-static void add_base64(Buffer *out, Slice bytes)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.length; at += 3) {
-        uint32_t bits = 0;
-        for (size_t i = 0; i < 3; i++)
-            bits = bits << 8 | (at + i < bytes.length ? (unsigned char)bytes.data[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            buffer_add_char(
-                out, (char)(at + i <= bytes.length ? digits[bits >> (18 - 6 * i) & 63] : '='));
-    }
-}
-
 void export_debezium(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     Buffer *out = &exporter->out;
@@ -129,7 +117,7 @@ void export_debezium(Exporter *exporter, const Transaction *transaction, const E
         buffer_add(out, "{\"message\":{\"prefix\":");
         json_add_string(out, event->message.prefix);
         buffer_add(out, ",\"content\":\"");
-        add_base64(out, event->message.content);
+        base64_add(out, event->message.content);
         buffer_add(out, "\"},");
         add_tail(exporter, transaction, event, NULL, 'm');
     }

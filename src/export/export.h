@@ -39,8 +39,6 @@ void exporter_free(Exporter *exporter);
 void export_describe(Buffer *out, const StreamInfo *info, const Event *event);
 /* A value as JSON. False if it held invalid UTF-8. */
 bool export_json_value(Buffer *out, Value value);
-/* The condition that finds the changed row, for its own kind of database. False if it has none. */
-bool export_sql_row_condition(Buffer *out, Engine engine, const Event *change);
 /* A value as a literal for its own kind of database. */
 void export_sql_value(Buffer *out, Engine engine, Value value);
 

@@ -121,7 +121,8 @@ static bool add_lookalike_condition(Buffer *out, Engine engine, const Event *eve
     return terms || !relation->column_count;
 }
 
-bool export_sql_row_condition(Buffer *out, Engine engine, const Event *change)
+/* The condition that finds the changed row, for its own kind of database. False if it has none. */
+static bool add_row_condition(Buffer *out, Engine engine, const Event *change)
 {
     const Relation *relation = change->relation;
     if (!change_has_key(change, SIDE_BEFORE) ||
@@ -145,7 +146,7 @@ static bool add_full_row_condition(Buffer *out, const Event *event)
     buffer_add(out, "(tableoid, ctid) = (SELECT tableoid, ctid FROM ");
     add_table_alone(out, ENGINE_POSTGRES, relation);
     buffer_add(out, " WHERE ");
-    bool identified = export_sql_row_condition(out, ENGINE_POSTGRES, event);
+    bool identified = add_row_condition(out, ENGINE_POSTGRES, event);
     size_t terms = 0;
     for (size_t i = 0; i < relation->column_count; i++)
         if (!relation->columns[i].key && value_is_known(event->before[i])) {
@@ -202,7 +203,7 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
                            event->relation->identity == IDENTITY_FULL && event->before &&
                            change_has_key(event, SIDE_BEFORE);
     bool identified = key_is_doubtful ? add_full_row_condition(out, event)
-                                      : export_sql_row_condition(out, engine, event);
+                                      : add_row_condition(out, engine, event);
     buffer_add(out, ";\n");
     if (identified && (assigned || event->kind == EVENT_DELETE))
         return;

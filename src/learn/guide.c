@@ -127,10 +127,12 @@ static void publish(Guide *guide)
                       .seat = seat_of(guide),
                       .requests_done = guide->requests_done,
                       .has_mirror = guide->shows_mirror};
-    if (player->lesson)
+    if (player->lesson) {
+        player_recap(player, &view.recap);
         player_describe(player, &view.text);
-    else if (guide->story)
+    } else if (guide->story) {
         report_add(&view.text, TONE_TEXT, "%s", guide->story);
+    }
     report_add_all(&view.answer, &guide->answer);
     Error error = {0};
     if (guide->shows_mirror && !mirror_take(guide->lab, &view.mirror, &error)) {
@@ -232,6 +234,7 @@ bool guide_is_busy(const Guide *guide, const GuideView *view)
 
 void guide_view_free(GuideView *view)
 {
+    report_free(&view->recap);
     report_free(&view->text);
     report_free(&view->answer);
     mirror_free(&view->mirror);

@@ -20,6 +20,7 @@ typedef enum GuideRequest {
 
 /* How things stand. It starts zeroed and owns its parts. */
 typedef struct GuideView {
+    Report recap; /* stands above the text where there is room */
     Report text;
     Report answer; /* to the learner's last statement or command */
     Mirror mirror;

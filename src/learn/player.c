@@ -121,13 +121,28 @@ Seat player_seat(const Player *player)
     return step->waits ? step->tasks.items[0].seat : SEAT_SOURCE;
 }
 
+static bool result_repeats_text(const Step *step)
+{
+    return !step->conclusion || (!step->tasks.count && !step->check.sql);
+}
+
+void player_recap(const Player *player, Report *report)
+{
+    const Step *step = step_of(player);
+    if (player->state < STEP_PASSED || result_repeats_text(step))
+        return;
+    report_add(report, TONE_NOTE, "%s", step->text);
+    for (size_t i = 0; !step->waits && i < step->tasks.count; i++)
+        task_describe(&step->tasks.items[i], report);
+    report_gap(report);
+}
+
 static void describe_result(const Player *player, Report *report)
 {
     const Step *step = step_of(player);
-    if (!step->conclusion || (!step->tasks.count && !step->check.sql))
+    if (result_repeats_text(step))
         report_add(report, TONE_TEXT, "%s", step->text);
-    for (size_t i = 0; i < player->result.count; i++)
-        report_add(report, player->result.items[i].tone, "%s", player->result.items[i].text);
+    report_add_all(report, &player->result);
     if (player->state == STEP_FAILED)
         report_add_error(report, &player->failure);
     else if (step->conclusion)

@@ -35,6 +35,8 @@ bool player_is_finished(const Player *player);
 /* Where the learner's own SQL belongs in this step. */
 Seat player_seat(const Player *player);
 void player_describe(const Player *player, Report *report);
+/* What that leaves out once the step has run: its text and its statements. */
+void player_recap(const Player *player, Report *report);
 
 /* Plays every step, solving those that wait, and adds all that a learner would see. */
 bool player_rehearse(const Lesson *lesson, Report *report, Error *error);

@@ -26,7 +26,7 @@ static size_t add_cell(Buffer *out, Slice text)
 {
     size_t start = out->length;
     bool is_cut = text.length > LONGEST_CELL;
-    text_add_visible(out, is_cut ? slice_head(text, utf8_floor(text, LONGEST_CELL)) : text);
+    text_add_visible(out, utf8_head(text, LONGEST_CELL));
     buffer_add(out, is_cut ? "..." : "");
     size_t characters = 0;
     for (size_t i = start; i < out->length; i++)

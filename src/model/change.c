@@ -66,12 +66,6 @@ bool change_has_key(const Event *change, Side side)
     return change_key_hash(change, side) != 0;
 }
 
-bool change_moves_key(const Event *change)
-{
-    return change->before && change->after &&
-           change_key_hash(change, SIDE_BEFORE) != change_key_hash(change, SIDE_AFTER);
-}
-
 static size_t next_key_column(const Relation *relation, size_t from)
 {
     while (from < relation->column_count && !relation->columns[from].key)

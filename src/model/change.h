@@ -29,7 +29,6 @@ typedef enum Side {
 Value change_key_value(const Event *change, size_t column, Side side);
 /* Whether the table has a key and the change shows all of it on that side. */
 bool change_has_key(const Event *change, Side side);
-bool change_moves_key(const Event *change);
 /* A hash of the table and the key; 0 where there is no key. */
 uint64_t change_key_hash(const Event *change, Side side);
 /* Whether `later` is about the row that `earlier` left behind. */

@@ -6,16 +6,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-static const char *noun_of(const Source *source)
-{
-    return source->info.engine == ENGINE_SQLITE ? "changelog" : "replication slot";
-}
-
-static Label label_of(const AdvancePlan *plan, Position position)
-{
-    return position_label(plan->source->info.positions, position);
-}
-
 bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error)
 {
     const StreamInfo *info = &source->info;
@@ -118,18 +108,19 @@ static bool refuse_position(const AdvancePlan *plan, Position wanted, const Tran
                             Error *error)
 {
     error_set(error, ERROR_FAILED, "position %s is not a transaction boundary",
-              label_of(plan, wanted).text);
+              advance_label(plan, wanted).text);
     if (next)
         error_detail(error, "The nearest boundaries are %s before it and %s after it.",
-                     label_of(plan, plan->target).text, label_of(plan, next->position).text);
+                     advance_label(plan, plan->target).text,
+                     advance_label(plan, next->position).text);
     else
         error_detail(error, "The nearest boundary is %s, where the last pending transaction ends.",
-                     label_of(plan, plan->target).text);
+                     advance_label(plan, plan->target).text);
     if (next && next->commit_lsn == wanted)
         error_hint(error,
                    "That is the commit LSN of transaction %" PRIu64
                    ". To consume that transaction, pass its end LSN: --to %s.",
-                   next->xid, label_of(plan, next->position).text);
+                   next->xid, advance_label(plan, next->position).text);
     else
         error_hint(error, next ? "Pass one of those, or name a transaction with --through-xid."
                                : "--all goes as far as can be read.");
@@ -193,9 +184,9 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
         return true;
     if (request->kind == TARGET_POSITION && request->value < plan->target) {
         error_set(error, ERROR_FAILED, "position %s has been consumed already",
-                  label_of(plan, request->value).text);
-        error_detail(error, "The %s is at %s, and cannot go back.", noun_of(plan->source),
-                     label_of(plan, plan->target).text);
+                  advance_label(plan, request->value).text);
+        error_detail(error, "The %s is at %s, and cannot go back.", advance_noun(plan),
+                     advance_label(plan, plan->target).text);
         return false;
     }
     Filter *filter = request->filter ? filter_parse(request->filter, NULL, error) : NULL;
@@ -216,90 +207,6 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
 bool advance_plan_is_empty(const AdvancePlan *plan)
 {
     return plan->target == plan->bookmark.confirmed;
-}
-
-static void describe_tables(const Tally *tally, Report *report)
-{
-    enum {
-        TABLES_SHOWN = 30
-    };
-    for (size_t i = 0; i < MIN(tally->tables.count, (size_t)TABLES_SHOWN); i++) {
-        const TableTally *table = &tally->tables.items[i];
-        const struct {
-            uint64_t count;
-            const char *noun;
-        } counts[] = {{table->inserts, "insert"},
-                      {table->updates, "update"},
-                      {table->deletes, "delete"},
-                      {table->truncates, "truncate"}};
-        Buffer line = {0};
-        relation_add_name(&line, table->relation);
-        for (size_t j = 0, shown = 0; j < COUNT_OF(counts); j++)
-            if (counts[j].count)
-                buffer_printf(&line, "%s%s", shown++ ? ", " : ": ",
-                              label_plural(counts[j].count, counts[j].noun).text);
-        report_add(report, TONE_ROW, "  %s", buffer_string(&line));
-        buffer_free(&line);
-    }
-    if (tally->tables.count > TABLES_SHOWN)
-        report_add(report, TONE_ROW, "  and %s",
-                   label_plural(tally->tables.count - TABLES_SHOWN, "more table").text);
-    if (tally->messages)
-        report_add(report, TONE_ROW, "  %s", label_plural(tally->messages, "message").text);
-    if (tally->undecodable)
-        report_add(report, TONE_ROW, "  %s",
-                   label_plural(tally->undecodable, "undecodable record").text);
-}
-
-static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
-{
-    const StreamInfo *info = &plan->source->info;
-    report_add(report, TONE_TEXT, "It clears %s of lag.",
-               label_size(position_distance(plan->bookmark.confirmed, plan->target)).text);
-    if (info->publications.count) {
-        char *names = string_list_join(&info->publications, ", ");
-        report_add(report, TONE_WARNING,
-                   "Counted with publication%s %s. Anything outside %s goes too.",
-                   info->publications.count > 1 ? "s" : "", names,
-                   info->publications.count > 1 ? "them" : "it");
-        free(names);
-    }
-    if (plan->bookmark.two_phase)
-        report_add(report, TONE_WARNING,
-                   "This is a two_phase slot: the rows of a transaction prepared before the target "
-                   "are lost unseen.");
-    report_add(report, TONE_NOTE,
-               "A consumer that stores its own offset, such as Debezium, may object to a slot that "
-               "has moved past it.");
-}
-
-void advance_plan_describe(const AdvancePlan *plan, Report *report)
-{
-    const StreamInfo *info = &plan->source->info;
-    const Tally *tally = &plan->tally;
-    report_add(report, TONE_HEADING, "Advance %s \"%s\" from %s to %s%s", noun_of(plan->source),
-               info->name, label_of(plan, plan->bookmark.confirmed).text,
-               label_of(plan, plan->target).text,
-               plan->last.has_xid
-                   ? label_format(", through transaction %" PRIu64, plan->last.xid).text
-                   : "");
-    Label groups = plan->last.grouping == GROUPING_BATCH
-                       ? label_format("%s %s", label_count(tally->transactions).text,
-                                      tally->transactions == 1 ? "batch" : "batches")
-                       : label_plural(tally->transactions, "transaction");
-    report_add(report, TONE_TEXT,
-               "This discards %s with %s, which the consumer will never receive%s", groups.text,
-               label_plural(tally->changes, "change").text, tally->tables.count ? ":" : ".");
-    describe_tables(tally, report);
-    if (plan->hidden)
-        report_add(report, TONE_WARNING, "That includes %s hidden by the filter.",
-                   label_plural(plan->hidden, "change").text);
-    if (plan->may_split)
-        report_add(report, TONE_WARNING,
-                   "The changelog does not record these rows' transactions, so this may split a "
-                   "transaction.");
-    if (info->engine == ENGINE_POSTGRES)
-        describe_slot_caveats(plan, report);
 }
 
 static bool save_transactions(AdvancePlan *plan, Recorder *recorder, Error *error)
@@ -346,12 +253,6 @@ bool advance_execute(AdvancePlan *plan, Wakeup *cancel, Error *error)
         error_hint(error, "Nothing was consumed by this command. Look again before you repeat it.");
     source->cancel = NULL;
     return moved;
-}
-
-char *advance_describe_outcome(const AdvancePlan *plan)
-{
-    return xformat("%s \"%s\" is now at %s", noun_of(plan->source), plan->source->info.name,
-                   label_of(plan, plan->bookmark.confirmed).text);
 }
 
 void advance_plan_free(AdvancePlan *plan)

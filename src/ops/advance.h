@@ -50,6 +50,16 @@ bool advance_execute(AdvancePlan *plan, Wakeup *cancel, Error *error);
 NEVER_NULL char *advance_describe_outcome(const AdvancePlan *plan);
 void advance_plan_free(AdvancePlan *plan);
 
+static inline const char *advance_noun(const AdvancePlan *plan)
+{
+    return plan->source->info.engine == ENGINE_SQLITE ? "changelog" : "replication slot";
+}
+
+static inline Label advance_label(const AdvancePlan *plan, Position position)
+{
+    return position_label(plan->source->info.positions, position);
+}
+
 /* Finds the consumer's position, and fails on what forbids any advance. */
 bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error);
 

@@ -37,9 +37,8 @@ static void note_statement(Intake *intake, const Event *message)
         memmove(intake->statements.items, intake->statements.items + 1,
                 --intake->statements.count * sizeof(Statement));
     }
-    ARRAY_PUSH(intake->statements,
-               (Statement){intake->extent.end_place,
-                           slice_dup(slice_head(text, utf8_floor(text, MAX_STATEMENT_LENGTH)))});
+    ARRAY_PUSH(intake->statements, (Statement){intake->extent.end_place,
+                                               slice_dup(utf8_head(text, MAX_STATEMENT_LENGTH))});
 }
 
 static bool is_name_part(char byte)

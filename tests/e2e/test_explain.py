@@ -86,6 +86,21 @@ def ways_out(report):
     return [textwrap.dedent("".join(re.findall("(?m)^    .*\n", way))) for way in re.split(r"(?m)^\d\. ", report)[1:]]
 
 
+@pytest.mark.parametrize("width", [60, 150])
+def test_an_error_pasted_into_the_viewer_leads_to_the_transaction(pair, viewer, width):
+    pair.collide()
+    log = pair.log()
+    screen = viewer(*pair.subscription, width=width, height=60)
+    screen.wait_for("nine@x" if width > 80 else "id=9")
+    screen.press(":")
+    screen.paste(log)
+    screen.press("Enter")
+    assert "hunter2" not in screen.wait_for("What stopped the subscriber", "conflict", "DELETE FROM")
+    screen.wait_for_selected(f"Transaction {pair.xid}")
+    screen.press("Enter")
+    screen.wait_for(f"filter xid:{pair.xid}", "6 shown")
+
+
 def test_the_script_keeps_every_innocent_row(pair):
     pair.collide()
     log = pair.log()

@@ -200,7 +200,7 @@ def test_catch_up_makes_no_temporary_file_above_256_mb(new_server, background):
     assert "pg_logical_slot_get_binary_changes" in log
 
 
-def test_consumers_get_every_row_while_readers_are_killed_at_random(db, background, tmp_path):
+def test_consumers_get_every_row_while_readers_are_killed_at_random(db, background, viewer, tmp_path):
     chance = random.Random(7)
     subscriber = db.server.create_database()
     db.sql(ITEMS)
@@ -215,7 +215,9 @@ def test_consumers_get_every_row_while_readers_are_killed_at_random(db, backgrou
             count = 0
             for turn in range(12):
                 readers = [follow(background, source) for source in sources]
+                screen = viewer(*chance.choice(sources))
                 if turn % 2:
+                    screen.wait_for("PEEK")
                     insert(db, count := count + 1)
                     wait_until(lambda: len(db.copies()) >= 2)
                 for _ in range(chance.randrange(200)):
@@ -223,6 +225,8 @@ def test_consumers_get_every_row_while_readers_are_killed_at_random(db, backgrou
                 for reader in readers:
                     assert reader.process.poll() is None, reader.stderr()
                     reader.kill()
+                os.kill(screen.pid(), signal.SIGKILL)
+                screen.wait_for("status=137")
             wait_until(lambda: subscriber.value("SELECT count(*) FROM items") == count)
             wait_until(lambda: f"id[integer]:{count} " in output.read_text())
             assert re.findall(r"id\[integer\]:(\d+)", output.read_text()) == [str(n + 1) for n in range(count)]

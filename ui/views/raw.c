@@ -21,11 +21,6 @@ static void add_cut_note(Report *report, Slice whole)
                    label_size(whole.length - LONGEST_PART).text);
 }
 
-static Slice shortened(Slice text, size_t length)
-{
-    return text.length > length ? slice_head(text, utf8_floor(text, length)) : text;
-}
-
 static void add_field(Report *report, const RawField *field, size_t offset, size_t row_length,
                       int label_width)
 {
@@ -40,7 +35,7 @@ static void add_field(Report *report, const RawField *field, size_t offset, size
             buffer_add_char(&row, ' ');
             text_add_visible(&row, field->label);
             buffer_printf(&row, "%*s", label_width + 2 - text_width(field->label, label_width), "");
-            text_add_visible(&row, shortened(field->meaning, LONGEST_MEANING));
+            text_add_visible(&row, utf8_head(field->meaning, LONGEST_MEANING));
             buffer_add(&row, field->meaning.length > LONGEST_MEANING ? "…" : "");
         }
         report_add(report, TONE_ROW, "%s", buffer_string(&row));
@@ -67,7 +62,7 @@ static void add_text(Report *report, Slice label, Slice text)
     Buffer line = {0};
     text_add_visible(&line, label);
     buffer_add(&line, label.length ? ": " : "");
-    text_add_visible(&line, shortened(text, LONGEST_PART));
+    text_add_visible(&line, utf8_head(text, LONGEST_PART));
     report_add(report, TONE_CODE, "%s", buffer_string(&line));
     add_cut_note(report, text);
     buffer_free(&line);

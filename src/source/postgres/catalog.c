@@ -100,7 +100,8 @@ void publications_parse(StringList *names, Slice list, bool fold_case)
     }
 }
 
-void publications_of_consumer(StringList *names, const SlotInfo *slot)
+/* Adds those that the slot's connected consumer asked for, if the role may see that. */
+static void publications_of_consumer(StringList *names, const SlotInfo *slot)
 {
     const char *option =
         slot && slot->holder_query ? strstr(slot->holder_query, "publication_names") : NULL;

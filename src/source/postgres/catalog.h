@@ -13,8 +13,6 @@ bool catalog_describe(Connection *connection, Arena *arena, const Relation *want
 
 /* Adds the names in `list`, which are separated by commas and may be in double quotes. */
 void publications_parse(StringList *names, Slice list, bool fold_case);
-/* Adds those that the slot's connected consumer asked for, if the role may see that. */
-void publications_of_consumer(StringList *names, const SlotInfo *slot);
 /* The user's choice, else the consumer's, else the only one. `slot` may be NULL. */
 bool publications_choose(Connection *connection, const char *chosen, const SlotInfo *slot,
                          StringList *names, Error *error);

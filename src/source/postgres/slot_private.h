@@ -79,7 +79,6 @@ typedef struct SlotSource {
 } SlotSource;
 
 /* slot_source.c */
-bool slot_source_need_catalog(SlotSource *self, Error *error);
 bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error);
 
 /* slot_copy.c. These may run on any thread. */

@@ -3,7 +3,7 @@
 
 #include "base/sql_text.h"
 
-bool slot_source_need_catalog(SlotSource *self, Error *error)
+static bool need_catalog(SlotSource *self, Error *error)
 {
     if (!self->catalog_connection)
         self->catalog_connection = connection_open(&self->source.options.connection, &self->site,
@@ -15,7 +15,7 @@ bool slot_source_need_catalog(SlotSource *self, Error *error)
 
 bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error)
 {
-    if (slot_source_need_catalog(self, error) &&
+    if (need_catalog(self, error) &&
         slot_list_fetch(self->catalog_connection, with_holders, list, error))
         return true;
     /* Losing this connection alone is no reason to give up the copy. */
@@ -23,7 +23,7 @@ bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list
         return false;
     connection_close(self->catalog_connection);
     self->catalog_connection = NULL;
-    return slot_source_need_catalog(self, error) &&
+    return need_catalog(self, error) &&
            slot_list_fetch(self->catalog_connection, with_holders, list, error);
 }
 
@@ -206,7 +206,7 @@ static void release_wal(Connection *connection, const char *name, Position posit
 static bool advance(Source *source, const Move *move, Error *error)
 {
     SlotSource *self = (SlotSource *)source;
-    if (!slot_source_need_catalog(self, error))
+    if (!need_catalog(self, error))
         return false;
     Connection *connection = self->catalog_connection;
     char *name = sql_literal(source->options.slot);
@@ -233,7 +233,7 @@ static bool describe(Source *source, Arena *arena, const Relation *seen, Relatio
                      Error *error)
 {
     SlotSource *self = (SlotSource *)source;
-    return slot_source_need_catalog(self, error) &&
+    return need_catalog(self, error) &&
            catalog_describe(self->catalog_connection, arena, seen, self->is_pgoutput, live, error);
 }
 
