@@ -85,8 +85,25 @@ void app_close_prompt(App *app)
     editor_free(&app->editor);
 }
 
+static bool is_writing_file(const App *app)
+{
+    return app->chore && app->chore->writes_file;
+}
+
+bool app_is_over(const App *app)
+{
+    return app->is_quitting && !is_writing_file(app);
+}
+
 void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand))
 {
+    if (is_writing_file(app)) {
+        app_say(app, TONE_WARNING,
+                "A file is still being written. Wait, or press Esc to cancel it.");
+        chore->finish(chore, NULL);
+        free(chore);
+        return;
+    }
     app_cancel_chore(app);
     app->chore = chore;
     errand_start(&chore->errand, work, &app->wakeup);

@@ -73,6 +73,7 @@ typedef struct Chore {
     const char *doing;
     /* Releases what the chore holds. `app` is NULL if it was cancelled. */
     void (*finish)(struct Chore *chore, App *app);
+    bool writes_file; /* so quitting waits for it, and no other chore takes its place */
 } Chore;
 
 struct App {
@@ -103,7 +104,7 @@ struct App {
 NEVER_NULL void *view_allocate(size_t size, const ViewOps *ops, App *app, Context context);
 /* Takes ownership of the view, and puts it in front. */
 void app_open(App *app, View *view);
-/* Frees the view in front. After the last one the app quits. */
+/* Frees the view in front. */
 void app_close_view(App *app);
 /* Closes all but the first view. */
 void app_go_home(App *app);
@@ -117,9 +118,10 @@ void app_wake_in(App *app, int64_t milliseconds);
 void app_ask(App *app, Prompt prompt, const char *text);
 void app_close_prompt(App *app);
 
-/* Takes ownership of the chore, and cancels any other. */
+/* Takes ownership of the chore. It replaces any other, but is refused while a file is written. */
 void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand));
 void app_cancel_chore(App *app);
+bool app_is_over(const App *app);
 
 /* A copy that lasts as long as the app. */
 const char *app_keep(App *app, const char *text);

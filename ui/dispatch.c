@@ -102,7 +102,10 @@ static void perform_general(App *app, Action action)
             app_close_view(app);
         break;
     case ACTION_CLOSE:
-        app_close_view(app);
+        if (app->views.count > 1)
+            app_close_view(app);
+        else
+            app->is_quitting = true;
         break;
     case ACTION_INTERRUPT:
     case ACTION_QUIT:

@@ -37,8 +37,10 @@ static void tend_chore(App *app)
     Chore *chore = app->chore;
     if (chore && errand_collect(&chore->errand)) {
         app->chore = NULL;
-        if (!chore->errand.succeeded)
+        if (!chore->errand.succeeded) {
             app_complain(app, &chore->errand.error);
+            app->is_quitting = false;
+        }
         chore->finish(chore, app);
         error_clear(&chore->errand.error);
         free(chore);
@@ -82,8 +84,10 @@ static int run_loop(App *app, Terminal *terminal)
 {
     bool had_input = true;
     int64_t drawn_at = 0;
-    for (bool was_busy = false; app->views.count && !app->is_quitting;) {
+    for (bool was_busy = false; !app_is_over(app);) {
         bool has_more = work(app);
+        if (app_is_over(app))
+            break;
         if (had_input || !has_more || !was_busy || clock_ms() >= drawn_at + BUSY_FRAME_MS) {
             chrome_draw(app);
             drawn_at = clock_ms();
@@ -96,7 +100,7 @@ static int run_loop(App *app, Terminal *terminal)
             return ending;
         /* Each key meets the state that the one before it left, as if typed slowly. */
         Input input;
-        for (had_input = false; app->views.count && !app->is_quitting &&
+        for (had_input = false; !app_is_over(app) &&
                                 (had_input = terminal_read(terminal, &input)) &&
                                 !dispatch_input(app, &input);)
             ;

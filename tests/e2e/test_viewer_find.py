@@ -138,3 +138,14 @@ def test_w_writes_what_dump_would_and_replaces_nothing(screen, source, tmp_path)
     assert (tmp_path / "a.json").read_text().count('"op"') == 2
     screen.ask("w", str(tmp_path / "absent" / "a.sql"))
     screen.wait_for("No such file or directory")
+
+
+def test_neither_copying_nor_quitting_cuts_a_file_short(db, viewer, tmp_path):
+    db.sql(ITEMS)
+    source = db.slot()
+    insert_backlog(db, 50, 1000)
+    screen = viewer(*source)
+    screen.wait_for("live", "50 txns pending")
+    screen.type(f"w{tmp_path / 'all.json'}\ryq")
+    screen.wait_for("status=0")
+    assert (tmp_path / "all.json").read_text().count('"op"') == 50_000

@@ -166,12 +166,13 @@ static void finish(Chore *chore, App *app)
 static void start(App *app, Excerpt excerpt, const ExportFormat *format, char *path)
 {
     Writing *writing = xcalloc(1, sizeof *writing);
-    *writing = (Writing){{.doing = path ? "writing" : "copying", .finish = finish},
-                         app->attachment.stream,
-                         excerpt,
-                         app->options.filter,
-                         format,
-                         path};
+    *writing =
+        (Writing){{.doing = path ? "writing" : "copying", .finish = finish, .writes_file = path},
+                  app->attachment.stream,
+                  excerpt,
+                  app->options.filter,
+                  format,
+                  path};
     app_start_chore(app, &writing->chore, write_excerpt);
 }
 
