@@ -1,11 +1,19 @@
 import contextlib
 import re
+import signal
 
 import pytest
 
 from postgres import Database, Server
 from program import Background, wait_until
 from terminal import Terminal
+
+
+def pytest_configure():
+    """A run in the background inherits these as ignored, and so would every program that a test signals."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

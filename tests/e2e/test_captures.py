@@ -167,7 +167,7 @@ def test_a_file_is_followed_as_pg_recvlogical_writes_and_rotates_it(db, plugin, 
             wait_until(lambda: len(of_type(reader.events(), "commit")) == number, reader.stderr)
     assert ids(reader.events()) == [1, 2, 3] and "replaced" in reader.stderr()
     path.write_bytes(b"")
-    assert reader.process.wait() == 1 and "truncated" in reader.stderr()
+    assert reader.process.wait(60) == 1 and "truncated" in reader.stderr()
 
 
 @each_text
@@ -177,7 +177,7 @@ def test_a_pipe_is_read_as_it_fills_wherever_it_pauses(background, samples, kind
         reader.process.stdin.write(bytes([byte]))
     reader.wait_for_changes(5)
     reader.process.stdin.close()
-    assert reader.process.wait() == 0 and reader.events() == dump("-", input=samples[kind])
+    assert reader.process.wait(60) == 0 and reader.events() == dump("-", input=samples[kind])
 
 
 @each_text

@@ -8,6 +8,7 @@ import pytest
 
 from program import BINARY, run, wait_until
 from tables import COMMANDS, ROOT, options_of
+from terminal import Terminal
 
 SCRIPTS = ROOT / "docs/completions"
 
@@ -23,7 +24,7 @@ def test_help_lists_every_command():
 
 
 @pytest.fixture(params=["bash", "zsh", "fish"])
-def shell(request, viewer, tmp_path):
+def shell(request, tmp_path):
     script = shlex.quote(str(SCRIPTS / f"cdcscope.{request.param}"))
     (tmp_path / "_cdcscope").write_text((SCRIPTS / "cdcscope.zsh").read_text())
     # With that folder, fish does not start to make completions from every manual page.
@@ -36,7 +37,8 @@ def shell(request, viewer, tmp_path):
     }[request.param]
     env = {"PATH": os.path.dirname(BINARY) + ":" + os.environ["PATH"], "HOME": str(tmp_path),
            "XDG_DATA_HOME": str(tmp_path), "XDG_CONFIG_HOME": str(tmp_path)}
-    terminal = viewer(command=f"cd; PS1=start'ed> ' {start} #", env=env, width=250, height=80)
+    terminal = Terminal([], command=f"cd; PS1=start'ed> ' {start} #", env=env, width=250, height=80)
+    request.addfinalizer(terminal.close)
     terminal.wait_for("> " if request.param == "fish" else "started>")
     terminal.enter(load)
     terminal.wait_for("ready>")

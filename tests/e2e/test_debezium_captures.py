@@ -146,7 +146,7 @@ def kafka(tmp_path):
         yield wait_until(lambda: re.search(r"replaced with (127\.0\.0\.1:\d+)", log.read_text()), log.read_text)[1]
     finally:
         cluster.kill()
-        cluster.wait()
+        cluster.wait(60)
 
 
 def produce(broker, *messages):
@@ -170,8 +170,8 @@ def test_kcat_feeds_a_live_stream_and_commits_no_offset(kafka, background, tmp_p
         wait_until(lambda: "late" in reader.output.read_text(), reader.stderr)
     finally:
         consumer.terminate()
-        consumer.wait()
-    assert reader.process.wait() == 0 and reader.stderr() == ""
+        consumer.wait(60)
+    assert reader.process.wait(60) == 0 and reader.stderr() == ""
     assert re.findall(r"INSERT|UPDATE|DELETE|UNDECODABLE", reader.output.read_text()) == [
         "INSERT", "UPDATE", "DELETE", "INSERT"]
     requests = (tmp_path / "cluster.log").read_text()

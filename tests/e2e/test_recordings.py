@@ -121,7 +121,7 @@ def test_a_recorder_that_is_ended_has_kept_what_was_whole(db, tmp_path, backgrou
     wait_until(lambda: frames_in(path) == 6, recorder.stderr)
     assert ids(dump(path)) == [1, 2]
     recorder.process.send_signal(ending)
-    recorder.process.wait()
+    recorder.process.wait(60)
     assert dump(path) == dump(*source)
 
 
