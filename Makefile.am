@@ -390,8 +390,10 @@ libcdcscope_a_SOURCES = \
 	src/ops/doctor.c \
 	src/ops/doctor.h \
 	src/ops/doctor_changelog.c \
+	src/ops/doctor_check.c \
 	src/ops/doctor_private.h \
 	src/ops/doctor_server.c \
+	src/ops/doctor_subscriber.c \
 	src/ops/doctor_tables.c \
 	src/ops/dump.c \
 	src/ops/dump.h \

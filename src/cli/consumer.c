@@ -112,6 +112,7 @@ static bool follow_subscription(Arguments *arguments, const char *name, Error *e
           subscription_find(&source->connection, name, &subscription, error)))
         return false;
     /* The flags and any typed password were the subscriber's. */
+    source->subscriber = source->connection;
     source->connection =
         (ConnectionOptions){.database = arguments_keep(arguments, subscription.publisher)};
     arguments->never_prompt = !may_prompt;

@@ -34,6 +34,11 @@ ExitStatus run_schema(Arguments *arguments, Error *error)
                          : NULL;
     if (!source)
         return STATUS_FAILED;
+    const char *advice = source->info.is_archive ? ""
+                         : source->info.engine == ENGINE_POSTGRES
+                             ? "; \"cdcscope doctor --subscription\" compares a subscriber's "
+                               "tables with the publisher's"
+                             : "; \"cdcscope doctor\" compares the triggers with the tables";
     Observer observer = console_observer();
     Exporter exporter = {.info = &source->info};
     Walk walk = walk_start(source, (StreamOptions){0}, &observer);
@@ -56,6 +61,7 @@ ExitStatus run_schema(Arguments *arguments, Error *error)
     bool done = walk_finish(&walk, error);
     if (done && count == 0)
         console_notice("no schema change shows in what is pending; one shows only between two "
-                       "changes to its table");
+                       "changes to its table%s",
+                       advice);
     return status_of(done);
 }

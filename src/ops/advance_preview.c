@@ -53,9 +53,16 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
         report_add(report, TONE_WARNING,
                    "This is a two_phase slot: the rows of a transaction prepared before the target "
                    "are lost unseen.");
-    report_add(report, TONE_NOTE,
-               "A consumer that stores its own offset, such as Debezium, may object to a slot that "
-               "has moved past it.");
+    bool is_subscribed = plan->source->options.subscription;
+    if (plan->tally.changes && (is_subscribed || info->publications.count))
+        report_add(report, is_subscribed ? TONE_WARNING : TONE_NOTE,
+                   "A subscriber's tables would differ from these for good. \"cdcscope explain\" "
+                   "gets one past an error and keeps the innocent rows.");
+    if (!is_subscribed)
+        report_add(
+            report, TONE_NOTE,
+            "A consumer that stores its own offset, such as Debezium, may object to a slot that "
+            "has moved past it.");
 }
 
 void advance_plan_describe(const AdvancePlan *plan, Report *report)

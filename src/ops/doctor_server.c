@@ -284,7 +284,9 @@ bool doctor_examine_server(Doctor *doctor)
                                                      doctor->error)};
     bool examined = visit.connection && check_settings(&visit) && check_slot(&visit) &&
                     check_publications(&visit) && check_backlog(&visit) &&
-                    doctor_examine_tables(doctor, visit.connection, &visit.publications);
+                    doctor_examine_tables(doctor, visit.connection, &visit.publications) &&
+                    (!doctor->options->subscription ||
+                     doctor_examine_subscriber(doctor, visit.connection, &visit.publications));
     connection_close(visit.connection);
     slot_list_free(&visit.list);
     string_list_free(&visit.publications);

@@ -17,15 +17,6 @@ static const char common_tables[] =
     " covered AS (SELECT p.*, coalesce(tree.relid, p.relid) AS member FROM published p LEFT JOIN "
     "pg_partition_tree(p.relid) tree ON true)";
 
-/* A query gives a schema, a table, a publication and a detail. In the texts $t stands for the
- * table, $p for the publication and $d for the detail. */
-typedef struct TableCheck {
-    const char *query;
-    const char *problem;
-    const char *reason;
-    const char *cure;
-} TableCheck;
-
 static const TableCheck checks[] = {
     {"SELECT DISTINCT '', '', pubname, concat_ws(', ', CASE WHEN NOT i THEN 'INSERT' END, CASE "
      "WHEN NOT u THEN 'UPDATE' END, CASE WHEN NOT d THEN 'DELETE' END, CASE WHEN NOT t THEN "
@@ -33,30 +24,30 @@ static const TableCheck checks[] = {
      " FROM (SELECT pubname, bool_or(pubinsert) OVER w i, bool_or(pubupdate) OVER w u, "
      "bool_or(pubdelete) OVER w d, bool_or(pubtruncate) OVER w t FROM published WINDOW w AS "
      "(PARTITION BY relid)) o WHERE NOT (i AND u AND d AND t)",
-     "Publication $p leaves out $d.",
+     "Publication $n leaves out $d.",
      "The consumer never hears of those. Before you publish updates and deletes, give each table a "
      "replica identity.",
-     "ALTER PUBLICATION $p SET (publish = 'insert, update, delete, truncate');"},
+     "ALTER PUBLICATION $n SET (publish = 'insert, update, delete, truncate');"},
     {"SELECT nspname, relname, pubname, rowfilter FROM published WHERE rowfilter IS NOT NULL AND "
      "relid NOT IN (SELECT relid FROM published WHERE rowfilter IS NULL)",
-     "Publication $p has only the rows of $t where $d.",
+     "Publication $n has only the rows of $t where $d.",
      "An update that takes a row out of the filter arrives as a delete. To publish every row and "
      "column from now on:",
-     "BEGIN; ALTER PUBLICATION $p DROP TABLE $t; ALTER PUBLICATION $p ADD TABLE $t; COMMIT;"},
+     "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
     {"SELECT nspname, relname, pubname, string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
      "FROM published p JOIN pg_publication_rel r ON (prpubid, prrelid) = (p.oid, relid)"
      " JOIN pg_attribute ON attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated "
      "= '' WHERE jsonb_typeof(to_jsonb(r)->'prattrs') = 'array' AND NOT to_jsonb(r)->'prattrs' @> "
      "to_jsonb(attnum) GROUP BY 1, 2, 3",
-     "Publication $p leaves out columns of $t: $d.", "To publish every row and column from now on:",
-     "BEGIN; ALTER PUBLICATION $p DROP TABLE $t; ALTER PUBLICATION $p ADD TABLE $t; COMMIT;"},
+     "Publication $n leaves out columns of $t: $d.", "To publish every row and column from now on:",
+     "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
     {"SELECT root.nspname, root.relname, pubname, min(p.relname::text) FROM published p JOIN "
      "tables root ON root.oid = pg_partition_root(relid) WHERE p.relispartition AND NOT pubviaroot"
      " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE (prpubid, prrelid) = (p.oid, relid)) "
      "GROUP BY 1, 2, 3",
-     "Publication $p sends the changes of $t under the names of its partitions, such as $d.",
+     "Publication $n sends the changes of $t under the names of its partitions, such as $d.",
      "A consumer that waits for the table's own name gets nothing. To send them under that name:",
-     "ALTER PUBLICATION $p SET (publish_via_partition_root = true);"},
+     "ALTER PUBLICATION $n SET (publish_via_partition_root = true);"},
     {"SELECT DISTINCT t.nspname, t.relname, '', '' FROM covered JOIN tables t ON t.oid = member "
      "WHERE (pubupdate OR pubdelete) AND relkind = 'r' AND relreplident <> 'f'"
      " AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indimmediate AND "
@@ -71,77 +62,19 @@ static const TableCheck checks[] = {
      "Its changes are not in the WAL, so no slot has them. This rewrites the table under an "
      "exclusive lock, and does not send the rows that exist:",
      "ALTER TABLE $t SET LOGGED;"},
+    {"SELECT DISTINCT nspname, relname, pubname FROM covered WHERE member <> relid",
+     "Publication $n sends the changes of the partitions of $t under that name, not their own."},
 };
-
-static char *fill_in(const char *text, const PGresult *result, int row)
-{
-    Buffer out = {0};
-    for (; *text; text++)
-        if (*text != '$')
-            buffer_add_char(&out, *text);
-        else if (*++text == 't')
-            sql_add_table(&out, slice_of(cell_text(result, row, 0)),
-                          slice_of(cell_text(result, row, 1)));
-        else if (*text == 'p')
-            sql_add_name(&out, slice_of(cell_text(result, row, 2)));
-        else
-            buffer_add(&out, PQgetvalue(result, row, 3));
-    return buffer_take(&out);
-}
-
-static PGresult *ask(Doctor *doctor, Connection *connection, const StringList *publications,
-                     const char *query)
-{
-    char *names = publications_as_array(publications);
-    PGresult *result = connection_query(
-        connection, doctor->error, "WITH chosen AS (SELECT unnest(%s)), %s %s ORDER BY 1, 2, 3",
-        names, common_tables, query);
-    free(names);
-    return result;
-}
 
 static bool run_check(Doctor *doctor, Connection *connection, const StringList *publications,
                       const TableCheck *check)
 {
-    PGresult *result = ask(doctor, connection, publications, check->query);
-    if (!result)
-        return false;
-    StringList cures = {0};
-    for (int row = 0; row < PQntuples(result); row++) {
-        char *problem = fill_in(check->problem, result, row);
-        char *cure = fill_in(check->cure, result, row);
-        doctor_find(doctor, "%s", problem);
-        free(problem);
-        if (string_list_has(&cures, cure))
-            free(cure);
-        else
-            string_list_add(&cures, cure);
-    }
-    if (cures.count)
-        report_add(doctor->report, TONE_TEXT, "%s", check->reason);
-    for (size_t i = 0; i < cures.count; i++)
-        report_add_code(doctor->report, cures.items[i]);
-    string_list_free(&cures);
-    PQclear(result);
-    return true;
-}
-
-static bool note_roots(Doctor *doctor, Connection *connection, const StringList *publications)
-{
-    PGresult *result =
-        ask(doctor, connection, publications,
-            "SELECT DISTINCT nspname, relname, pubname FROM covered WHERE member <> relid");
-    if (!result)
-        return false;
-    for (int row = 0; row < PQntuples(result); row++) {
-        char *note = fill_in("Publication $p sends the changes of the partitions of $t under that "
-                             "name, not their own.",
-                             result, row);
-        report_add(&doctor->notes, TONE_NOTE, "%s", note);
-        free(note);
-    }
-    PQclear(result);
-    return true;
+    char *names = publications_as_array(publications);
+    char *tables = xformat("chosen AS (SELECT unnest(%s)), %s", names, common_tables);
+    bool checked = doctor_check(doctor, connection, tables, check);
+    free(tables);
+    free(names);
+    return checked;
 }
 
 bool doctor_examine_tables(Doctor *doctor, Connection *connection, const StringList *publications)
@@ -149,7 +82,7 @@ bool doctor_examine_tables(Doctor *doctor, Connection *connection, const StringL
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         if (!run_check(doctor, connection, publications, &checks[i]))
             return false;
-    return note_roots(doctor, connection, publications);
+    return true;
 }
 
 /* Adds the table as a row of VALUES, unless a connector's lists leave it out on purpose. */
@@ -197,7 +130,7 @@ bool doctor_find_unpublished(Doctor *doctor, Connection *connection, const Strin
                       "Once it is added, UPDATE and DELETE on it need a replica identity. Only "
                       "later changes are sent, so a subscriber needs ALTER "
                       "SUBSCRIPTION ... REFRESH PUBLICATION, and other consumers a snapshot of it.",
-                      "ALTER PUBLICATION $p ADD TABLE $t;"});
+                      "ALTER PUBLICATION $n ADD TABLE $t;"});
     free(query);
     buffer_free(&rows);
     return checked;

@@ -89,8 +89,9 @@ static void describe_lossless_way(Incident *incident, const char *subscription, 
     } else {
         report_add(report, TONE_HEADING, "1. Lose nothing from the publisher: remove the cause");
         report_add(report, TONE_TEXT,
-                   "The error does not single out a row. Correct what it names on the subscriber, "
-                   "and the whole transaction applies at the next try:");
+                   "The error does not single out a row. Correct what it names on the subscriber; "
+                   "for a missing table or column, \"cdcscope doctor --subscription\" prints the "
+                   "cure. The whole transaction then applies at the next try:");
     }
     repair_add_removal(incident, subscription, &sql);
     report_add_code(report, buffer_string(&sql));

@@ -148,8 +148,8 @@ bool incident_trace(const SourceOptions *options, const char *log_text, Observer
     SubscriberError *logged = &incident->logged;
     if (!subscriber_error_parse(slice_of(log_text), logged)) {
         error_set(error, ERROR_FAILED, "found no subscriber's error in the text");
-        error_detail(error, "A subscriber of version 14 names no transaction, so only a duplicate "
-                            "key can be traced.");
+        error_detail(error, "It must name a transaction, as subscribers do from version 15 on, or "
+                            "a duplicate key.");
         error_hint(error,
                    "Give the ERROR, DETAIL and CONTEXT lines from the subscriber's log, in "
                    "English. The last ends like \"in transaction 755, finished at 0/17BAAD0\".");

@@ -23,6 +23,7 @@ typedef struct SourceOptions {
     const char *usual_publication; /* for a pgoutput slot, unless `publications` is set */
     const char *table_filter;      /* the tables that it wants, in the filter language */
     const char *subscription;
+    ConnectionOptions subscriber; /* with `subscription` */
 
     const char *path; /* "-" is standard input */
     const char *changelog;

@@ -226,3 +226,42 @@ def test_attaching_through_a_subscription(pair):
     assert "My sub" in run("dump", *pair.subscription[:3], "other", status=1).stderr
     assert "superuser" in run("dump", *pair.subscription, "-d", pair.subscriber.conninfo + " user=visitor",
                               status=1).stderr
+
+
+def test_the_doctor_cures_a_subscriber_that_a_migration_stopped(pair):
+    pair.publisher.sql("INSERT INTO customers VALUES (1, 'old@x')")
+    pair.wait_for_customer(1)
+    pair.publisher.sql("ALTER TABLE customers ADD \"Tier\" text NOT NULL DEFAULT 'it''s'",
+                       "ALTER TABLE orders ALTER customer TYPE bigint", "INSERT INTO customers VALUES (2, 'new@x', 'b')")
+    pair.log(error="missing replicated column")
+    report = run("doctor", *pair.subscription, status=3).stdout
+    assert '"public"."customers" lacks column "Tier"' in report and "1 problem found" in report
+    assert '"customer" of "public"."orders" is bigint on the publisher and integer on the subscriber' in report
+    assert pair.paste("".join(re.findall("(?m)^    .*\n", report))) == ""
+    pair.wait_for_customer(2)
+    assert pair.differences() == (set(), set())
+    run("doctor", *pair.subscription)
+
+
+def test_the_doctor_finds_a_table_that_the_subscriber_lacks_or_ignores(pair):
+    table = "CREATE TABLE stock (id integer PRIMARY KEY)"
+    pair.publisher.sql(table)
+    assert "the subscriber has no such table" in run("doctor", *pair.subscription, status=3).stdout
+    pair.subscriber.sql(table)
+    pair.publisher.sql("INSERT INTO stock VALUES (1)", "INSERT INTO customers VALUES (1, 'a')")
+    pair.wait_for_customer(1)
+    assert pair.subscriber.sql("TABLE stock") == []
+    report = run("doctor", *pair.subscription, status=3).stdout
+    assert "the subscription does not know of it" in report
+    assert pair.paste("".join(re.findall("(?m)^    .*\n", report))) == ""
+    wait_until(lambda: pair.subscriber.value("SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel"))
+    assert pair.subscriber.sql("TABLE stock") == [(1,)]
+    run("doctor", *pair.subscription)
+
+
+def test_an_advance_past_a_subscriber_points_to_explain(pair):
+    pair.subscriber.sql('ALTER SUBSCRIPTION "My sub" DISABLE')
+    wait_until(lambda: not pair.publisher.sql("SELECT FROM pg_replication_slots WHERE active"))
+    pair.publisher.sql("INSERT INTO customers VALUES (1, 'a')")
+    preview = run("advance", *pair.subscription, "--all", "--dry-run").stdout
+    assert "cdcscope explain" in preview and "Debezium" not in preview
