@@ -161,6 +161,15 @@ static void add_alter_column(SchemaImpact *impact, const Relation *table,
     string_list_add(&impact->statements, buffer_take(&sql));
 }
 
+/* Beside an added column, a dropped one may have been renamed and retyped, and holds its values. */
+static bool is_doubtful_drop(const SchemaDiff *diff, const SchemaChange *change)
+{
+    for (size_t i = 0; change->kind == SCHEMA_DROP_COLUMN && i < diff->changes.count; i++)
+        if (diff->changes.items[i].kind == SCHEMA_ADD_COLUMN)
+            return true;
+    return false;
+}
+
 static const char *registry_word(const Effect *effect)
 {
     static const char *const words[] = {"breaking", "backward", "forward", "both"};
@@ -193,7 +202,7 @@ SchemaImpact schema_impact(const SchemaDiff *diff)
             change->kind == SCHEMA_ADD_COLUMN || change->kind == SCHEMA_ALTER_TYPE;
         if (change->kind == SCHEMA_RENAME_TABLE)
             add_rename_table(&impact, diff->old_relation, diff->new_relation);
-        else if (change->kind != SCHEMA_REPLICA_IDENTITY)
+        else if (change->kind != SCHEMA_REPLICA_IDENTITY && !is_doubtful_drop(diff, change))
             add_alter_column(&impact, diff->new_relation, change);
     }
     impact.subscriber = (Verdict){subscriber_words[all.subscriber], all.subscriber_reason};
@@ -230,17 +239,25 @@ void schema_impact_describe(const SchemaDiff *diff, Engine engine, Report *repor
                    impact.subscriber.reason, impact.statements.count ? " To match:" : "");
         for (size_t i = 0; i < impact.statements.count; i++)
             report_add_code(report, impact.statements.items[i]);
+        for (size_t i = 0; i < diff->changes.count; i++)
+            if (is_doubtful_drop(diff, &diff->changes.items[i]))
+                report_add(report, TONE_WARNING,
+                           "That does not drop \"%.*s\", which may have been renamed with a new "
+                           "type. If so, use RENAME COLUMN and ALTER COLUMN ... TYPE in place of "
+                           "ADD COLUMN, or old rows lose its values.",
+                           SLICE_ARGS(diff->changes.items[i].old_column->name));
     }
     report_add(report, TONE_TEXT, "Schema registry: %s: %s.", impact.registry.word,
                impact.registry.reason);
     if (impact.may_hide_rows)
         report_add(report, TONE_WARNING,
                    "A rewrite or a new default sends no rows, so old rows in a copy can be "
-                   "silently wrong. To resync: %s",
+                   "silently wrong. %s",
                    engine == ENGINE_POSTGRES
-                       ? "drop the table from the publication, REFRESH PUBLICATION, TRUNCATE it on "
+                       ? "Give a new column the publisher's default, or resync: drop the table "
+                         "from the publication, REFRESH PUBLICATION, TRUNCATE it on "
                          "the subscriber, add it back and refresh again."
-                       : "take a new snapshot.");
+                       : "To resync, take a new snapshot.");
     describe_caveats(diff, report);
     schema_impact_free(&impact);
 }
