@@ -4,6 +4,7 @@
 #define CDCSCOPE_MODEL_FILTER_H
 
 #include "base/error.h"
+#include "model/relation_set.h"
 #include "model/transaction.h"
 
 typedef struct Filter Filter;
@@ -24,6 +25,8 @@ Match filter_prejudge(Filter *filter, const Transaction *transaction, const Even
 Match filter_judge(Filter *filter, const Transaction *transaction, const Event *event);
 /* Whether any change to this relation could match. */
 bool filter_admits_relation(Filter *filter, const Relation *relation);
+/* The first column that the filter names and none of the relations has, or an empty slice. */
+Slice filter_unknown_column(Filter *filter, RelationSet *relations);
 /* Whether only events that name a table can match. */
 bool filter_needs_table(const Filter *filter);
 bool filter_needs_recall(const Filter *filter);

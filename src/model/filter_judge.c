@@ -231,6 +231,23 @@ bool filter_admits_relation(Filter *filter, const Relation *relation)
     return true;
 }
 
+Slice filter_unknown_column(Filter *filter, RelationSet *relations)
+{
+    for (size_t i = 0; i < filter->terms.count; i++) {
+        const Term *term = &filter->terms.items[i];
+        bool lists_columns = term->kind == TERM_CHANGED;
+        for (size_t j = 0; j < (lists_columns ? term->operands.count : 1); j++) {
+            Slice name = lists_columns ? term->operands.items[j].text : term->column;
+            bool is_known = !name.length;
+            for (uint32_t id = relation_set_count(relations); id && !is_known; id--)
+                is_known = find_column(relation_set_get(relations, id), name) >= 0;
+            if (!is_known)
+                return name;
+        }
+    }
+    return (Slice){0};
+}
+
 bool filter_needs_table(const Filter *filter)
 {
     for (size_t i = 0; i < filter->terms.count; i++)

@@ -16,6 +16,9 @@ static void advise_own_triggers(Doctor *doctor, const StringList *tables)
         "What was not logged cannot be recovered. To log it from now on, run \"cdcscope track\"%s",
         script ? ", or this:" : ".");
     report_add_code(doctor->report, script);
+    /* The script can be pages long, and this stays in sight below it. */
+    report_add(&doctor->notes, TONE_NOTE,
+               "In short, \"cdcscope track\" on this file renews the triggers.");
     free(script);
     error_clear(&error);
 }

@@ -211,14 +211,14 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
                    "\"left\" is the room under max_slot_wal_keep_size: a time at the growth seen, "
                    "else a size.");
     }
-    for (size_t i = 0; i < count; i++)
-        advise(&slots[i], report);
     if (has_idle) {
         report_gap(report);
         report_add(report, TONE_NOTE,
                    "A consumer that keeps failing looks absent too. Before you drop a slot, see "
                    "its backlog.");
     }
+    for (size_t i = 0; i < count; i++)
+        advise(&slots[i], report);
     return true;
 }
 

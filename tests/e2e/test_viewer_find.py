@@ -149,3 +149,22 @@ def test_neither_copying_nor_quitting_cuts_a_file_short(db, viewer, tmp_path):
     screen.type(f"w{tmp_path / 'all.json'}\ryq")
     screen.wait_for("status=0")
     assert (tmp_path / "all.json").read_text().count('"op"') == 50_000
+
+
+def test_a_filter_that_shows_nothing_says_why(db, viewer):
+    db.sql(ITEMS, "INSERT INTO items VALUES (1, 'old')")
+    source = db.slot()
+    db.sql("UPDATE items SET note = 'new'")
+    screen = viewer(*source)
+    screen.wait_for("UPDATE public.items")
+    screen.ask("f", "changed:note")
+    assert "No table" not in screen.wait_for("Nothing matches", "1 not judged", "Leave out changed:")
+    screen.ask("f", "ID=1 changed:note,nite")
+    screen.wait_for('No table in the stream has a column "nite"')
+
+
+def test_a_filter_selects_a_change_so_that_h_works_at_once(screen):
+    screen.ask("f", "id=100")
+    screen.wait_for_selected("INSERT")
+    screen.press("h")
+    screen.wait_for("History of public.items · id=100")

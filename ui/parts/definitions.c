@@ -28,11 +28,11 @@ static char *describe_column(const Column *column, const Column *other)
 {
     if (!column)
         return NULL;
+    bool is_renamed = other && !slice_equal(column->name, other->name);
     if (!column->type.length)
-        return slice_dup(column->name);
-    return other && !slice_equal(column->name, other->name)
-               ? xformat("%.*s %.*s", SLICE_ARGS(column->name), SLICE_ARGS(column->type))
-               : slice_dup(column->type);
+        return is_renamed ? slice_dup(column->name) : xstrdup("(type unknown)");
+    return is_renamed ? xformat("%.*s %.*s", SLICE_ARGS(column->name), SLICE_ARGS(column->type))
+                      : slice_dup(column->type);
 }
 
 static void add_table_changes(Sides *sides, const SchemaDiff *diff)

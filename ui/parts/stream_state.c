@@ -20,6 +20,31 @@ void stream_state_draw_filter(App *app, const Matches *matches, Rect *area)
     line_add_line(&line, &counts);
     line_free(&counts);
     screen_put(&app->screen, rect_take_top(area, 1), 0, &line, BACKDROP_NONE);
+    if (!progress.unjudged)
+        return;
+    line = line_start(area->width);
+    line_add(&line, STYLE_QUIET,
+             " Not judged: the old value is unknown. Leave out changed: to see those rows.");
+    screen_put(&app->screen, rect_take_top(area, 1), 0, &line, BACKDROP_NONE);
+}
+
+static void describe_no_match(const App *app, Report *report)
+{
+    report_add(report, TONE_TEXT, "Nothing matches%s. f changes the filter, and Esc clears it.",
+               attachment_is_loading(&app->attachment) ? " so far" : "");
+    Error error = {0};
+    Filter *filter = filter_parse(app->options.filter, NULL, &error);
+    Slice column =
+        filter ? filter_unknown_column(filter, store_relations(app->attachment.store)) : (Slice){0};
+    if (column.length)
+        report_add(report, TONE_WARNING, "No table in the stream has a column \"%.*s\".",
+                   SLICE_ARGS(column));
+    report_gap(report);
+    report_add(report, TONE_NOTE,
+               "A bare word is looked for in values. Name a table and its columns as in "
+               "table:products id=7 changed:price");
+    filter_free(filter);
+    error_clear(&error);
 }
 
 static void describe_idle(const App *app, Report *report)
@@ -52,9 +77,7 @@ void stream_state_draw_empty(App *app, bool is_filtering, Rect area)
     Report *report = &prose.report;
     if (attachment->extent.end > attachment->extent.first && app->options.filter) {
         if (!is_filtering)
-            report_add(report, TONE_TEXT,
-                       "Nothing matches%s. f changes the filter, and Esc clears it.",
-                       attachment_is_loading(attachment) ? " so far" : "");
+            describe_no_match(app, report);
     } else if (attachment->status.error.message) {
         header_describe_trouble(attachment, report);
     } else if (attachment->status.source.activity) {

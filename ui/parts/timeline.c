@@ -45,6 +45,16 @@ bool timeline_refresh(Timeline *timeline, int64_t deadline, bool follows)
     return is_filtered;
 }
 
+void timeline_prefer_change(Timeline *timeline)
+{
+    Row row;
+    if (!timeline_selection(timeline, &row) || row.is_folded)
+        return;
+    if ((row.kind == EVENT_BEGIN && outline_next(&timeline->outline, &row)) ||
+        (row.kind == EVENT_COMMIT && outline_previous(&timeline->outline, &row)))
+        timeline->selected = row.place;
+}
+
 static int step(Timeline *timeline, Row *row, int rows)
 {
     int taken = 0;

@@ -30,6 +30,8 @@ typedef struct Timeline {
 Timeline timeline_create(const Attachment *attachment);
 /* As outline_refresh(). With `follows`, it selects the newest change. */
 bool timeline_refresh(Timeline *timeline, int64_t deadline, bool follows);
+/* Moves from a BEGIN or a COMMIT to the event beside it. */
+void timeline_prefer_change(Timeline *timeline);
 /* False if there are no rows. */
 bool timeline_selection(Timeline *timeline, Row *row);
 /* Selects the place, unfolding and scrolling as needed. */

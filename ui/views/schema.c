@@ -101,8 +101,14 @@ static void add_summary(Line *line, const SchemaView *self, Entry entry)
     schema_diff_add_summary(&summary, &diff);
     if (!version_of(self, entry))
         line_add(line, diff.changes.count ? STYLE_WARNING : STYLE_QUIET,
-                 diff.changes.count ? "no row has shown this yet: " : "the catalog has the same");
+                 diff.changes.count ? "no row has shown this yet: "
+                                    : "the catalog has the same columns");
     line_add_data(line, STYLE_PLAIN, buffer_slice(&summary));
+    if (diff.changes.count && self->view.app->attachment.info->engine == ENGINE_POSTGRES) {
+        SchemaImpact impact = schema_impact(&diff);
+        line_add(line, STYLE_QUIET, " · a subscriber %s", impact.subscriber.word);
+        schema_impact_free(&impact);
+    }
     buffer_free(&summary);
     schema_diff_free(&diff);
 }
@@ -179,6 +185,12 @@ static void show_comparison(SchemaView *self)
     definitions_add(sides, has_two ? relation_of(self, older) : NULL, relation_of(self, newer));
     if (has_two)
         add_verdicts(self, older, newer);
+    else
+        report_add(&sides->notes.report, TONE_NOTE,
+                   "A change before this version does not show in the stream.%s",
+                   self->view.app->options.source.subscription
+                       ? " D compares the subscriber's tables with the publisher's."
+                       : "");
 }
 
 static void draw(View *view, Rect area)

@@ -71,8 +71,10 @@ static bool work(View *view, int64_t deadline)
     bool is_filtered = timeline_refresh(timeline, deadline, app->options.follows);
     if (generation != timeline->outline.cursor->extent.generation)
         seek_clear(&self->seek);
-    if (is_filtered)
+    if (is_filtered && self->filtering_since) {
         self->filtering_since = 0;
+        timeline_prefer_change(timeline);
+    }
     if (self->seek.kind != SEEK_NONE && (is_filtered || self->seek.kind == SEEK_CHANGE) &&
         seek_continue(&self->seek, &timeline->outline, deadline))
         finish_seek(self);

@@ -2,6 +2,7 @@
 #include "source/sqlite/changelog_private.h"
 
 #include "model/schema_diff.h"
+#include "source/sqlite/triggers.h"
 
 bool changelog_describe(ChangelogSource *self, Arena *arena, Slice name, Relation **relation,
                         Error *error)
@@ -75,9 +76,12 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, cha
     char *columns = string_list_join(&missing.columns, ", ");
     char *operations = string_list_join(&missing.operations, " or ");
     if (!*warning && missing.columns.count)
-        *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged; "
-                           "\"cdcscope doctor\" has the cure",
-                           table->relation->name.data, columns);
+        *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged, or "
+                           "only under an old name; %s",
+                           table->relation->name.data, columns,
+                           sqlite3_stricmp(self->layout.changelog, OWN_CHANGELOG) == 0
+                               ? "\"cdcscope track\" renews them"
+                               : "\"cdcscope doctor\" has the cure");
     else if (!*warning && missing.operations.count == TRIGGER_OPERATIONS)
         *warning = xformat("table \"%s\" has lost its triggers, so its changes are not logged",
                            table->relation->name.data);
