@@ -232,7 +232,8 @@ def test_the_doctor_cures_a_subscriber_that_a_migration_stopped(pair):
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'old@x')")
     pair.wait_for_customer(1)
     pair.publisher.sql("ALTER TABLE customers ADD \"Tier\" text NOT NULL DEFAULT 'it''s'",
-                       "ALTER TABLE orders ALTER customer TYPE bigint", "INSERT INTO customers VALUES (2, 'new@x', 'b')")
+                       "ALTER TABLE orders ALTER customer TYPE bigint",
+                       "INSERT INTO customers VALUES (2, 'new@x', 'b')")
     pair.log(error="missing replicated column")
     report = run("doctor", *pair.subscription, status=3).stdout
     assert '"public"."customers" lacks column "Tier"' in report and "1 problem found" in report

@@ -68,12 +68,12 @@ void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const L
                       Wakeup *done)
 {
     live_catalog_free(catalog);
-    *catalog = (LiveCatalog){.source = *source,
-                             .tables = xcalloc(lineage->tables.count, sizeof(LiveTable)),
-                             .count = lineage->tables.count};
-    for (size_t i = 0; i < catalog->count; i++)
+    size_t count = lineage->tables.count;
+    LiveTable *tables = xcalloc(count, sizeof *tables);
+    for (size_t i = 0; i < count; i++)
         if (lineage->tables.items[i].versions.count)
-            catalog->tables[i].seen = ARRAY_LAST(lineage->tables.items[i].versions).relation;
+            tables[i].seen = ARRAY_LAST(lineage->tables.items[i].versions).relation;
+    *catalog = (LiveCatalog){.source = *source, .tables = tables, .count = count};
     errand_start(&catalog->errand, describe_tables, done);
 }
 
