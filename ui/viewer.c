@@ -12,6 +12,7 @@ enum {
     WORK_SLICE_MS = 8,
     LIVE_FRAME_MS = 16,
     BUSY_FRAME_MS = 80,
+    FLOOD_CHANGES_PER_SECOND = 5000,
     RATE_DECAY_MS = 1000,
     MAX_NOTICES = 1000
 };
@@ -66,13 +67,22 @@ static bool work(App *app)
     return has_more;
 }
 
+/* Nobody can read a flood, and drawing it takes more CPU than receiving it. */
+static int frame_interval_ms(const Attachment *attachment)
+{
+    bool is_loading = attachment_is_loading(attachment) && attachment->extent.changes;
+    return is_loading || attachment->rate >= FLOOD_CHANGES_PER_SECOND ? BUSY_FRAME_MS
+                                                                      : LIVE_FRAME_MS;
+}
+
 /* The stream's news is left unheard until the next frame is due, which caps the frame rate. */
 static int sleep_until_needed(App *app, Terminal *terminal, bool has_more, int64_t next_frame)
 {
     int64_t now = clock_ms();
     Wakeup *news = app->attachment.stream ? stream_news(app->attachment.stream) : NULL;
     int64_t timeout = has_more ? 0 : app->wake_at ? MAX(app->wake_at - now, 0) : -1;
-    if (now < next_frame && wakeup_is_raised(news)) {
+    bool expects_news = wakeup_is_raised(news) || app->attachment.rate >= 1000 / LIVE_FRAME_MS;
+    if (now < next_frame && expects_news) {
         timeout = timeout < 0 ? next_frame - now : MIN(timeout, next_frame - now);
         news = NULL;
     }
@@ -93,9 +103,8 @@ static int run_loop(App *app, Terminal *terminal)
             drawn_at = clock_ms();
         }
         was_busy = has_more;
-        bool is_loading = attachment_is_loading(&app->attachment) && app->attachment.extent.changes;
         int ending = sleep_until_needed(app, terminal, has_more || had_input,
-                                        drawn_at + (is_loading ? BUSY_FRAME_MS : LIVE_FRAME_MS));
+                                        drawn_at + frame_interval_ms(&app->attachment));
         if (ending)
             return ending;
         /* Each key meets the state that the one before it left, as if typed slowly. */

@@ -67,7 +67,7 @@ typedef struct SlotSource {
     bool has_position; /* status.read_upto is where to resume */
     bool in_transaction;
     bool past_backlog;
-    bool was_busy;
+    long nap_ns;
     Position backlog_end;
     int64_t backlog_deadline;
     bool walsender_waits;

@@ -8,8 +8,7 @@
 enum {
     STATUS_INTERVAL_MS = 1000,
     PROGRESS_INTERVAL_MS = 100,
-    BYTES_PER_READ = 256 << 10,
-    BUSY_NAP_NS = 100000
+    BYTES_PER_READ = 256 << 10
 };
 
 bool streaming_start(SlotSource *self, Error *error)
@@ -78,12 +77,26 @@ static bool stream_ended(Connection *connection, Error *error)
     return false;
 }
 
+/* The walsender sends each row by itself, and waking us for each would double its work. So rows are
+ * left to gather, though not for so long that they fill the socket. */
+static long nap_after(const SlotSource *self, size_t messages)
+{
+    enum {
+        BUSY_MESSAGES = 8,
+        FLOOD_MESSAGES = 64,
+        BUSY_NAP_NS = 100000,
+        LIVE_NAP_NS = 1000000
+    };
+    if (self->source.status.caught_up && messages > 0 && messages < FLOOD_MESSAGES)
+        return LIVE_NAP_NS;
+    return messages >= BUSY_MESSAGES ? BUSY_NAP_NS : 0;
+}
+
 static bool wait_for_more(SlotSource *self, Error *error)
 {
     Connection *connection = self->copy.connection;
-    /* The walsender sends each row by itself. Waking us for each would double its work. */
-    if (self->was_busy) {
-        nanosleep(&(struct timespec){.tv_nsec = BUSY_NAP_NS}, NULL);
+    if (self->nap_ns) {
+        nanosleep(&(struct timespec){.tv_nsec = self->nap_ns}, NULL);
         return PQconsumeInput(connection->handle) || connection_fail(connection, NULL, error);
     }
     int64_t left = MIN(self->next_status, self->next_check) - clock_ms();
@@ -93,14 +106,13 @@ static bool wait_for_more(SlotSource *self, Error *error)
 bool streaming_read(SlotSource *self, Error *error)
 {
     enum {
-        MAX_READ_MS = 5,
-        BUSY_MESSAGES = 8
+        MAX_READ_MS = 5
     };
     Connection *connection = self->copy.connection;
     size_t bytes = 0;
     int64_t deadline = clock_ms() + MAX_READ_MS;
     for (bool first = true;
-         first || (self->was_busy && bytes < BYTES_PER_READ && clock_ms() < deadline);
+         first || (self->nap_ns && bytes < BYTES_PER_READ && clock_ms() < deadline);
          first = false) {
         if (!streaming_keep_alive(self, error))
             return false;
@@ -124,7 +136,7 @@ bool streaming_read(SlotSource *self, Error *error)
                 return false;
             }
         }
-        self->was_busy = messages >= BUSY_MESSAGES;
+        self->nap_ns = nap_after(self, messages);
     }
     return true;
 }
