@@ -191,7 +191,7 @@ def test_an_error_that_names_no_row(pair):
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'a'), (6, 'b')")
     log = pair.log(error="small_id")
     if pair.subscriber.server.version < 15:  # whose log names no transaction
-        assert "version 14" in run("explain", *pair.subscription, input=log, status=1).stderr
+        assert "from version 15 on" in run("explain", *pair.subscription, input=log, status=1).stderr
         return
     report = run("explain", *pair.subscription, input=log).stdout
     assert "does not single out a row" in report and not re.search("(?m)^conflict", report)

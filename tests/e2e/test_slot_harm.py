@@ -185,7 +185,9 @@ def test_temporary_says_whom_it_waits_for_and_can_be_cancelled(db, background):
 
 def test_catch_up_makes_no_temporary_file_above_256_mb(new_server, background):
     db = new_server(log_temp_files=0, log_statement="all").create_database()
-    db.sql(ITEMS, "CREATE ROLE plain LOGIN REPLICATION", "ALTER TABLE items ALTER note SET COMPRESSION lz4")
+    db.sql(ITEMS, "CREATE ROLE plain LOGIN REPLICATION")
+    if db.value("SELECT 'lz4' = ANY(enumvals) FROM pg_settings WHERE name = 'default_toast_compression'"):
+        db.sql("ALTER TABLE items ALTER note SET COMPRESSION lz4")
     slot = db.slot()[2:]
     # Narrow rows let the calls grow, and then come 270 MB that take up little WAL.
     insert_backlog(db, 40, 1000)
