@@ -97,7 +97,7 @@ coverage:
 		FLAGS="CFLAGS='-O0 -g --coverage -fprofile-update=atomic'"
 	find build-coverage -name '*.gcda' -exec rm {} +
 	$(MAKE) $(AM_MAKEFLAGS) -C build-coverage check
-	cd build-coverage && gcovr -r source --exclude source/tests --print-summary --txt coverage.txt .
+	cd build-coverage && gcovr -r source --exclude source/tests --print-summary --txt coverage.txt src ui
 	@echo "Lines that never ran are listed in build-coverage/coverage.txt."
 
 fuzz:

@@ -141,13 +141,16 @@ static bool create_table(Fitting *fitting)
             buffer_add_quoted(&columns, relation->columns[i].name, '"');
             buffer_add(&columns, declared_type(fitting, &relation->columns[i]));
         }
-    bool created =
-        columns.length
-            ? database_run(fitting->database, fitting->error, "CREATE TABLE \"%w\" (%s)",
-                           fitting->table->name, buffer_string(&columns)) &&
-                  list_columns(fitting)
-            : FAIL(fitting->error, "table \"%s\" has no columns, which SQLite does not allow",
-                   fitting->table->name);
+    if (!columns.length) {
+        error_set(fitting->error, ERROR_FAILED, "the stream shows no column of table \"%s\"",
+                  fitting->table->name);
+        error_hint(fitting->error,
+                   "Give the table a primary key or REPLICA IDENTITY FULL. " RESNAPSHOT_HINT);
+        return false;
+    }
+    bool created = database_run(fitting->database, fitting->error, "CREATE TABLE \"%w\" (%s)",
+                                fitting->table->name, buffer_string(&columns)) &&
+                   list_columns(fitting);
     buffer_free(&columns);
     return created;
 }

@@ -1,6 +1,7 @@
 """Snapshots, and the replica that apply keeps."""
 
 import contextlib
+import json
 import random
 import shutil
 import sqlite3
@@ -149,6 +150,40 @@ def test_stops_before_what_it_cannot_apply(db, replica, plugin, statement, messa
     assert changes(dump(*slot))[0]["after"]["id"] == "2"
 
 
+@pytest.mark.parametrize("setup, statement, message", [
+    ("CREATE TABLE u (v int)", "INSERT INTO u VALUES (1); DELETE FROM u", 'which row of "u"'),
+    ("CREATE TABLE u (v int); INSERT INTO u VALUES (1)", "DELETE FROM u", 'no column of table "u"'),
+    ("CREATE TABLE u (id int PRIMARY KEY)", 'CREATE TABLE "U" (id int); INSERT INTO u VALUES (1); '
+     'INSERT INTO "U" VALUES (1)', "two tables would both be named"),
+    ("CREATE TABLE u (id int PRIMARY KEY)", "INSERT INTO u VALUES (1); DROP TABLE u;"
+     "CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (2)", "replaced by another of the same name"),
+], ids=["no key", "no key and no row seen", "names that differ in case", "replaced table"])
+def test_stops_where_it_would_have_to_guess_the_row_or_table(db, replica, setup, statement, message):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY)", setup)
+    # Only test_decoding passes a delete with no key, and only pgoutput tells tables of one name apart.
+    slot = db.slot("test_decoding" if "DELETE" in statement else "pgoutput")
+    db.sql("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2); " + statement)
+    refusal = run("apply", *slot, "--target", replica, status=1).stderr
+    assert message in refusal and "hint" in refusal
+    assert query(replica, "SELECT id FROM t") == [(1,)]
+
+
+@pytest.mark.parametrize("hole, message", [
+    ({"type": "gap", "from": "0/10", "to": "0/20", "reason": "consumed"}, "past a gap in the stream: consumed"),
+    ({"type": "undecodable", "reason": "torn", "raw_hex": "00"}, "an undecodable record: torn"),
+    ({"type": "control", "text": "PREPARE TRANSACTION 'p'"}, "a two-phase record: PREPARE"),
+], ids=["gap", "undecodable", "control"])
+def test_never_applies_past_a_hole(db, replica, hole, message):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY)")
+    slot = db.slot()
+    db.sql("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2)")
+    events = dump(*slot)
+    events.insert(3, hole)
+    capture = "".join(json.dumps(event) + "\n" for event in events)
+    assert message in run("apply", "-", "--target", replica, input=capture, status=1).stderr
+    assert query(replica, "SELECT id FROM t") == [("1",)]
+
+
 def test_fails_once_the_slot_has_moved_past(db, replica):
     db.sql("CREATE TABLE t (id int PRIMARY KEY)")
     slot = db.slot()
@@ -166,6 +201,13 @@ def test_snapshot_through_a_temporary_slot_feeds_recall(db, background):
     assert sorted(int(row["after"]["v"]) for row in reader.wait_for_changes(100)) == list(range(1, 101))
     db.sql("UPDATE t SET v = 0 WHERE v = 50")
     assert reader.wait_for_changes(101)[100]["recalled"]["v"] == "50"
+
+
+def test_a_snapshot_of_many_pages_has_each_row_once(db):
+    db.sql("CREATE TABLE t (a text, b int, PRIMARY KEY (a, b))",
+           "INSERT INTO t SELECT 'it''s \\' || n % 7, n FROM generate_series(1, 60000) n")
+    rows = changes(dump(*db.slot(), "--snapshot"))
+    assert sorted(int(row["after"]["b"]) for row in rows) == list(range(1, 60001))
 
 
 def test_snapshot_keeps_to_the_publication(db):

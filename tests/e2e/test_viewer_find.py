@@ -1,6 +1,7 @@
 """Filter, search, go to, history, and taking things out of the viewer."""
 
 import json
+import re
 
 import pytest
 
@@ -36,6 +37,15 @@ def test_a_filter_keeps_begin_and_commit_and_counts_what_it_hides(screen):
     screen.wait_for("hay")
     screen.press("f", "Up", "Up")
     screen.wait_for("Filter: changed:note note~^N")
+
+
+def test_prompts_have_the_usual_editing_keys(screen):
+    screen.press("f")
+    screen.type("één twee drie")
+    for keys, text in [(["C-w", "BSpace"], "één twee"), (["C-a", "Right", "DC"], "én twee"),
+                       (["C-f", "C-k", "!"], "én!"), (["Left", "C-u", "C-e", "?"], "!?")]:
+        screen.press(*keys)
+        screen.wait_for_row(f"Filter: {re.escape(text)} *$")
 
 
 def test_a_mistake_in_a_filter_is_pointed_at(screen):
