@@ -5,7 +5,6 @@ import select
 import socket
 import subprocess
 import threading
-import time
 
 import pytest
 
@@ -121,7 +120,8 @@ class Proxy:
     def relay(self, end):
         with contextlib.suppress(OSError):
             if data := end.recv(65536):
-                time.sleep(self.catalog_delay if b"pg_attribute" in data else 0)
+                if self.catalog_delay and b"pg_attribute" in data:
+                    return threading.Timer(self.catalog_delay, self.peers[end].sendall, [data]).start()
                 self.peers[end].sendall(data)
                 if self.budget is not None:
                     self.budget -= len(data)

@@ -127,11 +127,12 @@ def test_link_that_falls_silent(db, background, proxy):
     assert "did not answer" in reader.stderr()
 
 
-def test_many_tables_over_a_slow_link_do_not_time_the_stream_out(db, background, proxy):
-    db.sql(*(f"CREATE TABLE t{n} (id integer)" for n in range(20)))
+@pytest.mark.parametrize("tables", [20, 1])
+def test_slow_work_on_messages_does_not_time_the_stream_out(db, background, proxy, tables):
+    db.sql(*(f"CREATE TABLE t{n} (id integer)" for n in range(tables)))
     source = db.slot()
-    db.sql(";".join(f"INSERT INTO t{n} VALUES ({n + 1})" for n in range(20)))
-    proxy.catalog_delay = 0.3
+    db.sql(";".join(f"INSERT INTO t{n % tables} VALUES ({n + 1})" for n in range(20)))
+    proxy.catalog_delay = 6 / tables
     reader = follow(background, proxy.reroute(source))
     reader.wait_for_changes(20)
     db.sql("INSERT INTO t0 VALUES (21)")

@@ -75,6 +75,7 @@ typedef struct SlotSource {
     size_t warnings_shown;
     Position received;
     int64_t next_status;
+    Job *heartbeat; /* until the next read, it alone uses the copy's connection */
     int64_t next_check;
 } SlotSource;
 
@@ -100,8 +101,9 @@ void slot_reached(SlotSource *self, Position position);
 /* streaming.c */
 bool streaming_start(SlotSource *self, Error *error);
 bool streaming_read(SlotSource *self, Error *error);
-/* Sends a status update if one is due. */
-bool streaming_keep_alive(SlotSource *self, Error *error);
+/* For work on a message that may take longer than the server waits to hear from us. */
+void streaming_start_heartbeat(SlotSource *self);
+void streaming_end_heartbeat(SlotSource *self);
 
 /* catch_up.c */
 bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot);

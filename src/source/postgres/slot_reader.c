@@ -52,10 +52,8 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
 {
     SlotSource *self = CONTAINER_OF(catalog, SlotSource, catalog);
     Relation *relation = NULL;
-    /* One read can bring more new tables than a slow link can describe before the server gives up.
-     */
-    if (!self->catalog_error.message &&
-        (self->phase != PHASE_STREAMING || streaming_keep_alive(self, &self->catalog_error)))
+    streaming_start_heartbeat(self);
+    if (!self->catalog_error.message)
         catalog_describe(self->catalog_connection, arena, wanted, self->is_pgoutput, &relation,
                          &self->catalog_error);
     return relation;
@@ -263,6 +261,7 @@ ReadResult slot_read(Source *source, Error *error)
     static bool (*const read_in[])(SlotSource *, Error *) = {snapshot_read, catch_up_read,
                                                              streaming_read};
     SlotSource *self = (SlotSource *)source;
+    streaming_end_heartbeat(self);
     if (wakeup_is_raised(source->feed->poke)) {
         wakeup_lower(source->feed->poke);
         self->next_check = self->renewal.not_before = 0;
@@ -270,7 +269,8 @@ ReadResult slot_read(Source *source, Error *error)
     }
     bool sound = (clock_ms() < self->next_check || check_slots(self, error)) &&
                  renewal_complete(self, error) && read_in[self->phase](self, error);
-    pass_on_warnings(self);
+    if (!self->heartbeat)
+        pass_on_warnings(self);
     if (self->catalog_error.message)
         error_copy(error, &self->catalog_error);
     if (!sound || self->catalog_error.message) {
@@ -304,6 +304,7 @@ void slot_detach(Source *source)
     SlotSource *self = (SlotSource *)source;
     bool had_copy = self->copy.connection != NULL;
     source->feed->retract(source->feed);
+    streaming_end_heartbeat(self);
     renewal_cancel(self);
     snapshot_close(self);
     slot_copy_close(&self->copy);

@@ -8,7 +8,8 @@
 enum {
     STATUS_INTERVAL_MS = 1000,
     PROGRESS_INTERVAL_MS = 100,
-    BYTES_PER_READ = 256 << 10
+    BYTES_PER_READ = 256 << 10,
+    HUGE_MESSAGE = 8 << 20
 };
 
 bool streaming_start(SlotSource *self, Error *error)
@@ -23,27 +24,50 @@ bool streaming_start(SlotSource *self, Error *error)
 
 /* Any flush position but zero could make us a synchronous standby. A write position that lags would
  * hold up the server's shutdown. */
-static bool send_status(SlotSource *self, Error *error)
+static bool send_status(PGconn *handle, Position received, bool wants_reply)
 {
-    bool wants_progress = !self->source.status.caught_up;
     Buffer message = {0};
     buffer_add_char(&message, 'r');
-    wire_put_number(&message, self->received, 8);
+    wire_put_number(&message, received, 8);
     wire_put_number(&message, 0, 8);
     wire_put_number(&message, 0, 8);
     wire_put_number(&message, (uint64_t)(timestamp_now() - POSTGRES_EPOCH), 8);
-    wire_put_number(&message, wants_progress, 1);
-    PGconn *handle = self->copy.connection->handle;
+    wire_put_number(&message, wants_reply, 1);
     bool sent =
         PQputCopyData(handle, message.data, (int)message.length) == 1 && PQflush(handle) == 0;
     buffer_free(&message);
-    self->next_status = clock_ms() + (wants_progress ? PROGRESS_INTERVAL_MS : STATUS_INTERVAL_MS);
-    return sent || connection_fail(self->copy.connection, NULL, error);
+    return sent;
 }
 
-bool streaming_keep_alive(SlotSource *self, Error *error)
+static bool keep_alive(SlotSource *self, Error *error)
 {
-    return clock_ms() < self->next_status || send_status(self, error);
+    if (clock_ms() < self->next_status)
+        return true;
+    bool wants_progress = !self->source.status.caught_up;
+    self->next_status = clock_ms() + (wants_progress ? PROGRESS_INTERVAL_MS : STATUS_INTERVAL_MS);
+    return send_status(self->copy.connection->handle, self->received, wants_progress) ||
+           connection_fail(self->copy.connection, NULL, error);
+}
+
+/* The next read finds out about a connection that has failed. */
+static void beat(void *argument, Wakeup *cancel)
+{
+    const SlotSource *self = argument;
+    while (!wakeup_is_raised(cancel) &&
+           send_status(self->copy.connection->handle, self->received, false))
+        wakeup_wait(cancel, NULL, STATUS_INTERVAL_MS);
+}
+
+void streaming_start_heartbeat(SlotSource *self)
+{
+    if (self->phase == PHASE_STREAMING && !self->heartbeat)
+        self->heartbeat = job_start(beat, self, NULL);
+}
+
+void streaming_end_heartbeat(SlotSource *self)
+{
+    job_finish(self->heartbeat);
+    self->heartbeat = NULL;
 }
 
 static void take_message(SlotSource *self, Slice message)
@@ -54,6 +78,8 @@ static void take_message(SlotSource *self, Slice message)
     self->received = MAX(self->received, position);
     if (type == 'w') {
         wire_bytes(&wire, 16);
+        if (message.length >= HUGE_MESSAGE)
+            streaming_start_heartbeat(self);
         scanner_feed(self->scanner, position, wire.rest);
         return;
     }
@@ -114,7 +140,7 @@ bool streaming_read(SlotSource *self, Error *error)
     for (bool first = true;
          first || (self->nap_ns && bytes < BYTES_PER_READ && clock_ms() < deadline);
          first = false) {
-        if (!streaming_keep_alive(self, error))
+        if (!keep_alive(self, error))
             return false;
         size_t messages = 0;
         for (bool waited = false;;) {
@@ -128,7 +154,7 @@ bool streaming_read(SlotSource *self, Error *error)
                 PQfreemem(message);
                 bytes += (size_t)length;
                 messages++;
-                if (!self->in_transaction && renewal_is_ready(self))
+                if (self->heartbeat || (!self->in_transaction && renewal_is_ready(self)))
                     return true;
             } else if (messages || waited) {
                 break;
