@@ -16,6 +16,7 @@ typedef struct Member {
     Slice value;
     bool more; /* a comma follows */
     bool paired;
+    struct Member *next_of_name;
 } Member;
 
 typedef ARRAY(Member) Members;
@@ -77,13 +78,18 @@ static void descend(Walk *walk, int depth, const Member sides[2], size_t index, 
 static void compare_objects(Walk *walk, int depth, Members lists[2], bool path_is_noted)
 {
     Map by_name = {0};
-    for (size_t i = 0; i < lists[1].count; i++)
-        map_put(&by_name, lists[1].items[i].name, &lists[1].items[i]);
+    /* The json type keeps repeated names. Those pair off in their order. */
+    for (size_t i = lists[1].count; i-- > 0;) {
+        Member *member = &lists[1].items[i];
+        member->next_of_name = map_get(&by_name, member->name);
+        map_put(&by_name, member->name, member);
+    }
     for (size_t i = 0; i < lists[0].count; i++) {
         Member sides[2] = {lists[0].items[i]};
         Member *other = map_get(&by_name, sides[0].name);
-        if (other && !other->paired) {
+        if (other) {
             other->paired = true;
+            map_put(&by_name, other->name, other->next_of_name);
             sides[1] = *other;
         }
         descend(walk, depth, sides, i, path_is_noted);

@@ -139,6 +139,27 @@ static void json_is_compared_by_path_whatever_the_order_of_keys(void **state)
     comparison_free(&comparison);
 }
 
+static void repeated_json_names_are_compared_in_order(void **state)
+{
+    Slice before = slice_of("{\"a\":[1],\"a\":\"x\"}");
+    const struct {
+        const char *after;
+        const char *path;
+    } cases[] = {
+        {"{\"a\":[1],\"a\":\"x\"}", NULL},
+        {"{\"a\":[2],\"a\":\"x\"}", "$.a[0] changed"},
+        {"{\"a\":[1]}", "$.a removed"},
+        {"{\"a\":[1],\"a\":\"x\",\"a\":0}", "$.a added"},
+    };
+    EACH (i, cases) {
+        Slice after = slice_of(cases[i].after);
+        Comparison comparison = compare_json(&before, &after);
+        assert_int_equal(comparison.path_count, cases[i].path != NULL);
+        assert_true(!cases[i].path || string_list_has(&comparison.paths, cases[i].path));
+        comparison_free(&comparison);
+    }
+}
+
 static void an_unknown_old_value_is_never_called_a_change(void **state)
 {
     Value sent = {slice_of("1"), VALUE_SENT};
@@ -284,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_sequence_diff_keeps_a_longest_common_run),
         cmocka_unit_test(texts_are_compared_by_line_and_then_by_word),
         cmocka_unit_test(json_is_compared_by_path_whatever_the_order_of_keys),
+        cmocka_unit_test(repeated_json_names_are_compared_in_order),
         cmocka_unit_test(an_unknown_old_value_is_never_called_a_change),
         cmocka_unit_test(a_migration_is_named_with_what_it_breaks),
         cmocka_unit_test(a_schema_diff_accounts_for_each_column_once),
