@@ -125,6 +125,24 @@ def test_copy_that_cannot_be_renewed_is_reported_with_what_it_holds(new_server, 
     assert reader.stderr().count("cannot renew") == 1
 
 
+def test_wal_that_the_slot_needed_too_is_not_blamed_on_the_copy(new_server, background):
+    db = new_server(log_statement="all").create_database()
+    db.sql(ITEMS)
+    source = db.slot()
+    reader = follow(background, source)
+    wait_until_streaming(db)
+    first_copy = db.copies()
+    with contextlib.closing(db.connect()) as holder:
+        holder.cursor().execute("BEGIN; INSERT INTO items VALUES (1)")
+        burn_wal(db, 5)
+        # By the fifth copy, the pause between attempts is at its longest.
+        wait_until(lambda: db.server.log.read_text().count("pg_copy_logical_replication_slot") >= 5)
+    burn_wal(db, 1)
+    db.sql(*[f"SELECT pg_replication_slot_advance('{source[-1]}', pg_current_wal_lsn())"] * 3)
+    wait_until(lambda: first_copy[0] not in db.copies() and held_by_copy(db) < 64 * MB, reader.stderr)
+    assert reader.stderr() == ""
+
+
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT, signal.SIGHUP])
 def test_any_exit_leaves_no_slot_and_no_row_data(db, background, tmp_path, end):
     db.sql(ITEMS)

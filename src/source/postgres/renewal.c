@@ -55,6 +55,9 @@ void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *sl
     /* While the user's slot is no further on, the copy costs nothing. */
     bool trails = slot && copy->restart < slot->restart;
     bool alone_holds_segment = slot && copy->restart / SEGMENT < slot->restart / SEGMENT;
+    /* The user's slot has moved on, so whatever defeated the earlier attempts is gone. */
+    if (trails && !renewal->trailed && !renewal->helps)
+        renewal->pause_ms = renewal->not_before = 0;
     const char *obstacle =
         renewal->error.message ? renewal->error.message
         : held > WARN_AT && (trails || !slot) && renewal->pause_ms == LONGEST_PAUSE_MS
@@ -76,6 +79,7 @@ void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *sl
     renewal->target = status->read_upto;
     renewal->restart = copy->restart;
     renewal->helps = false;
+    renewal->trailed = trails;
     renewal->job = job_start(renew, self, NULL);
 }
 

@@ -37,6 +37,7 @@ typedef struct Renewal {
     Position target;
     Position restart; /* the old copy's, then the fresh one's */
     bool helps;
+    bool trailed; /* the user's slot was further on when the last attempt began */
     Error error;
     bool wanted; /* after an advance */
     int64_t not_before;
