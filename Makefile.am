@@ -1,9 +1,9 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) \
-	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
+	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(TRE_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 ARFLAGS = cr
-CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(ICONV_LIBS)
+CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(TRE_LIBS) $(ICONV_LIBS)
 
 dist_man_MANS = docs/cdcscope.1
 
@@ -150,6 +150,8 @@ cdcscope_SOURCES = \
 	src/cli/explain_command.c \
 	src/cli/input.c \
 	src/cli/input.h \
+	src/cli/job_control.c \
+	src/cli/job_control.h \
 	src/cli/learn_command.c \
 	src/cli/main.c \
 	src/cli/open.c \
@@ -206,8 +208,6 @@ cdcscope_SOURCES = \
 	ui/parts/value_layout.h \
 	ui/screen.c \
 	ui/screen.h \
-	ui/signals.c \
-	ui/signals.h \
 	ui/style.h \
 	ui/terminal.c \
 	ui/terminal.h \
@@ -271,14 +271,20 @@ libcdcscope_a_SOURCES = \
 	src/base/json_text.h \
 	src/base/map.c \
 	src/base/map.h \
+	src/base/private_file.c \
+	src/base/private_file.h \
 	src/base/report.c \
 	src/base/report.h \
+	src/base/signals.c \
+	src/base/signals.h \
 	src/base/slice.c \
 	src/base/slice.h \
 	src/base/sql_text.c \
 	src/base/sql_text.h \
 	src/base/string_list.c \
 	src/base/string_list.h \
+	src/base/suspension.c \
+	src/base/suspension.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/timestamp.c \
@@ -353,12 +359,20 @@ libcdcscope_a_SOURCES = \
 	src/model/comparison_json.c \
 	src/model/decimal.c \
 	src/model/decimal.h \
+	src/model/definition.c \
+	src/model/definition.h \
+	src/model/drift.c \
+	src/model/drift.h \
+	src/model/drift_baseline.c \
 	src/model/event.c \
 	src/model/event.h \
 	src/model/filter.h \
 	src/model/filter_judge.c \
+	src/model/filter_names.c \
 	src/model/filter_parse.c \
 	src/model/filter_terms.h \
+	src/model/pattern.c \
+	src/model/pattern.h \
 	src/model/position.c \
 	src/model/position.h \
 	src/model/relation.c \
@@ -379,8 +393,6 @@ libcdcscope_a_SOURCES = \
 	src/ops/advance.c \
 	src/ops/advance.h \
 	src/ops/advance_preview.c \
-	src/ops/apply.c \
-	src/ops/apply.h \
 	src/ops/backlog.c \
 	src/ops/backlog.h \
 	src/ops/capture_ddl.c \
@@ -401,36 +413,64 @@ libcdcscope_a_SOURCES = \
 	src/ops/explain.h \
 	src/ops/grid.c \
 	src/ops/grid.h \
+	src/ops/guard.c \
+	src/ops/guard.h \
+	src/ops/guard_examine.c \
+	src/ops/guard_private.h \
+	src/ops/guard_route.c \
+	src/ops/guard_tables.c \
 	src/ops/incident.c \
 	src/ops/incident.h \
 	src/ops/json_line.c \
 	src/ops/json_line.h \
+	src/ops/name_check.c \
+	src/ops/name_check.h \
 	src/ops/repair.c \
 	src/ops/repair.h \
-	src/ops/replica.c \
-	src/ops/replica.h \
-	src/ops/replica_private.h \
-	src/ops/replica_rows.c \
-	src/ops/replica_tables.c \
 	src/ops/slot_health.c \
 	src/ops/slot_health.h \
 	src/ops/slot_watch.c \
 	src/ops/slot_watch.h \
+	src/ops/sql_guard.c \
+	src/ops/sql_guard.h \
 	src/ops/track.c \
 	src/ops/track.h \
 	src/ops/verdict.c \
 	src/ops/verdict.h \
+	src/ops/wal_evidence.c \
+	src/ops/wal_evidence.h \
+	src/replica/apply.c \
+	src/replica/apply.h \
+	src/replica/apply_private.h \
+	src/replica/audit.c \
+	src/replica/changes.c \
+	src/replica/keeper.c \
+	src/replica/origin.c \
+	src/replica/replica.c \
+	src/replica/replica.h \
+	src/replica/replica_private.h \
+	src/replica/resync.c \
+	src/replica/rows.c \
+	src/replica/shape.c \
+	src/replica/tables.c \
 	src/source/capture_source.c \
 	src/source/capture_source.h \
+	src/source/observer.c \
+	src/source/observer.h \
 	src/source/options.h \
 	src/source/postgres/catalog.c \
 	src/source/postgres/catalog.h \
 	src/source/postgres/catch_up.c \
+	src/source/postgres/connecting.c \
 	src/source/postgres/connection.c \
 	src/source/postgres/connection.h \
+	src/source/postgres/peek.c \
 	src/source/postgres/renewal.c \
 	src/source/postgres/server_errors.c \
 	src/source/postgres/server_errors.h \
+	src/source/postgres/server_list.c \
+	src/source/postgres/server_list.h \
+	src/source/postgres/slot_advance.c \
 	src/source/postgres/slot_copy.c \
 	src/source/postgres/slot_private.h \
 	src/source/postgres/slot_reader.c \
@@ -442,11 +482,14 @@ libcdcscope_a_SOURCES = \
 	src/source/postgres/streaming.c \
 	src/source/postgres/subscription.c \
 	src/source/postgres/subscription.h \
+	src/source/postgres/survey.c \
 	src/source/recording_source.c \
 	src/source/recording_source.h \
 	src/source/source.c \
 	src/source/source.h \
 	src/source/sqlite/changelog_continuity.c \
+	src/source/sqlite/changelog_file.c \
+	src/source/sqlite/changelog_logging.c \
 	src/source/sqlite/changelog_private.h \
 	src/source/sqlite/changelog_reader.c \
 	src/source/sqlite/changelog_source.c \

@@ -3,6 +3,7 @@
 #ifndef CDCSCOPE_UI_APP_H
 #define CDCSCOPE_UI_APP_H
 
+#include "model/pattern.h"
 #include "ui/attachment.h"
 #include "ui/errand.h"
 #include "ui/viewer.h"
@@ -84,7 +85,8 @@ struct App {
     ARRAY(View *) views; /* the last is in front; the first is the stream, if there is one */
     Chore *chore;
     Wakeup wakeup;
-    int64_t wake_at; /* on clock_ms(); 0 for never */
+    Interruption by_user; /* for work on this thread that cannot be cut into slices */
+    int64_t wake_at;      /* on clock_ms(); 0 for never */
 
     Prompt prompt; /* open if it has a label */
     Editor editor;

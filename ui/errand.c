@@ -23,9 +23,14 @@ bool errand_collect(Errand *errand)
     return true;
 }
 
-void errand_cancel(Errand *errand)
+void errand_interrupt(Errand *errand)
 {
     job_finish(errand->job);
     errand->job = NULL;
+}
+
+void errand_cancel(Errand *errand)
+{
+    errand_interrupt(errand);
     error_clear(&errand->error);
 }

@@ -19,6 +19,8 @@ typedef struct Errand {
 void errand_start(Errand *errand, bool (*work)(Errand *errand), Wakeup *done);
 /* True once, when the work has ended. */
 bool errand_collect(Errand *errand);
+/* Stops the work, and keeps its outcome. */
+void errand_interrupt(Errand *errand);
 /* Stops the work and frees the error. */
 void errand_cancel(Errand *errand);
 

@@ -1,7 +1,8 @@
 #include "ui/header.h"
 
 enum {
-    BANNER_ROWS = 4
+    BANNER_ROWS = 4,
+    NOTICEABLE_WAL = 1 << 20
 };
 
 /* Each level leaves out more, until the header fits. */
@@ -63,7 +64,8 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
                   [STREAM_FINISHED] = {"all read", STYLE_PLAIN},
                   [STREAM_FAILED] = {"stopped", STYLE_WARNING}};
     const StreamStatus *status = &attachment->status;
-    bool is_partial = attachment->has_more_pending || status->state == STREAM_FULL;
+    bool is_partial =
+        attachment->has_more_pending || status->state == STREAM_FULL || status->source.is_partial;
     line_add(line, STYLE_TITLE, "  %s", attachment->info->is_archive ? "FILE" : "PEEK");
     line_add(line, STYLE_QUIET, " · ");
     line_add(line, states[status->state].style, "%s", states[status->state].word);
@@ -76,6 +78,9 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
                  label_plural(attachment->pending_changes, "change").text);
     if (status->source.retained && brevity < WITHOUT_HELD)
         line_add(line, STYLE_PLAIN, " · %s held", label_size(status->source.retained).text);
+    /* Our copy costs the server something only where it holds more than the slot does. */
+    if (status->source.held > status->source.retained + NOTICEABLE_WAL)
+        line_add(line, STYLE_WARNING, " · we hold %s", label_size(status->source.held).text);
     line_pad(line, line->width + 1);
 }
 

@@ -1,9 +1,9 @@
 #include "ui/terminal.h"
 
 #include "base/base64.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "ui/signals.h"
 
 #include <curses.h>
 #include <errno.h>
@@ -26,6 +26,7 @@ struct Terminal {
     SCREEN *curses;
     Signals *signals;
     Wakeup *wakeup;
+    Suspension *suspension;
     Buffer pasted;
     int64_t pasting_until; /* 0 outside a paste */
 };
@@ -74,14 +75,15 @@ bool terminal_has_unicode(void)
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
-Terminal *terminal_open(Wakeup *wakeup, Error *error)
+Terminal *terminal_open(Wakeup *wakeup, Suspension *suspension, Error *error)
 {
+    static const int watched[] = {SIGWINCH, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, 0};
     FILE *keyboard = fopen("/dev/tty", "re");
     if (!keyboard) {
         error_set(error, ERROR_FAILED, "could not open the terminal: %s", strerror(errno));
         return NULL;
     }
-    Signals *signals = signals_watch(wakeup);
+    Signals *signals = signals_watch(watched, wakeup);
     const char *type = getenv("TERM");
     SCREEN *curses = slice_is(slice_of(type), "dumb") ? NULL : newterm(NULL, stdout, keyboard);
     if (!curses) {
@@ -93,7 +95,7 @@ Terminal *terminal_open(Wakeup *wakeup, Error *error)
         return NULL;
     }
     Terminal *terminal = xcalloc(1, sizeof *terminal);
-    *terminal = (Terminal){keyboard, curses, signals, wakeup};
+    *terminal = (Terminal){keyboard, curses, signals, wakeup, suspension};
     give_back_on_crash();
     raw();
     noecho();
@@ -142,7 +144,7 @@ int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms)
             return endings[i];
     if (signals_take(terminal->signals, SIGTSTP)) {
         give_back();
-        signals_suspend_process();
+        suspension_stop_process(terminal->suspension);
         take_over();
     }
     if (signals_take(terminal->signals, SIGCONT)) {
@@ -152,6 +154,13 @@ int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms)
     if (signals_take(terminal->signals, SIGWINCH))
         follow_size();
     return 0;
+}
+
+bool terminal_needs_attention(void *argument)
+{
+    Terminal *terminal = argument;
+    struct pollfd keyboard = {fileno(terminal->keyboard), POLLIN};
+    return wakeup_is_raised(terminal->wakeup) || poll(&keyboard, 1, 0) > 0;
 }
 
 static int key_for_code(wint_t code)

@@ -4,7 +4,7 @@
 #define CDCSCOPE_UI_TERMINAL_H
 
 #include "base/error.h"
-#include "base/wakeup.h"
+#include "base/suspension.h"
 #include "ui/keys.h"
 
 enum {
@@ -14,13 +14,15 @@ enum {
 typedef struct Terminal Terminal;
 
 /* `wakeup` is raised by signals, and must outlive the terminal. */
-Terminal *terminal_open(Wakeup *wakeup, Error *error);
+Terminal *terminal_open(Wakeup *wakeup, Suspension *suspension, Error *error);
 void terminal_close(Terminal *terminal);
 bool terminal_has_unicode(void);
 
 /* Sleeps until there is input, a wakeup is raised, or the time is up; -1 waits for ever. Then
  * follows a resize or a suspend. Gives the signal that asks the program to end, or 0. */
 int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms);
+/* Whether a key or a signal is waiting. It takes a Terminal. */
+bool terminal_needs_attention(void *terminal);
 /* False if no input is waiting. */
 bool terminal_read(Terminal *terminal, Input *input);
 

@@ -144,12 +144,13 @@ bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
     wakeup_init(&app.wakeup);
     Error choice = *error;
     *error = (Error){0};
-    Terminal *terminal = terminal_open(&app.wakeup, error);
+    Terminal *terminal = terminal_open(&app.wakeup, options->source.suspension, error);
     if (options->companion)
         options->companion->start(options->companion, &app);
     int ending = 0;
     if (terminal) {
         app.screen = screen_start(options->theme, options->ascii || !terminal_has_unicode());
+        app.by_user = (Interruption){terminal_needs_attention, terminal};
         terminal_use_mouse(options->uses_mouse);
         if (source)
             attach_source(&app, source);

@@ -3,10 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+_Noreturn void die(const char *message, const char *cause)
+{
+    /* While the viewer runs, standard error is buffered until exit() has closed the screen. */
+    fprintf(stderr, "cdcscope: error: %s%s%s\n", message, cause ? ": " : "", cause ? cause : "");
+    exit(EXIT_FAILURE);
+}
+
 _Noreturn void out_of_memory(void)
 {
-    fputs("cdcscope: error: out of memory\n", stderr);
-    exit(EXIT_FAILURE);
+    die("out of memory", NULL);
 }
 
 static void *checked(void *memory)

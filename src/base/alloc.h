@@ -15,6 +15,8 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Ends the program, and says why once the terminal has been given back. `cause` may be NULL. */
+_Noreturn void die(const char *message, const char *cause);
 _Noreturn void out_of_memory(void);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xrealloc(void *memory, size_t size);

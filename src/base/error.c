@@ -39,6 +39,12 @@ bool error_has_code(const Error *error, const char *code)
     return error->code && strcmp(error->code, code) == 0;
 }
 
+bool error_cancelled(Error *error)
+{
+    error_set(error, ERROR_CANCELLED, "cancelled");
+    return false;
+}
+
 void error_copy(Error *to, const Error *from)
 {
     error_clear(to);

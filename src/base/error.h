@@ -38,6 +38,8 @@ static inline bool error_is_choice(const Error *error)
     return error->kind >= ERROR_CHOOSE_SLOT;
 }
 
+/* Always false. */
+bool error_cancelled(Error *error);
 void error_copy(Error *to, const Error *from);
 void error_clear(Error *error);
 

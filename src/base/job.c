@@ -1,9 +1,7 @@
 #include "base/job.h"
 
-#include "base/alloc.h"
-
-#include <pthread.h>
 #include <signal.h>
+#include <string.h>
 
 struct Job {
     pthread_t thread;
@@ -13,6 +11,21 @@ struct Job {
     Wakeup *done_wakeup;
     atomic_bool done;
 };
+
+pthread_t thread_start(void *(*function)(void *), void *argument)
+{
+    /* Signals are the main thread's business; the new thread inherits this mask. */
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, function, argument);
+    if (failure)
+        die("could not start a thread", strerror(failure));
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return thread;
+}
 
 static void *run(void *argument)
 {
@@ -31,15 +44,7 @@ Job *job_start(JobFunction *function, void *argument, Wakeup *done)
     job->argument = argument;
     job->done_wakeup = done;
     wakeup_init(&job->cancel);
-
-    /* Signals are the main thread's business; the new thread inherits this mask. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    if (pthread_create(&job->thread, NULL, run, job) != 0)
-        out_of_memory();
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    job->thread = thread_start(run, job);
     return job;
 }
 

@@ -2,7 +2,10 @@
 #ifndef CDCSCOPE_BASE_JOB_H
 #define CDCSCOPE_BASE_JOB_H
 
+#include "base/alloc.h"
 #include "base/wakeup.h"
+
+#include <pthread.h>
 
 typedef struct Job Job;
 
@@ -14,5 +17,8 @@ Job *job_start(JobFunction *function, void *argument, Wakeup *done);
 bool job_is_done(Job *job);
 /* Cancels the job if it still runs, waits for it and frees it. Accepts NULL. */
 void job_finish(Job *job);
+
+/* A bare thread that receives no signals. The program ends if it cannot be started. */
+pthread_t thread_start(void *(*function)(void *), void *argument);
 
 #endif

@@ -45,13 +45,19 @@ void map_put(Map *map, Slice key, void *value)
     entry->value = value;
 }
 
+void map_visit(const Map *map, void (*visit)(void *))
+{
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].value)
+            visit(map->entries[i].value);
+}
+
 void map_free(Map *map, void (*free_value)(void *))
 {
-    for (size_t i = 0; i < map->capacity; i++) {
-        if (map->entries[i].value && free_value)
-            free_value(map->entries[i].value);
+    if (free_value)
+        map_visit(map, free_value);
+    for (size_t i = 0; i < map->capacity; i++)
         free(map->entries[i].key);
-    }
     free(map->entries);
     *map = (Map){0};
 }

@@ -1,17 +1,17 @@
 #include "base/wakeup.h"
 
+#include "base/alloc.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 void wakeup_init(Wakeup *wakeup)
 {
-    if (pipe(wakeup->pipe) != 0) {
-        perror("cdcscope: error: could not create a pipe");
-        exit(EXIT_FAILURE);
-    }
+    if (pipe(wakeup->pipe) != 0)
+        die("could not create a pipe", strerror(errno));
     for (int i = 0; i < 2; i++) {
         fcntl(wakeup->pipe[i], F_SETFL, O_NONBLOCK);
         fcntl(wakeup->pipe[i], F_SETFD, FD_CLOEXEC);

@@ -1,8 +1,10 @@
+#include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
 #include "ops/advance.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 static bool read_request(const Arguments *arguments, AdvanceRequest *request, Error *error)
@@ -24,6 +26,25 @@ static bool read_request(const Arguments *arguments, AdvanceRequest *request, Er
     return true;
 }
 
+/* From here on a signal cancels, so that the user learns where the source is. */
+static bool save_and_move(const char *path, AdvancePlan *plan, Error *error)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, 0};
+    Wakeup interrupt;
+    wakeup_init(&interrupt);
+    Signals *signals = signals_watch(endings, &interrupt);
+    Observer observer = console_observer();
+    observer.cancel = &interrupt;
+    bool saved = path && advance_save(plan, path, error);
+    bool done = (saved || !path) &&
+                (advance_plan_is_empty(plan) || advance_execute(plan, &observer, error));
+    if (saved && !done && !plan->may_have_moved)
+        unlink(path);
+    signals_release(signals);
+    wakeup_destroy(&interrupt);
+    return done;
+}
+
 static bool carry_out(const Arguments *arguments, AdvancePlan *plan, Error *error)
 {
     bool moves = !advance_plan_is_empty(plan);
@@ -36,11 +57,13 @@ static bool carry_out(const Arguments *arguments, AdvancePlan *plan, Error *erro
         console_notice("this was a dry run; nothing was consumed");
         return true;
     }
-    if ((moves && !console_confirm(arguments->yes, "Advance?", error)) ||
-        (arguments->save && !arguments->dry_run && !advance_save(plan, arguments->save, error)) ||
-        (moves && !advance_execute(plan, NULL, error)))
+    bool saves = arguments->save && !arguments->dry_run;
+    /* A preview that nobody can read confirms nothing. */
+    if (!console_flush(error) || (moves && !console_confirm(arguments->yes, "Advance?", error)))
         return false;
-    if (arguments->save && !arguments->dry_run)
+    if (!save_and_move(saves ? arguments->save : NULL, plan, error))
+        return false;
+    if (saves)
         console_notice("saved what was consumed in \"%s\"", arguments->save);
     char *outcome = advance_describe_outcome(plan);
     Report result = {0};

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/apply.h"
+#include "replica/apply.h"
 
 static bool check_arguments(const Arguments *arguments, ApplyOptions *options, Error *error)
 {
@@ -20,7 +20,10 @@ static bool check_arguments(const Arguments *arguments, ApplyOptions *options, E
 
 ExitStatus run_apply(Arguments *arguments, Error *error)
 {
-    ApplyOptions options = {.target = arguments->target, .consume = arguments->consume};
+    ApplyOptions options = {.target = arguments->target,
+                            .typed_filter = arguments->filter,
+                            .resync = arguments->resync,
+                            .consume = arguments->consume};
     Source *source = check_arguments(arguments, &options, error)
                          ? arguments_open_source(arguments, error)
                          : NULL;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -32,6 +33,14 @@ void console_notice(const char *format, ...)
     free(text);
 }
 
+void console_report_unjudged(uint64_t count)
+{
+    if (count)
+        console_notice("the filter could not judge %s, because a value that it asks about was "
+                       "neither sent nor recalled",
+                       label_plural(count, "row").text);
+}
+
 void console_print_report(FILE *file, const Report *report)
 {
     enum {
@@ -46,6 +55,13 @@ void console_print_report(FILE *file, const Report *report)
         fputc('\n', file);
     }
     fflush(file);
+}
+
+bool console_flush(Error *error)
+{
+    if (fflush(stdout) != 0)
+        return FAIL(error, "could not write the output: %s", strerror(errno));
+    return !ferror(stdout) || FAIL(error, "could not write the output");
 }
 
 static void show_notice(Observer *observer, const char *text)

@@ -10,7 +10,11 @@
 
 void console_print_error(const Error *error);
 void console_notice(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Says how many rows a filter has left out for want of a value, if any. */
+void console_report_unjudged(uint64_t count);
 void console_print_report(FILE *file, const Report *report);
+/* Fails if anything that was written to standard output is lost. */
+bool console_flush(Error *error);
 /* Prints a walk's notices, and its progress on a terminal. */
 Observer console_observer(void);
 /* Fails unless --yes was given or the user types "yes". */

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/open.h"
 #include "ops/dump.h"
+#include "ops/name_check.h"
 
 static bool read_options(const Arguments *arguments, DumpOptions *options, Error *error)
 {
@@ -14,21 +15,52 @@ static bool read_options(const Arguments *arguments, DumpOptions *options, Error
     return true;
 }
 
-static void report_counts(const DumpOptions *options, const DumpCounts *counts)
+static bool report_counts(const DumpOptions *options, const DumpCounts *counts, Error *error)
 {
-    if (counts->unjudged)
-        console_notice(
-            "the filter could not judge %s, whose old values were neither sent nor recalled",
-            label_plural(counts->unjudged, "row").text);
-    if (counts->unreplayable)
-        console_notice("left out %s for which the stream does not say which row, or whose names "
-                       "SQL cannot spell",
-                       label_plural(counts->unreplayable, "change").text);
-    if (counts->holes && options->format->write != export_json &&
-        options->format->write != export_text)
+    console_report_unjudged(counts->unjudged);
+    if (counts->holes && options->format->write == export_debezium)
         console_notice(
             "the stream has %s that this format cannot express; --format json shows where",
             label_plural(counts->holes, "hole").text);
+    if (!counts->unreplayable || error->message)
+        return !error->message;
+    error_set(error, ERROR_FAILED, "the SQL does not replay %s",
+              label_plural(counts->unreplayable, "change").text);
+    error_detail(error, "A comment that starts with NOT REPLAYED stands for each, and says why.");
+    error_hint(error, "Make those changes on the target yourself.");
+    return false;
+}
+
+/* Takes ownership of `source`. */
+static bool print_stream(Source *source, DumpOptions *options, StreamOptions stream_options,
+                         const char *typed_filter, Error *error)
+{
+    Observer observer = console_observer();
+    SourceOptions source_options = source->options;
+    bool checks_first = source_options.follow && source->ops->list_tables;
+    if (typed_filter && checks_first)
+        name_check_report(typed_filter, NULL, source, &observer);
+    Source *asked = NULL;
+    if (options->format->replays && source->ops->survey) {
+        asked = source;
+        options->guard = sql_guard_create(asked, options->filter, &observer, error);
+        source_options.notes_partitions = true;
+        source = options->guard ? source_open(&source_options, NULL, error) : NULL;
+    }
+    bool done = false;
+    if (source) {
+        stream_options.index_rows = dump_needs_recall(options);
+        Walk walk = walk_start(source, stream_options, &observer);
+        DumpCounts counts = {0};
+        done = dump_text(&walk, options, stdout, &counts, error);
+        if (typed_filter && !checks_first && done)
+            name_check_after_walk(typed_filter, &walk);
+        done = walk_finish(&walk, error) && done;
+        done = report_counts(options, &counts, error) && done;
+    }
+    sql_guard_free(options->guard);
+    source_close(asked);
+    return done;
 }
 
 ExitStatus run_dump(Arguments *arguments, Error *error)
@@ -49,16 +81,7 @@ ExitStatus run_dump(Arguments *arguments, Error *error)
             source = NULL;
         }
     }
-    bool done = false;
-    if (source) {
-        stream_options.index_rows = dump_needs_recall(&options);
-        Observer observer = console_observer();
-        Walk walk = walk_start(source, stream_options, &observer);
-        DumpCounts counts = {0};
-        done = dump_text(&walk, &options, stdout, &counts, error);
-        done = walk_finish(&walk, error) && done;
-        report_counts(&options, &counts);
-    }
+    bool done = source && print_stream(source, &options, stream_options, typed_filter, error);
     filter_free(options.filter);
     return status_of(done);
 }

@@ -1,8 +1,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/job_control.h"
 
 #include <locale.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const Command *take_command(Arguments *arguments)
 {
@@ -31,8 +33,26 @@ static bool check_usage(const Command *command, const Arguments *arguments, uint
     return !error->message;
 }
 
+static ExitStatus run_command(const Command *command, Arguments *arguments, Error *error)
+{
+    bool opens_viewer = (command->groups & GROUP_VIEWER) && isatty(STDOUT_FILENO);
+    /* What is written while the screen is up would be wiped with it. */
+    if (opens_viewer)
+        setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
+    Suspension *suspension = suspension_create();
+    bool reads_source = command->groups & GROUP_SOURCE;
+    JobControl *control = reads_source && !opens_viewer ? job_control_start(suspension) : NULL;
+    arguments->source.suspension = suspension;
+    ExitStatus status = command->run(arguments, error);
+    job_control_finish(control);
+    suspension_free(suspension);
+    return status;
+}
+
 int main(int argc, char **argv)
 {
+    StringList typed = {0};
+    argv = options_hide_passwords(argc, argv, &typed);
     setlocale(LC_CTYPE, "");
     Arguments arguments = {0};
     Error error = {0};
@@ -46,11 +66,12 @@ int main(int argc, char **argv)
         puts("cdcscope " PACKAGE_VERSION);
     else
         status = parsed && check_usage(command, &arguments, used, &error)
-                     ? command->run(&arguments, &error)
+                     ? run_command(command, &arguments, &error)
                      : STATUS_USAGE;
 
-    if (status == STATUS_DONE && fflush(stdout) != 0)
-        status = status_of(FAIL(&error, "could not write the output"));
+    bool has_answered = status == STATUS_DONE || status == STATUS_PROBLEM_FOUND;
+    if (has_answered && !console_flush(&error))
+        status = STATUS_FAILED;
     if (status == STATUS_FAILED && error.kind == ERROR_USAGE)
         status = STATUS_USAGE;
     if (status == STATUS_USAGE && !error.hint)
@@ -60,5 +81,6 @@ int main(int argc, char **argv)
         console_print_error(&error);
     error_clear(&error);
     string_list_free(&arguments.kept);
+    string_list_free(&typed);
     return status;
 }

@@ -32,7 +32,8 @@ static bool check_file_options(const SourceOptions *source, Error *error)
 {
     const ConnectionOptions *connection = &source->connection;
     if (connection->database || connection->host || connection->port || connection->user ||
-        source->slot || source->temporary || source->publications || source->plugin)
+        source->slot || source->temporary || source->direct || source->publications ||
+        source->plugin)
         return USAGE(error, "cannot read both a file and a PostgreSQL server");
     return true;
 }

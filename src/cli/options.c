@@ -22,6 +22,7 @@ static const Option options[] = {
     {"publication", 0, "A,B", GROUP_SOURCE, AT(source.publications), "publications to read with pgoutput"},
     {"plugin", 0, "NAME", GROUP_SOURCE, AT(source.plugin), "read with pgoutput or test_decoding"},
     {"temporary", 0, NULL, GROUP_SOURCE, AT(source.temporary), "watch from now on through a temporary slot"},
+    {"direct", 0, NULL, GROUP_SOURCE, AT(source.direct), "peek once at the idle slot itself, when no copy fits"},
     {"changelog", 0, "TABLE", GROUP_SOURCE, AT(source.changelog), "the changelog table in a SQLite file"},
     {"columns", 0, "ROLE=NAME,...", GROUP_SOURCE, AT(source.columns), "its seq, op, before, after, consumed, table, txid, time"},
     {"key", 0, "A,B", GROUP_SOURCE, AT(source.key), "key columns, where the source names none"},
@@ -49,6 +50,7 @@ static const Option options[] = {
     {"install", 0, NULL, GROUP_DDL, AT(install), "install the event trigger"},
     {"remove", 0, NULL, GROUP_DDL, AT(remove), "remove the event trigger"},
     {"target", 0, "FILE", GROUP_APPLY, AT(target), "the SQLite replica"},
+    {"resync", 0, "TABLE", GROUP_APPLY, AT(resync), "take this table afresh, and go on", .repeats = true},
     {"consume", 0, NULL, GROUP_APPLY, AT(consume), "advance the source past what was applied"},
     {"postgres", 0, NULL, GROUP_DEMO, AT(postgres), "use a throwaway PostgreSQL server"},
     {"help", '?', NULL, GROUP_EVERY, AT(help), "show this help"},
@@ -87,6 +89,25 @@ static bool refuse(int code, const char *typed, Error *error)
     return false;
 }
 
+/* Whole arguments go, as only libpq knows where in a connection string the password ends. */
+static bool may_hold_password(const char *argument)
+{
+    const char *uri = strstr(argument, "://");
+    return strstr(argument, "password") || (uri && strpbrk(uri, "@%"));
+}
+
+char **options_hide_passwords(int argc, char **argv, StringList *copies)
+{
+    for (int i = 0; i < argc; i++) {
+        string_list_add(copies, xstrdup(argv[i]));
+        bool is_connection = strchr(argv[i], '=') || strstr(argv[i], "://");
+        if (i > 0 && is_connection && may_hold_password(argv[i]))
+            memset(argv[i], 'x', strlen(argv[i]));
+    }
+    string_list_add(copies, NULL);
+    return copies->items;
+}
+
 bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error)
 {
     struct option long_options[COUNT_OF(options) + 1] = {{0}};
@@ -108,7 +129,10 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
             continue;
         }
         void *member = (char *)arguments + options[index].offset;
-        if (options[index].value)
+        if (options[index].repeats && *(const char **)member)
+            *(const char **)member =
+                arguments_keep(arguments, xformat("%s,%s", *(const char **)member, optarg));
+        else if (options[index].value)
             *(const char **)member = optarg;
         else
             *(bool *)member = true;

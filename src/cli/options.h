@@ -61,6 +61,7 @@ typedef struct Arguments {
     bool install;
     bool remove;
     const char *target;
+    const char *resync;
     bool consume;
     bool postgres;
     bool help;
@@ -74,10 +75,14 @@ typedef struct Option {
     OptionGroup group;
     size_t offset; /* in Arguments, of a string or a bool */
     const char *help;
+    bool repeats; /* its values are joined with commas */
 } Option;
 
 /* NULL past the last. */
 const Option *option_at(size_t index);
+/* Overwrites the arguments that may hold a password, which ps would show. Gives an argv of the
+ * originals, which `copies` owns. */
+char **options_hide_passwords(int argc, char **argv, StringList *copies);
 /* Fills in `arguments`, and sets a bit in `used` for the index of each option given. */
 bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error);
 /* Takes ownership of `text`, and gives it back to be borrowed. */

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/open.h"
 #include "ops/dump.h"
+#include "ops/name_check.h"
 
 #include <sys/stat.h>
 
@@ -30,6 +31,7 @@ ExitStatus run_record(Arguments *arguments, Error *error)
     DumpOptions options = {.only = PLACE_NONE};
     if (!arguments->output)
         return status_of(USAGE(error, "record needs -o FILE"));
+    const char *typed_filter = arguments->filter;
     Source *source = arguments_open_source(arguments, error);
     if (!source || !arguments_filter(arguments, &options.filter, error) ||
         !check_output(arguments, &options, error)) {
@@ -38,10 +40,16 @@ ExitStatus run_record(Arguments *arguments, Error *error)
         return STATUS_FAILED;
     }
     Observer observer = console_observer();
+    bool checks_first = source->options.follow && source->ops->list_tables;
+    if (typed_filter && checks_first)
+        name_check_report(typed_filter, NULL, source, &observer);
     Walk walk =
         walk_start(source, (StreamOptions){.index_rows = dump_needs_recall(&options)}, &observer);
     DumpCounts counts = {0};
     bool done = dump_recording(&walk, &options, arguments->output, &counts, error);
+    if (typed_filter && !checks_first && done)
+        name_check_after_walk(typed_filter, &walk);
+    console_report_unjudged(counts.unjudged);
     done = walk_finish(&walk, error) && done;
     if (done)
         console_notice("recorded %s in \"%s\"",

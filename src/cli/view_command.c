@@ -26,7 +26,7 @@ ExitStatus run_view(Arguments *arguments, Error *error)
     const char *operand = arguments_first_operand(arguments);
     if (operand && strcmp(operand, "-") == 0 && isatty(STDIN_FILENO))
         return status_of(USAGE(error, "\"-\" reads a capture from a pipe, and this is a terminal"));
-    arguments->source.follow = true;
+    arguments->source.follow = !arguments->source.direct;
     Source *source = arguments_open_source(arguments, error);
     if (!source && !error_is_choice(error))
         return STATUS_FAILED;

@@ -148,6 +148,7 @@ static const char *scan_relation(Scanner *scanner, Wire *wire, Slice message)
             draft_take_key(&draft, table->relation);
     }
     scanner_adopt(scanner, table, &draft);
+    scanner->announced = draft.oid;
     return NULL;
 }
 
@@ -159,6 +160,11 @@ static const char *scan_row(Scanner *scanner, Wire *wire, Event *event)
     if (!pgoutput_decode_row(&scanner->codec, scanner->streamed, event))
         return "the row is malformed, does not fit its Relation message, or has values in binary "
                "form";
+    if (scanner->notes_partitions && scanner->announced &&
+        scanner->announced != event->relation->oid)
+        relation_set_add_partition_use(scanner->codec.relations,
+                                       (PartitionUse){scanner->boundary.boundary.xid,
+                                                      event->relation->oid, scanner->announced});
     scanner_put(scanner, event);
     return NULL;
 }

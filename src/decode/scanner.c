@@ -81,6 +81,7 @@ static void hand_on(Scanner *scanner, const Event *event)
 
 void scanner_put(Scanner *scanner, const Event *event)
 {
+    scanner->announced = 0;
     if (event->kind == EVENT_BEGIN) {
         scanner->boundary = *event;
         scanner->in_transaction = true;

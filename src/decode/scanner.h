@@ -36,8 +36,10 @@ typedef struct Scanner {
     Map tables;
     Map types; /* pgoutput's names for types that are not built in */
     Buffer context;
-    Buffer group;   /* what names the open group, in formats that have no BEGIN */
-    Event boundary; /* the latest BEGIN */
+    Buffer group;          /* what names the open group, in formats that have no BEGIN */
+    Event boundary;        /* the latest BEGIN */
+    uint32_t announced;    /* the table of a pgoutput Relation message, until the next event */
+    bool notes_partitions; /* in the relation set, for a reader that takes them from there */
     bool in_transaction;
     bool streamed;      /* inside one of pgoutput's streamed blocks */
     bool uses_sequence; /* our own JSON showed sequence numbers */

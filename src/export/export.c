@@ -6,7 +6,7 @@ static const ExportFormat formats[] = {
     {"text", ".txt", export_text, .recalls = true},
     {"json", ".json", export_json, .recalls = false},
     {"debezium", ".debezium", export_debezium, .needs_whole = true},
-    {"sql", ".sql", export_sql, .recalls = false},
+    {"sql", ".sql", export_sql, .replays = true},
 };
 
 const ExportFormat *export_format_at(size_t index)

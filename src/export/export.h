@@ -10,6 +10,10 @@ typedef struct Exporter {
     const StreamInfo *info;
     Buffer out;
     uint64_t unreplayable;          /* changes that SQL could not express */
+    bool has_started;               /* SQL's settings have been written */
+    bool checks_schema;             /* SQL: someone else sees to DDL */
+    bool doubts_key;                /* SQL: today's key does not hold for the next change */
+    bool must_find_row;             /* SQL: it may not, so the replay is to check that */
     uint64_t order;                 /* of the row change within its transaction */
     ARRAY(uint64_t) order_in_table; /* by Relation.table */
     ARRAY(char *) json_names;       /* by Relation.id; see json.c */
@@ -20,6 +24,7 @@ typedef struct ExportFormat {
     const char *extension;
     void (*write)(Exporter *exporter, const Transaction *transaction, const Event *event);
     bool recalls;     /* whether or not it is asked to */
+    bool replays;     /* a change that it leaves out makes the result wrong */
     bool needs_whole; /* a row mentions what comes with the commit */
 } ExportFormat;
 
@@ -27,6 +32,8 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
 void export_json(Exporter *exporter, const Transaction *transaction, const Event *event);
 void export_debezium(Exporter *exporter, const Transaction *transaction, const Event *event);
 void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event);
+/* What a script must begin with, unless it has. */
+void export_sql_start(Exporter *exporter);
 
 /* NULL past the last, and for a name that is none. */
 const ExportFormat *export_format_at(size_t index);

@@ -4,6 +4,7 @@
 #include "base/sql_text.h"
 #include "base/text.h"
 #include "model/change.h"
+#include "model/schema_diff.h"
 
 static void add_name(Buffer *out, Engine engine, Slice name)
 {
@@ -157,17 +158,26 @@ static bool add_full_row_condition(Buffer *out, const Event *event)
     return identified;
 }
 
-/* An identity column refuses even its own value. */
 static bool is_assigned(const Event *event, size_t column)
 {
-    if (event->relation->columns[column].always_identity &&
-        !(event->before && value_is_known(event->before[column])))
+    const Column *definition = &event->relation->columns[column];
+    bool is_compared = event->before && value_is_known(event->before[column]);
+    /* An identity column refuses even its own value. */
+    if (definition->always_identity && !is_compared)
         return false;
-    bool keeps_key = event->relation->columns[column].key &&
-                     value_equal(change_key_value(event, column, SIDE_BEFORE),
-                                 change_key_value(event, column, SIDE_AFTER));
+    bool keeps_key = definition->key && value_equal(change_key_value(event, column, SIDE_BEFORE),
+                                                    change_key_value(event, column, SIDE_AFTER));
     return is_written(event, column) && !keeps_key &&
-           !(event->before && value_equal(event->before[column], event->after[column]));
+           !(is_compared && value_equal(event->before[column], event->after[column]));
+}
+
+/* No UPDATE can give a GENERATED ALWAYS AS IDENTITY column a value of our choosing. One whose old
+ * value was not sent may have been SET to DEFAULT. */
+static bool may_change_identity(const Event *event, size_t column)
+{
+    const Column *definition = &event->relation->columns[column];
+    return definition->always_identity && !definition->key && is_written(event, column) &&
+           !(event->before && value_is_known(event->before[column]));
 }
 
 static void add_comment(Exporter *exporter, const Transaction *transaction, const Event *event,
@@ -179,17 +189,38 @@ static void add_comment(Exporter *exporter, const Transaction *transaction, cons
     export_text(exporter, transaction, &sent);
 }
 
-static void add_update_or_delete(Exporter *exporter, const Transaction *transaction,
-                                 const Event *event)
+static void skip_change(Exporter *exporter, const Transaction *transaction, const Event *event,
+                        const char *cause)
 {
-    Buffer *out = &exporter->out;
+    char *remark = xformat("NOT REPLAYED, because %s:", cause);
+    add_comment(exporter, transaction, event, remark);
+    exporter->unreplayable++;
+    free(remark);
+}
+
+/* False if the stream does not say which row. */
+static bool add_condition(Buffer *out, const Exporter *exporter, const Event *event)
+{
     Engine engine = exporter->info->engine;
-    size_t start = out->length;
-    if (event->kind == EVENT_UPDATE)
-        buffer_printf(out, "UPDATE %s", conflict_clause(engine));
-    else
-        buffer_add(out, "DELETE FROM ");
-    add_table_alone(out, engine, event->relation);
+    const Relation *relation = event->relation;
+    if (exporter->doubts_key)
+        return false;
+    if (engine == ENGINE_SQLITE || !event->before)
+        return add_row_condition(out, engine, event);
+    bool is_old_key = relation_has_key(relation);
+    bool shows_key = is_old_key;
+    for (size_t i = 0; i < relation->column_count; i++) {
+        is_old_key &= relation->columns[i].key == value_is_known(event->before[i]);
+        shows_key &= !relation->columns[i].key || value_is_known(event->before[i]);
+    }
+    if (is_old_key && relation->identity != IDENTITY_FULL)
+        return add_row_condition(out, engine, event);
+    return shows_key ? add_full_row_condition(out, event)
+                     : add_lookalike_condition(out, engine, event);
+}
+
+static size_t add_assignments(Buffer *out, Engine engine, const Event *event)
+{
     size_t assigned = 0;
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (is_assigned(event, i)) {
@@ -198,20 +229,106 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
             buffer_add(out, " = ");
             export_sql_value(out, engine, event->after[i]);
         }
-    buffer_add(out, " WHERE ");
-    bool key_is_doubtful = engine == ENGINE_POSTGRES &&
-                           event->relation->identity == IDENTITY_FULL && event->before &&
-                           change_has_key(event, SIDE_BEFORE);
-    bool identified = key_is_doubtful ? add_full_row_condition(out, event)
-                                      : add_row_condition(out, engine, event);
+    return assigned;
+}
+
+static void add_block(Buffer *out, Buffer *body)
+{
+    buffer_add(out, "DO ");
+    sql_add_literal(out, buffer_slice(body));
     buffer_add(out, ";\n");
-    if (identified && (assigned || event->kind == EVENT_DELETE))
-        return;
-    out->length = start;
-    add_comment(exporter, transaction, event,
-                identified ? "changes nothing:"
-                           : "NOT REPLAYED, because the stream does not say which row:");
-    exporter->unreplayable += !identified;
+    buffer_free(body);
+}
+
+/* Fails the replay unless the row is there. */
+static void add_row_check(Buffer *out, const Event *event, const char *condition)
+{
+    Buffer body = {0};
+    buffer_add(&body, "BEGIN PERFORM FROM ");
+    add_table_alone(&body, ENGINE_POSTGRES, event->relation);
+    buffer_printf(
+        &body, " WHERE %s; IF NOT FOUND THEN RAISE 'the row to update is not there'; END IF; END",
+        condition);
+    add_block(out, &body);
+}
+
+/* The column takes values for a moment. The lock that this needs is on the target, and is taken
+ * only if the value does differ. */
+static void add_identity_update(Buffer *out, const Event *event, size_t column,
+                                const char *condition)
+{
+    const Relation *relation = event->relation;
+    char *name = sql_name(relation->columns[column].name.data);
+    char *table = sql_table(relation->schema, relation->name);
+    const char *only = relation->has_heirs ? "ONLY " : "";
+    Buffer value = {0};
+    export_sql_value(&value, ENGINE_POSTGRES, event->after[column]);
+    Buffer body = {0};
+    buffer_printf(&body,
+                  "BEGIN IF EXISTS (SELECT FROM %s%s WHERE %s AND %s <> %s) THEN"
+                  " ALTER TABLE %s ALTER %s SET GENERATED BY DEFAULT;"
+                  " UPDATE %s%s SET %s = %s WHERE %s;"
+                  " ALTER TABLE %s ALTER %s SET GENERATED ALWAYS; END IF; END",
+                  only, table, condition, name, buffer_string(&value), table, name, only, table,
+                  name, value.data, condition, table, name);
+    add_block(out, &body);
+    buffer_free(&value);
+    free(table);
+    free(name);
+}
+
+static void set_identities(Buffer *out, const Event *event, const char *generated)
+{
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (event->relation->columns[i].always_identity && is_assigned(event, i)) {
+            buffer_add(out, "ALTER TABLE ");
+            add_table(out, ENGINE_POSTGRES, event->relation);
+            buffer_add(out, " ALTER ");
+            sql_add_name(out, event->relation->columns[i].name);
+            buffer_printf(out, " SET GENERATED %s;\n", generated);
+        }
+}
+
+static void add_update(Exporter *exporter, const Transaction *transaction, const Event *event,
+                       const char *condition)
+{
+    Buffer *out = &exporter->out;
+    Engine engine = exporter->info->engine;
+    size_t start = out->length;
+    if (exporter->must_find_row)
+        add_row_check(out, event, condition);
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (may_change_identity(event, i))
+            add_identity_update(out, event, i, condition);
+    Buffer assignments = {0};
+    if (add_assignments(&assignments, engine, event)) {
+        set_identities(out, event, "BY DEFAULT");
+        buffer_printf(out, "UPDATE %s", conflict_clause(engine));
+        add_table_alone(out, engine, event->relation);
+        buffer_add_slice(out, buffer_slice(&assignments));
+        buffer_printf(out, " WHERE %s;\n", condition);
+        set_identities(out, event, "ALWAYS");
+    }
+    buffer_free(&assignments);
+    if (out->length == start)
+        add_comment(exporter, transaction, event, "changes nothing:");
+}
+
+static void add_update_or_delete(Exporter *exporter, const Transaction *transaction,
+                                 const Event *event)
+{
+    Buffer *out = &exporter->out;
+    Buffer condition = {0};
+    if (!add_condition(&condition, exporter, event)) {
+        skip_change(exporter, transaction, event, "the stream does not say which row");
+    } else if (event->kind == EVENT_UPDATE) {
+        add_update(exporter, transaction, event, buffer_string(&condition));
+    } else {
+        buffer_add(out, "DELETE FROM ");
+        add_table_alone(out, exporter->info->engine, event->relation);
+        buffer_printf(out, " WHERE %s;\n", buffer_string(&condition));
+    }
+    buffer_free(&condition);
 }
 
 static void add_truncate(Buffer *out, Engine engine, const Event *event)
@@ -260,22 +377,45 @@ static bool can_spell_names(Engine engine, const Event *event)
     return can_spell(engine, event->relation->schema) && can_spell(engine, event->relation->name);
 }
 
-void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
+void export_sql_start(Exporter *exporter)
 {
     /* Those that the values were printed under. */
     static const char settings[] =
         "SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET "
         "TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 3;\n";
+    if (!exporter->has_started && exporter->info->engine == ENGINE_POSTGRES)
+        buffer_add(&exporter->out, settings);
+    exporter->has_started = true;
+}
+
+static bool loses_changes(const Exporter *exporter, const Event *event)
+{
+    if (event->kind != EVENT_SCHEMA)
+        return event->kind == EVENT_GAP || event->kind == EVENT_UNDECODABLE ||
+               event->kind == EVENT_CONTROL;
+    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
+    bool changes_rows = false;
+    for (size_t i = 0; i < diff.changes.count; i++)
+        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY;
+    schema_diff_free(&diff);
+    return changes_rows && !exporter->checks_schema;
+}
+
+void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
+{
     Buffer *out = &exporter->out;
     Engine engine = exporter->info->engine;
     if (!can_spell_names(engine, event)) {
-        add_comment(exporter, transaction, event,
-                    "NOT REPLAYED, because a name in it cannot be written as text:");
+        skip_change(exporter, transaction, event, "a name in it cannot be written as text");
+        return;
+    }
+    if (loses_changes(exporter, event)) {
+        add_comment(exporter, transaction, event, "NOT REPLAYED: ");
         exporter->unreplayable++;
         return;
     }
-    if (event->kind == EVENT_BEGIN && engine == ENGINE_POSTGRES && exporter->order++ == 0)
-        buffer_add(out, settings);
+    if (event->kind == EVENT_BEGIN)
+        export_sql_start(exporter);
     if (event->kind == EVENT_BEGIN)
         buffer_add(out, "BEGIN;\n");
     else if (event->kind == EVENT_COMMIT)

@@ -5,9 +5,9 @@
 #include "learn/server.h"
 #include "learn/session.h"
 #include "ops/advance.h"
-#include "ops/apply.h"
 #include "ops/dump.h"
 #include "ops/track.h"
+#include "replica/apply.h"
 
 #include <unistd.h>
 
@@ -204,10 +204,9 @@ static bool advance(Lab *lab, bool all, Report *report, Error *error)
     SourceOptions options = lab_source(lab);
     AdvanceRequest request = {TARGET_ALL};
     AdvancePlan plan = {0};
-    bool moved =
-        (all || aim_at_first(lab, &request, error)) &&
-        advance_plan(&options, &request, NULL, &lab->observer, &plan, error) &&
-        (advance_plan_is_empty(&plan) || advance_execute(&plan, lab->observer.cancel, error));
+    bool moved = (all || aim_at_first(lab, &request, error)) &&
+                 advance_plan(&options, &request, NULL, &lab->observer, &plan, error) &&
+                 (advance_plan_is_empty(&plan) || advance_execute(&plan, &lab->observer, error));
     if (moved) {
         char *outcome = advance_describe_outcome(&plan);
         report_add(report, TONE_NOTE, "%s", outcome);

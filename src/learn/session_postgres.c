@@ -71,10 +71,9 @@ static void close_session(Session *session)
 
 Session *session_open_postgres(const ConnectionOptions *options, Error *error)
 {
-    Connection *connection = connection_open(options, &(Site){0}, ROLE_CATALOG, NULL, error);
+    Connection *connection = connection_open(options, &(Site){0}, ROLE_PROMPT, NULL, error);
     if (!connection ||
-        !connection_run(connection, error, "RESET search_path; SET statement_timeout = %d",
-                        SESSION_TIME_LIMIT_MS)) {
+        !connection_run(connection, error, "SET statement_timeout = %d", SESSION_TIME_LIMIT_MS)) {
         connection_close(connection);
         return NULL;
     }

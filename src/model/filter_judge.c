@@ -16,24 +16,31 @@ static bool order_holds(const Term *term, int order)
     return term->orders & (order < 0 ? ORDER_BELOW : order > 0 ? ORDER_ABOVE : ORDER_EQUAL);
 }
 
-static int32_t find_table(const Term *term, const Relation *relation)
+bool operand_names_table(const Operand *operand, const Relation *relation)
 {
     char *qualified = relation_name(relation);
+    const char *glob = operand->text.data;
+    int flags = operand->quoted ? 0 : FNM_CASEFOLD;
     bool found = false;
-    for (size_t i = 0; i < term->operands.count && !found; i++) {
-        const Operand *operand = &term->operands.items[i];
-        int flags = operand->quoted ? 0 : FNM_CASEFOLD;
-        /* Only a pattern with a dot is about the schema, or p* would match all of public. */
-        found = operand->regex ? regexec(operand->regex, qualified, 0, NULL, 0) == 0
-                               : fnmatch(operand->text.data, relation->name.data, flags) == 0 ||
-                                     (strchr(operand->text.data, '.') &&
-                                      fnmatch(operand->text.data, qualified, flags) == 0);
-    }
+    /* Only a pattern with a dot is about the schema, or p* would match all of public. */
+    if (operand->pattern)
+        found = pattern_matches(operand->pattern, slice_of(qualified), &(Interruption){0});
+    else
+        found = fnmatch(glob, relation->name.data, flags) == 0 ||
+                (strchr(glob, '.') && fnmatch(glob, qualified, flags) == 0);
     free(qualified);
     return found;
 }
 
-static int32_t find_column(const Relation *relation, Slice name)
+static int32_t find_table(const Term *term, const Relation *relation)
+{
+    for (size_t i = 0; i < term->operands.count; i++)
+        if (operand_names_table(&term->operands.items[i], relation))
+            return true;
+    return false;
+}
+
+int32_t filter_find_column(const Relation *relation, Slice name)
 {
     size_t exact = relation_find_column(relation, name, 0);
     for (size_t i = 0; i < relation->column_count && exact == SIZE_MAX; i++)
@@ -49,7 +56,7 @@ static int32_t look_up(Term *term, const Relation *relation)
     int32_t *known = &term->by_relation.items[relation->id];
     if (*known == 0)
         *known = 2 + (term->kind == TERM_TABLE ? find_table(term, relation)
-                                               : find_column(relation, term->column));
+                                               : filter_find_column(relation, term->column));
     return *known - 2;
 }
 
@@ -71,11 +78,8 @@ static bool value_satisfies(Filter *filter, const Term *term, const Operand *ope
         return value_is_known(value) && order_holds(term, value.state != VALUE_NULL);
     if (value.state != VALUE_SENT)
         return false;
-    if (operand->regex) {
-        buffer_clear(&filter->scratch);
-        buffer_add_slice(&filter->scratch, value.text);
-        return regexec(operand->regex, buffer_string(&filter->scratch), 0, NULL, 0) == 0;
-    }
+    if (operand->pattern)
+        return pattern_matches(operand->pattern, value.text, &filter->interruption);
     Decimal number;
     if (operand->is_decimal)
         return decimal_parse(value.text, &number)
@@ -101,7 +105,7 @@ static bool image_satisfies(Filter *filter, const Term *term, const Value *image
 
 static Match column_changed(const Event *event, Slice name)
 {
-    int32_t column = event->kind == EVENT_UPDATE ? find_column(event->relation, name) : -1;
+    int32_t column = event->kind == EVENT_UPDATE ? filter_find_column(event->relation, name) : -1;
     if (column < 0)
         return MATCH_NO;
     Difference difference = change_column(event, (size_t)column).difference;
@@ -150,16 +154,29 @@ static Match judge_operand(const Term *term, const Operand *operand, const Trans
     }
 }
 
+static bool shows_value(const Value *image, int32_t column)
+{
+    return image && value_is_known(image[column]);
+}
+
+static Match judge_column(Filter *filter, Term *term, const Event *event)
+{
+    int32_t column = event_is_row_change(event->kind) ? look_up(term, event->relation) : -1;
+    if (column < 0)
+        return MATCH_NO;
+    if (!shows_value(event->after, column) && !shows_value(event->before, column))
+        return MATCH_UNKNOWN;
+    return match_if(image_satisfies(filter, term, event->after, column) ||
+                    image_satisfies(filter, term, event->before, column));
+}
+
 static Match judge_term(Filter *filter, Term *term, const Transaction *transaction,
                         const Event *event)
 {
     if (term->kind == TERM_TABLE)
         return match_if(names_table(term, event));
-    if (term->kind == TERM_COMPARE || term->kind == TERM_REGEX) {
-        int32_t column = event_is_row_change(event->kind) ? look_up(term, event->relation) : -1;
-        return match_if(column >= 0 && (image_satisfies(filter, term, event->after, column) ||
-                                        image_satisfies(filter, term, event->before, column)));
-    }
+    if (term->kind == TERM_COMPARE || term->kind == TERM_REGEX)
+        return judge_column(filter, term, event);
     Match best = MATCH_NO;
     for (size_t i = 0; i < term->operands.count && best != MATCH_YES; i++) {
         Match match = judge_operand(term, &term->operands.items[i], transaction, event);
@@ -195,9 +212,14 @@ static Match judge(Filter *filter, const Transaction *transaction, const Event *
     Match worst = MATCH_YES;
     for (size_t i = 0; i < filter->terms.count && worst != MATCH_NO; i++) {
         Term *term = &filter->terms.items[i];
-        Match match = is_outline && !outline_suffices(term, transaction, event)
-                          ? MATCH_UNKNOWN
-                          : judge_term(filter, term, transaction, event);
+        if (is_outline && !outline_suffices(term, transaction, event)) {
+            worst = MATCH_UNKNOWN;
+            continue;
+        }
+        Match match = judge_term(filter, term, transaction, event);
+        /* A negated value leaves out only the changes that are seen to have it. */
+        if (term->negated && match == MATCH_UNKNOWN && term->kind != TERM_CHANGED)
+            match = MATCH_NO;
         if (term->negated && match != MATCH_UNKNOWN)
             match = match_if(match == MATCH_NO);
         worst = MIN(worst, match);
@@ -231,21 +253,78 @@ bool filter_admits_relation(Filter *filter, const Relation *relation)
     return true;
 }
 
-Slice filter_unknown_column(Filter *filter, RelationSet *relations)
+bool filter_admits_table(const Filter *filter, Slice schema, Slice name)
 {
-    for (size_t i = 0; i < filter->terms.count; i++) {
+    Relation relation = {.schema = schema, .name = name};
+    for (size_t i = 0; filter && i < filter->terms.count; i++) {
         const Term *term = &filter->terms.items[i];
-        bool lists_columns = term->kind == TERM_CHANGED;
-        for (size_t j = 0; j < (lists_columns ? term->operands.count : 1); j++) {
-            Slice name = lists_columns ? term->operands.items[j].text : term->column;
-            bool is_known = !name.length;
-            for (uint32_t id = relation_set_count(relations); id && !is_known; id--)
-                is_known = find_column(relation_set_get(relations, id), name) >= 0;
-            if (!is_known)
-                return name;
-        }
+        if (term->kind == TERM_TABLE && find_table(term, &relation) == term->negated)
+            return false;
     }
-    return (Slice){0};
+    return true;
+}
+
+static bool judges_values(const Term *term)
+{
+    return term->kind == TERM_COMPARE || term->kind == TERM_REGEX || term->kind == TERM_WORD;
+}
+
+size_t filter_count_value_terms(const Filter *filter)
+{
+    size_t count = 0;
+    for (size_t i = 0; filter && i < filter->terms.count; i++)
+        count += judges_values(&filter->terms.items[i]);
+    return count;
+}
+
+bool filter_picks_events(const Filter *filter)
+{
+    for (size_t i = 0; filter && i < filter->terms.count; i++)
+        if (filter->terms.items[i].kind != TERM_TABLE && !judges_values(&filter->terms.items[i]))
+            return true;
+    return false;
+}
+
+bool filter_reads_column(const Filter *filter, Slice name)
+{
+    for (size_t i = 0; filter && i < filter->terms.count; i++) {
+        const Term *term = &filter->terms.items[i];
+        if (term->kind == TERM_WORD ||
+            (judges_values(term) && strcasecmp(term->column.data, name.data) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool has_unknown_value(const Relation *relation, const Value *row)
+{
+    for (size_t i = 0; i < relation->column_count; i++)
+        if (!value_is_known(row[i]) && relation->columns[i].generated != GENERATED_VIRTUAL)
+            return true;
+    return false;
+}
+
+Match filter_judge_row(Filter *filter, const Relation *relation, Value *row)
+{
+    const Event event = {EVENT_INSERT, .relation = relation, .after = row};
+    Match worst = MATCH_YES;
+    for (size_t i = 0; i < filter->terms.count && worst != MATCH_NO; i++) {
+        Term *term = &filter->terms.items[i];
+        if (!judges_values(term))
+            continue;
+        Match match = judge_term(filter, term, &(Transaction){0}, &event);
+        if (match == MATCH_NO && term->kind == TERM_WORD && has_unknown_value(relation, row))
+            match = MATCH_UNKNOWN;
+        if (term->negated && match != MATCH_UNKNOWN)
+            match = match_if(match == MATCH_NO);
+        worst = MIN(worst, match);
+    }
+    return worst;
+}
+
+Interruption *filter_interruption(Filter *filter)
+{
+    return &filter->interruption;
 }
 
 bool filter_needs_table(const Filter *filter)

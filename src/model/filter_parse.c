@@ -3,11 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
-/* The C library's regcomp() needs time and memory out of all proportion beyond these. */
 enum {
-    MAX_FILTER_LENGTH = 64 << 10,
-    MAX_REGEX_LENGTH = 1000,
-    MAX_REGEX_COPIES = 2000
+    MAX_FILTER_LENGTH = 64 << 10
 };
 
 typedef struct Parser {
@@ -44,30 +41,22 @@ static bool take_text(Parser *parser, const char *stops, bool is_regex, Operand 
     return !in_quotes || FAIL(parser->error, "unterminated quoted string");
 }
 
-static bool regex_is_too_large(const char *pattern)
+static bool compile(Parser *parser, Operand *operand, const char *pattern, bool ignores_case)
 {
-    unsigned long copies = 1;
-    for (const char *at = pattern; *at && copies <= MAX_REGEX_COPIES; at++)
-        if ((*at == '{' || *at == ',') && isdigit((unsigned char)at[1]))
-            copies *= MIN(strtoul(at + 1, NULL, 10), (unsigned long)MAX_REGEX_COPIES) + 1;
-        else if (at[1] == '+' && strchr("+*?})", *at))
-            copies *= 2; /* x+ is compiled as xx* */
-    return copies > MAX_REGEX_COPIES || strlen(pattern) > MAX_REGEX_LENGTH;
+    operand->pattern = pattern_compile(slice_of(pattern), ignores_case, parser->error);
+    return operand->pattern;
 }
 
-static bool compile(Parser *parser, Operand *operand, const char *pattern, int flags)
+/* As in amount>>5, amount=>5 or amount>=<5. */
+static bool check_no_second_operator(Parser *parser, const Operand *operand)
 {
-    if (regex_is_too_large(pattern))
-        return FAIL(parser->error, "regular expression is too complex");
-    regex_t *regex = arena_alloc(&parser->filter->arena, sizeof *regex);
-    int status = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB | flags);
-    if (status != 0) {
-        Label reason;
-        regerror(status, regex, reason.text, sizeof reason.text);
-        return FAIL(parser->error, "invalid regular expression: %s", reason.text);
-    }
-    operand->regex = regex;
-    return true;
+    if (!strchr("<>=", *parser->mistake))
+        return true;
+    error_set(parser->error, ERROR_FAILED, "unrecognized operator before \"%s\"",
+              operand->text.data + strspn(operand->text.data, "<>="));
+    error_hint(parser->error, "The operators are = != < <= > >= and ~. Put a value that starts "
+                              "with such a sign in double quotes.");
+    return false;
 }
 
 static bool read_kind(Parser *parser, Operand *operand)
@@ -111,7 +100,7 @@ static bool read_operand(Parser *parser, const Term *term, Operand *operand)
         return FAIL(parser->error, "a value is missing");
     switch (term->kind) {
     case TERM_TABLE:
-        return *text != '~' || compile(parser, operand, text + 1, REG_ICASE);
+        return *text != '~' || compile(parser, operand, text + 1, true);
     case TERM_KIND:
         return read_kind(parser, operand);
     case TERM_XID:
@@ -124,11 +113,11 @@ static bool read_operand(Parser *parser, const Term *term, Operand *operand)
         return position_parse(operand->text, &operand->number) ||
                FAIL(parser->error, "invalid position \"%s\"", text);
     case TERM_REGEX:
-        return compile(parser, operand, text, 0);
+        return compile(parser, operand, text, false);
     case TERM_COMPARE:
         operand->is_null = !operand->quoted && strcasecmp(text, "null") == 0;
         operand->is_decimal = !operand->quoted && decimal_parse(operand->text, &operand->decimal);
-        return true;
+        return check_no_second_operator(parser, operand);
     default:
         return true;
     }
@@ -260,14 +249,12 @@ void filter_free(Filter *filter)
     for (size_t i = 0; i < filter->terms.count; i++) {
         Term *term = &filter->terms.items[i];
         for (size_t j = 0; j < term->operands.count; j++)
-            if (term->operands.items[j].regex)
-                regfree(term->operands.items[j].regex);
+            pattern_free(term->operands.items[j].pattern);
         free(term->operands.items);
         free(term->by_relation.items);
     }
     free(filter->terms.items);
     arena_free(&filter->arena);
-    buffer_free(&filter->scratch);
     free(filter);
 }
 

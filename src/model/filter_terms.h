@@ -5,8 +5,6 @@
 #include "model/decimal.h"
 #include "model/filter.h"
 
-#include <regex.h>
-
 typedef enum TermKind {
     TERM_TABLE,
     TERM_KIND,
@@ -34,7 +32,7 @@ typedef struct Operand {
     bool is_decimal;
     Decimal decimal;
     uint64_t number; /* an xid, a position, a time, or a bit for each EventKind */
-    regex_t *regex;
+    Pattern *pattern;
 } Operand;
 
 typedef struct Term {
@@ -49,7 +47,12 @@ typedef struct Term {
 struct Filter {
     Arena arena;
     ARRAY(Term) terms;
-    Buffer scratch;
+    Interruption interruption;
 };
+
+/* filter_judge.c */
+bool operand_names_table(const Operand *operand, const Relation *relation);
+/* In any letter case, unless one has exactly that name. -1 if there is none. */
+int32_t filter_find_column(const Relation *relation, Slice name);
 
 #endif

@@ -63,6 +63,11 @@ Relation *relation_copy(Arena *arena, const Relation *relation)
     return copy;
 }
 
+bool type_is_integer(Slice type)
+{
+    return slice_is(type, "smallint") || slice_is(type, "integer") || slice_is(type, "bigint");
+}
+
 const char *identity_name(Identity identity)
 {
     switch (identity) {

@@ -63,6 +63,7 @@ void relation_add_name(Buffer *out, const Relation *relation);
 NEVER_NULL char *relation_name(const Relation *relation);
 /* A deep copy that lives in `arena`. Each of its slices is followed by a NUL. */
 NEVER_NULL Relation *relation_copy(Arena *arena, const Relation *relation);
+bool type_is_integer(Slice type);
 const char *identity_name(Identity identity);
 
 #endif

@@ -20,6 +20,8 @@ struct RelationSet {
     Map tables_by_oid;
     Map tables_by_name;
     uint32_t table_count;
+    ARRAY(PartitionUse) partition_uses;
+    size_t partition_uses_taken;
 };
 
 RelationSet *relation_set_create(void)
@@ -115,6 +117,26 @@ uint32_t relation_set_table(RelationSet *set, const Relation *draft)
     return table->number;
 }
 
+void relation_set_add_partition_use(RelationSet *set, PartitionUse use)
+{
+    pthread_mutex_lock(&set->lock);
+    if (set->partition_uses_taken == set->partition_uses.count)
+        set->partition_uses_taken = set->partition_uses.count = 0;
+    ARRAY_PUSH(set->partition_uses, use);
+    pthread_mutex_unlock(&set->lock);
+}
+
+bool relation_set_take_partition_use(RelationSet *set, uint64_t xid, PartitionUse *use)
+{
+    pthread_mutex_lock(&set->lock);
+    size_t next = set->partition_uses_taken;
+    bool found = next < set->partition_uses.count && set->partition_uses.items[next].xid == xid;
+    if (found)
+        *use = set->partition_uses.items[set->partition_uses_taken++];
+    pthread_mutex_unlock(&set->lock);
+    return found;
+}
+
 void relation_set_free(RelationSet *set)
 {
     pthread_mutex_destroy(&set->lock);
@@ -122,6 +144,7 @@ void relation_set_free(RelationSet *set)
     map_free(&set->tables_by_oid, NULL);
     map_free(&set->tables_by_name, NULL);
     free(set->by_id.items);
+    free(set->partition_uses.items);
     arena_free(&set->arena);
     free(set);
 }

@@ -17,6 +17,18 @@ uint32_t relation_set_count(RelationSet *set);
 /* The number for Relation.table. It follows a renamed table by its OID, a rebuilt one by its name.
  */
 uint32_t relation_set_table(RelationSet *set, const Relation *draft);
+
+/* pgoutput names a partition only when it first sends a row of it as one of an ancestor. */
+typedef struct PartitionUse {
+    uint64_t xid;
+    uint32_t ancestor;
+    uint32_t partition;
+} PartitionUse;
+
+void relation_set_add_partition_use(RelationSet *set, PartitionUse use);
+/* Takes the oldest that was added, if it is of that transaction. */
+bool relation_set_take_partition_use(RelationSet *set, uint64_t xid, PartitionUse *use);
+
 void relation_set_free(RelationSet *set);
 
 #endif

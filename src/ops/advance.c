@@ -240,19 +240,51 @@ bool advance_save(AdvancePlan *plan, const char *path, Error *error)
     return saved;
 }
 
-bool advance_execute(AdvancePlan *plan, Wakeup *cancel, Error *error)
+/* An advance that fails or is cancelled may have taken place all the same. */
+static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
+{
+    Source *source = plan->source;
+    Error later = {0};
+    replace_string(&plan->bookmark.holder, NULL);
+    bool located = source->ops->locate(source, &plan->bookmark, &later);
+    error_clear(&later);
+    /* The server is still at work if the slot is in use. */
+    plan->may_have_moved = !located || plan->bookmark.holder;
+    if (plan->bookmark.confirmed == plan->target && located && error->kind != ERROR_FAILED) {
+        plan->may_have_moved = true;
+        error_clear(error);
+        return true;
+    }
+    if (error->kind == ERROR_CANCELLED)
+        error_set(error, ERROR_FAILED, "the advance was cancelled");
+    else if (error->kind == ERROR_FAILED)
+        plan->may_have_moved = false;
+    if (plan->may_have_moved) {
+        error_detail(error, "It is not known whether the %s has moved.", advance_noun(plan));
+        error_hint(error, "Look at its position before you repeat the command.");
+    } else if (located && !error->detail) {
+        error_detail(error, "The %s is %s at %s. Nothing was consumed by this command.",
+                     advance_noun(plan), plan->bookmark.confirmed == from ? "still" : "now",
+                     advance_label(plan, plan->bookmark.confirmed).text);
+    }
+    return false;
+}
+
+bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error)
 {
     Source *source = plan->source;
     Move move = {plan->bookmark.confirmed, plan->target, true,
-                 plan->tally.changes + plan->tally.undecodable};
-    source->cancel = cancel;
-    bool moved = advance_check(source, true, &plan->bookmark, error) &&
-                 source->ops->advance(source, &move, error) &&
-                 source->ops->locate(source, &plan->bookmark, error);
-    if (!moved && !error->hint && error->kind == ERROR_FAILED)
-        error_hint(error, "Nothing was consumed by this command. Look again before you repeat it.");
+                 plan->tally.changes + plan->tally.undecodable, observer};
+    source->cancel = observer->cancel;
+    bool allowed = advance_check(source, true, &plan->bookmark, error);
+    if (wakeup_is_raised(observer->cancel))
+        allowed = FAIL(error, "the advance was cancelled before it began");
+    bool moved = allowed && source->ops->advance(source, &move, error);
     source->cancel = NULL;
-    return moved;
+    if (!moved)
+        return allowed && settle_failure(plan, move.from, error);
+    plan->may_have_moved = true;
+    return source->ops->locate(source, &plan->bookmark, error);
 }
 
 void advance_plan_free(AdvancePlan *plan)

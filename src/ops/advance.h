@@ -33,6 +33,7 @@ typedef struct AdvancePlan {
     Tally tally;
     uint64_t hidden;
     bool may_split;
+    bool may_have_moved; /* after advance_execute(), also one that failed */
     Transaction last;
 } AdvancePlan;
 
@@ -44,8 +45,9 @@ bool advance_plan_is_empty(const AdvancePlan *plan);
 void advance_plan_describe(const AdvancePlan *plan, Report *report);
 /* Writes what will go to a new recording, durably. */
 bool advance_save(AdvancePlan *plan, const char *path, Error *error);
-/* Moves the source, and reads its position back into `plan->bookmark`. */
-bool advance_execute(AdvancePlan *plan, Wakeup *cancel, Error *error);
+/* Moves the source, and reads its position back into `plan->bookmark`. Once it has returned,
+ * also from being cancelled, the source moves no more unless the error says that it may. */
+bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error);
 /* "slot "s" is now at 0/1A2B3C8". The caller frees it. */
 NEVER_NULL char *advance_describe_outcome(const AdvancePlan *plan);
 void advance_plan_free(AdvancePlan *plan);

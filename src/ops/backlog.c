@@ -56,7 +56,7 @@ static void describe_totals(const Backlog *backlog, Report *report)
                label_plural(tally->changes, "change").text, groups.text,
                label_size(census->bytes).text);
     if (census->partial)
-        report_add(report, TONE_WARNING, "This counts only the part that the viewer holds now.");
+        report_add(report, TONE_WARNING, "This counts only the part that has been read.");
     if (backlog->watch.slot)
         report_add(report, TONE_TEXT, "Slot \"%s\" has %s of lag and retains %s of WAL.",
                    census->info->name, label_size(slot_lag(backlog->watch.slot)).text,
@@ -244,6 +244,8 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
         json_object_set_new(object, "transactions",
                             json_of_count(true, census->tally.transactions));
         json_object_set_new(object, "changes", json_of_count(true, census->tally.changes));
+        if (census->partial)
+            json_object_set_new(object, "partial", json_true());
         json_object_set_new(object, "bytes", json_of_count(true, census->bytes));
         json_object_set_new(object, "lag_bytes",
                             slot ? json_of_count(true, slot_lag(slot)) : json_null());

@@ -145,6 +145,7 @@ bool census_take(const SourceOptions *options, Stream *viewed, Observer *observe
         source_status_copy(&census->status, &walk->status.source);
         stream_halt(walk->stream);
     }
+    census->partial |= census->status.is_partial;
     if (walk->error.message)
         error_copy(error, &walk->error);
     return !walk->error.message;

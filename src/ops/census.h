@@ -25,7 +25,7 @@ typedef struct Census {
     Walk walk;
     const StreamInfo *info;
     SourceStatus status;
-    bool partial; /* the viewer holds only some of what is pending */
+    bool partial; /* only some of what is pending was read */
     Tally tally;
     uint64_t bytes;
     bool has_first;

@@ -89,7 +89,7 @@ static bool examine(Doctor *doctor, const Census *census)
     Layout layout = {0};
     StringList tables = {0};
     StringList faulty = {0};
-    sqlite3 *database = database_open(doctor->options->path, SQLITE_OPEN_READONLY, doctor->error);
+    sqlite3 *database = database_open_to_look(doctor->options->path, doctor->error);
     bool examined = database && layout_find(database, doctor->options, &layout, doctor->error) &&
                     tables_list(database, layout.only_table, &tables, doctor->error);
     for (size_t i = 0; examined && i < tables.count; i++)

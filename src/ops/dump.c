@@ -20,7 +20,12 @@ typedef struct Dump {
     bool (*write_event)(struct Dump *dump);      /* the one that the cursor is on */
     bool (*pause)(struct Dump *dump, bool idle); /* between transactions */
 
+    bool (*enter)(struct Dump *dump); /* each transaction; may be NULL */
+
     Exporter exporter;
+    bool is_stopped;
+    Observer observer; /* with a guard: ours, which passes on to the caller's */
+    Observer *caller;
     Recall *recall;
     FILE *file;
     const char *path;
@@ -49,7 +54,7 @@ static bool write_transaction(Dump *dump)
     Walk *walk = dump->walk;
     Cursor *cursor = walk->cursor;
     bool begun = false;
-    while (walk_next_event(walk)) {
+    while (!dump->is_stopped && walk_next_event(walk)) {
         Place place = cursor->place;
         if (cursor->event.kind == EVENT_COMMIT ? !begun : !is_wanted(dump))
             continue;
@@ -67,15 +72,18 @@ static bool write_transaction(Dump *dump)
     return true;
 }
 
+static bool has_reached_limit(const Dump *dump)
+{
+    return dump->options->has_limit && dump->counts->transactions >= dump->options->limit;
+}
+
 static bool run(Dump *dump)
 {
     Walk *walk = dump->walk;
-    const DumpOptions *options = dump->options;
-    dump->sieve = sieve_create(walk->cursor->store, options->filter);
+    dump->sieve = sieve_create(walk->cursor->store, dump->options->filter);
     bool written = true;
-    while (written && !(options->has_limit && dump->counts->transactions >= options->limit) &&
-           walk_next_transaction(walk))
-        written = write_transaction(dump) &&
+    while (written && !dump->is_stopped && !has_reached_limit(dump) && walk_next_transaction(walk))
+        written = (!dump->enter || dump->enter(dump)) && write_transaction(dump) &&
                   (walk->error.message || dump->pause(dump, !walk_has_more(walk)));
     dump->counts->unjudged = dump->sieve.unjudged;
     sieve_free(&dump->sieve);
@@ -93,14 +101,76 @@ static bool drain(Dump *dump, bool flush)
     return written || FAIL(dump->error, "could not write the output: %s", strerror(errno));
 }
 
+/* A follower has no exit status to tell by, and its reader would go on replaying. */
+static bool stop_if_incomplete(Dump *dump)
+{
+    const Walk *walk = dump->walk;
+    dump->is_stopped = dump->exporter.unreplayable && walk->owns_stream &&
+                       stream_source(walk->stream)->options.follow;
+    return dump->is_stopped;
+}
+
+static bool enter_guard(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    bool entered =
+        sql_guard_enter(dump->options->guard, &walk->transaction,
+                        store_relations(walk->cursor->store), &dump->exporter, dump->error);
+    stop_if_incomplete(dump);
+    return entered;
+}
+
 static bool write_text(Dump *dump)
 {
     Walk *walk = dump->walk;
+    const DumpOptions *options = dump->options;
     if (dump->recall)
         recall_fill(dump->recall, walk->cursor);
-    dump->options->format->write(&dump->exporter, &walk->transaction, cursor_event(walk->cursor));
+    const Event *event = cursor_event(walk->cursor);
+    if (options->guard && !sql_guard_check(options->guard, event, &dump->exporter, dump->error))
+        return false;
+    options->format->write(&dump->exporter, &walk->transaction, event);
+    if (stop_if_incomplete(dump) && walk->transaction.grouping != GROUPING_LONE)
+        buffer_add(&dump->exporter.out, "ROLLBACK;\n");
     return drain(dump,
                  !walk->transaction.whole && walk->cursor->next == walk->cursor->extent.end_place);
+}
+
+static void pass_on_notice(Observer *observer, const char *text)
+{
+    observer_notice(CONTAINER_OF(observer, Dump, observer)->caller, "%s", text);
+}
+
+/* DDL that no row follows shows only in the catalog. */
+static void check_while_idle(Observer *observer, const char *activity)
+{
+    Dump *dump = CONTAINER_OF(observer, Dump, observer);
+    Walk *walk = dump->walk;
+    const SourceStatus *status = &walk->status.source;
+    if (dump->caller->waiting)
+        dump->caller->waiting(dump->caller, activity);
+    if (!status->caught_up || !stream_source(walk->stream)->options.follow)
+        return;
+    if (!sql_guard_pass(dump->options->guard, status->read_upto, false, &dump->exporter,
+                        dump->error) ||
+        !drain(dump, true) || stop_if_incomplete(dump))
+        walk_end(walk);
+}
+
+static bool run_guarded(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    dump->caller = walk->observer;
+    dump->observer = (Observer){pass_on_notice, check_while_idle, dump->caller->cancel};
+    dump->enter = enter_guard;
+    dump->exporter.checks_schema = true;
+    walk->observer = &dump->observer;
+    bool written = run(dump) && !dump->error->message;
+    walk->observer = dump->caller;
+    if (!written || walk->error.message || dump->is_stopped || has_reached_limit(dump))
+        return written;
+    return sql_guard_pass(dump->options->guard, walk->status.source.read_upto, true,
+                          &dump->exporter, dump->error);
 }
 
 bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *counts, Error *error)
@@ -117,7 +187,7 @@ bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *c
     dump.recall = options->recall || options->format->recalls ? recall_create(store) : NULL;
     walk->enters_open = walk->owns_stream && stream_source(walk->stream)->never_retracts &&
                         !options->format->needs_whole && !options->filter;
-    bool written = run(&dump) && drain(&dump, true);
+    bool written = (options->guard ? run_guarded(&dump) : run(&dump)) && drain(&dump, true);
     counts->unreplayable = dump.exporter.unreplayable;
     recall_free(dump.recall);
     exporter_free(&dump.exporter);

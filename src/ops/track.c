@@ -9,8 +9,8 @@
 /* Closing the connection rolls back whatever was not committed. */
 static sqlite3 *begin(const char *path, bool writes, Error *error)
 {
-    sqlite3 *database =
-        database_open(path, writes ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY, error);
+    sqlite3 *database = writes ? database_open(path, SQLITE_OPEN_READWRITE, error)
+                               : database_open_to_look(path, error);
     if (!database)
         return NULL;
     bool begun =

@@ -2,6 +2,8 @@
 #ifndef CDCSCOPE_SOURCE_OPTIONS_H
 #define CDCSCOPE_SOURCE_OPTIONS_H
 
+#include "base/string_list.h"
+#include "base/suspension.h"
 #include "model/position.h"
 
 typedef struct ConnectionOptions {
@@ -18,6 +20,7 @@ typedef struct SourceOptions {
     const char *publications; /* separated by commas; one that has a comma is in double quotes */
     const char *plugin;
     bool temporary;
+    bool direct;           /* peek at the slot itself, and not at a copy */
     bool in_slot_database; /* whichever the connection names */
     /* What a connector's file or a subscription says about the consumer. Each may be NULL. */
     const char *usual_publication; /* for a pgoutput slot, unless `publications` is set */
@@ -30,12 +33,19 @@ typedef struct SourceOptions {
     const char *columns;
     const char *key;
     bool with_consumed;
+    bool
+        reads_consumed; /* after the first pending row, also those that were flagged out of order */
 
     bool follow; /* go on past what was committed at the start */
     bool snapshot;
+    const StringList *snapshot_tables; /* as relation_name() spells them; NULL for all */
+    bool snapshot_yields;  /* outside WAL mode it lets writers in, and fails if one comes */
+    bool notes_partitions; /* see relation_set_take_partition_use() */
+    bool with_rewrites;    /* test_decoding also prints the rows that ALTER TABLE rewrites */
     bool force;
     bool resumes; /* read only what comes after `resume_after` */
     Position resume_after;
+    Suspension *suspension; /* may be NULL */
 } SourceOptions;
 
 #endif

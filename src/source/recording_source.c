@@ -3,6 +3,8 @@
 #include "store/database.h"
 #include "store/recording.h"
 
+#include <sys/stat.h>
+
 enum {
     BYTES_PER_READ = 256 << 10
 };
@@ -15,6 +17,12 @@ typedef struct RecordingSource {
     int64_t last_read;
     int64_t last_frame;
 } RecordingSource;
+
+static bool refuse_damage(const RecordingSource *recording, Error *error)
+{
+    error_set(error, ERROR_FAILED, "recording \"%s\" is damaged", recording->source.options.path);
+    return false;
+}
 
 static char *text_or_null(sqlite3_stmt *row, int column)
 {
@@ -41,8 +49,7 @@ static bool read_info(RecordingSource *recording, Error *error)
     return database_finish(row, error) &&
            database_list(recording->database, &info->publications, error,
                          "SELECT name FROM publications ORDER BY rowid") &&
-           (info->database ||
-            FAIL(error, "recording \"%s\" is damaged", recording->source.options.path));
+           (info->database || refuse_damage(recording, error));
 }
 
 static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *error)
@@ -82,8 +89,24 @@ static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *
                  relation_set_intern(recording->source.relations, &draft)->id == id;
     free(columns.items);
     arena_free(&arena);
-    return database_finish(column, error) &&
-           (sound || FAIL(error, "recording \"%s\" is damaged", recording->source.options.path));
+    return database_finish(column, error) && (sound || refuse_damage(recording, error));
+}
+
+/* SQLite reads zeroes for what is missing from the last page. */
+static bool check_length(RecordingSource *recording, Error *error)
+{
+    int64_t expected = 0;
+    struct stat file;
+    if (!database_number(recording->database, &expected, error,
+                         "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"))
+        return false;
+    if (stat(recording->source.options.path, &file) != 0 || file.st_size >= expected)
+        return true;
+    refuse_damage(recording, error);
+    error_detail(error, "It has been cut short, to %s of its %s bytes.",
+                 label_count((uint64_t)file.st_size).text, label_count((uint64_t)expected).text);
+    error_hint(error, "Copy it again.");
+    return false;
 }
 
 static bool read_contents(RecordingSource *recording, Error *error)
@@ -100,7 +123,7 @@ static bool read_contents(RecordingSource *recording, Error *error)
         error_hint(error, "Upgrade cdcscope.");
         return false;
     }
-    if (!read_info(recording, error) ||
+    if (!check_length(recording, error) || !read_info(recording, error) ||
         !database_number(recording->database, &recording->last_frame, error,
                          "SELECT max(id) FROM frames"))
         return false;
@@ -133,6 +156,11 @@ static ReadResult read_frames(Source *source, Error *error)
     sqlite3_bind_int64(row, 1, recording->last_read);
     size_t bytes = 0;
     while (bytes < BYTES_PER_READ && sqlite3_step(row) == SQLITE_ROW) {
+        if (sqlite3_column_int64(row, 0) <= recording->last_read) {
+            sqlite3_reset(row);
+            refuse_damage(recording, error);
+            return READ_FAILED;
+        }
         recording->last_read = sqlite3_column_int64(row, 0);
         Frame frame = {(EventKind)sqlite3_column_int(row, 1),
                        (Format)sqlite3_column_int(row, 2),

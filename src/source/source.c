@@ -81,6 +81,14 @@ void *source_allocate(size_t size, const SourceOps *ops, const SourceOptions *op
     return source;
 }
 
+void source_set_holding(Source *source, bool is_holding)
+{
+    if (is_holding)
+        suspension_hold(source->options.suspension, source->cancel);
+    else
+        suspension_release(source->options.suspension, source->cancel);
+}
+
 void source_notice(Source *source, const char *format, ...)
 {
     va_list arguments;

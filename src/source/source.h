@@ -5,7 +5,9 @@
 #include "base/error.h"
 #include "base/wakeup.h"
 #include "decode/scanner.h"
+#include "model/definition.h"
 #include "model/stream_info.h"
+#include "source/observer.h"
 #include "source/options.h"
 
 /* What a source reads into. */
@@ -28,6 +30,8 @@ typedef struct SourceStatus {
     Position read_upto; /* nothing that commits before this is still to come */
     Position end;       /* of the log */
     uint64_t retained;  /* WAL that the user's slot holds */
+    uint64_t held;      /* WAL that our own slot holds */
+    bool is_partial;    /* a bounded peek ended before the backlog did */
     char *activity;     /* what it is waiting for or working on, or NULL */
     char *warning;
 } SourceStatus;
@@ -45,8 +49,24 @@ typedef struct Move {
     Position from;
     Position to;
     bool counts_rows;
-    uint64_t rows; /* that a changelog must have pending between the two */
+    uint64_t rows;      /* that a changelog must have pending between the two */
+    Observer *observer; /* is told what the move waits for; may be NULL */
 } Move;
+
+/* A table whose triggers write to a changelog. */
+typedef struct LoggedTable {
+    Slice name;
+    Slice missing_operations; /* as in "UPDATE or DELETE" */
+    bool may_mislead; /* a write can change what its triggers do not log, or log it out of order */
+} LoggedTable;
+
+/* It starts zeroed. */
+typedef struct Logging {
+    int64_t schema_version;
+    bool is_own; /* cdcscope wrote the triggers, so they log each value exactly */
+    Arena arena;
+    ARRAY(LoggedTable) tables; /* listed only if the version is not the one that it had */
+} Logging;
 
 typedef enum ReadResult {
     READ_MORE,
@@ -56,7 +76,7 @@ typedef enum ReadResult {
 
 typedef struct Source Source;
 
-/* The last three may be NULL. */
+/* Those after `close` may be NULL. */
 typedef struct SourceOps {
     /* Starts reading, or resumes after the last whole transaction. */
     bool (*attach)(Source *source, Error *error);
@@ -71,6 +91,15 @@ typedef struct SourceOps {
     /* The table as the database has it now, in `arena`; NULL if it is gone. */
     bool (*describe)(Source *source, Arena *arena, const Relation *seen, Relation **live,
                      Error *error);
+    /* Adds every table that the database has now to `relations`, with its column names. */
+    bool (*list_tables)(Source *source, RelationSet *relations, Error *error);
+    /* Brings `survey` up to date. Its tables stay where they are while its fingerprint does. */
+    bool (*survey)(Source *source, Survey *survey, Error *error);
+    /* Whether the column has a value in a row that was written before `xid`. */
+    bool (*has_older_values)(Source *source, const TableDefinition *table, Slice column, Xid xid,
+                             bool *has_any, Error *error);
+    /* What decides whether a changelog is complete. The caller frees `logging`. */
+    bool (*check_logging)(Source *source, Logging *logging, Error *error);
 } SourceOps;
 
 struct Source {
@@ -97,6 +126,8 @@ void source_status_clear(SourceStatus *status);
 /* For the implementations, whose struct starts with a Source. */
 NEVER_NULL void *source_allocate(size_t size, const SourceOps *ops, const SourceOptions *options,
                                  Wakeup *cancel);
+/* Whether a Ctrl-Z must wait until the source has been detached. For the reader's thread. */
+void source_set_holding(Source *source, bool is_holding);
 void source_notice(Source *source, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "base/wire.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 enum {
     LOCK_WAIT_MS = 5000
 };
@@ -24,6 +27,49 @@ sqlite3 *database_open(const char *path, int flags, Error *error)
     /* Or a column that was dropped would be read as a string that spells its name. */
     sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     return database;
+}
+
+static bool has_side_file(sqlite3 *database, const char *ending)
+{
+    char *path = xformat("%s%s", sqlite3_db_filename(database, "main"), ending);
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    return exists;
+}
+
+/* The first to read makes the -wal and -shm files. SQLite gives those of root to the file's owner.
+ */
+static bool check_side_files(sqlite3 *database, const char *path, Error *error)
+{
+    struct stat file = {0};
+    stat(path, &file);
+    bool acts_as_owner = geteuid() == 0 || geteuid() == file.st_uid;
+    if ((acts_as_owner && !sqlite3_db_readonly(database, "main")) ||
+        (has_side_file(database, "-wal") && has_side_file(database, "-shm")))
+        return true;
+    error_set(error, ERROR_TRANSIENT,
+              "cannot read file \"%s\" as this user while its application does not have it open",
+              path);
+    error_detail(error, "It is in WAL mode. Reading would leave -wal and -shm files that the "
+                        "application cannot write to.");
+    error_hint(error,
+               "Run cdcscope as the file's owner, with the right to write it, or on a copy.");
+    return false;
+}
+
+sqlite3 *database_open_to_look(const char *path, Error *error)
+{
+    sqlite3 *database = database_open(path, SQLITE_OPEN_READONLY, error);
+    if (!database || !database_header(database).is_wal)
+        return database;
+    sqlite3_close(database);
+    /* Only a connection that may write checkpoints and tidies up when it is the last to close. */
+    database = database_open(path, SQLITE_OPEN_READWRITE, error);
+    if (database && check_side_files(database, path, error) &&
+        database_run(database, error, "PRAGMA query_only = ON"))
+        return database;
+    sqlite3_close(database);
+    return NULL;
 }
 
 bool database_fail(sqlite3 *database, Error *error)
@@ -152,5 +198,6 @@ DatabaseHeader database_header(sqlite3 *database)
     return (DatabaseHeader){.valid = true,
                             .is_wal = header[18] == 2,
                             .change_counter = field_at(header, 24),
+                            .schema_version = field_at(header, 40),
                             .application_id = field_at(header, 68)};
 }

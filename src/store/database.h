@@ -8,6 +8,9 @@
 
 /* `flags` as for sqlite3_open_v2(). The connection waits five seconds for a lock. */
 sqlite3 *database_open(const char *path, int flags, Error *error);
+/* For reading another program's database. Close it soon: in WAL mode, that program's last close
+ * leaves the checkpoint to whoever still has the file open. */
+sqlite3 *database_open_to_look(const char *path, Error *error);
 /* Always false. A lock that was not granted is ERROR_TRANSIENT. */
 bool database_fail(sqlite3 *database, Error *error);
 /* The formats are those of sqlite3_mprintf(): %Q for a value, "%w" for a name. */
@@ -31,6 +34,7 @@ typedef struct DatabaseHeader {
     bool valid;
     bool is_wal;
     uint32_t change_counter;
+    uint32_t schema_version;
     uint32_t application_id;
 } DatabaseHeader;
 

@@ -70,18 +70,24 @@ static bool can_skip(const Matches *matches, const Transaction *transaction)
            !transaction_holds(transaction, EVENT_UNDECODABLE);
 }
 
-static void judge(Matches *matches, const Transaction *transaction)
+/* False if it was interrupted, and must be done again. */
+static bool judge(Matches *matches, const Transaction *transaction)
 {
     Cursor *cursor = matches->cursor;
     MatchProgress *progress = &matches->progress;
     if (can_skip(matches, transaction)) {
         progress->hidden_changes += transaction->changes;
         progress->scanned = transaction->end;
-        return;
+        return true;
     }
     bool is_change = event_is_row_change(cursor->event.kind);
     matches->sieve.unjudged = progress->unjudged;
-    if (sieve_passes(&matches->sieve, cursor, transaction)) {
+    Interruption *interruption = filter_interruption(matches->sieve.filter);
+    interruption->happened = false;
+    bool passes = sieve_passes(&matches->sieve, cursor, transaction);
+    if (interruption->happened)
+        return false;
+    if (passes) {
         spool_append(matches->places, &(Slice){(const char *)&cursor->place, sizeof(Place)}, 1);
         matches->count++;
         progress->shown_changes += is_change;
@@ -90,6 +96,7 @@ static void judge(Matches *matches, const Transaction *transaction)
     }
     progress->unjudged = matches->sieve.unjudged;
     progress->scanned = cursor->next;
+    return true;
 }
 
 static void catch_up_with_store(Matches *matches)
@@ -124,7 +131,8 @@ bool matches_scan(Matches *matches, int64_t deadline)
         if (!transaction.whole && (transaction.events == 0 ||
                                    (!transaction.time && filter_needs_time(matches->sieve.filter))))
             break;
-        judge(matches, &transaction);
+        if (!judge(matches, &transaction))
+            return false;
         if (transaction.whole && matches->progress.scanned == transaction.end)
             matches->at_boundary = matches->progress;
         if ((steps % 128 == 0 || cursor->next - cursor->place > 1 << 16) && clock_ms() >= deadline)

@@ -1,9 +1,8 @@
 #include "store/recording.h"
 
+#include "base/private_file.h"
 #include "store/database.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 struct Recorder {
@@ -59,11 +58,9 @@ static bool write_start(Recorder *recorder, Error *error)
 Recorder *recorder_create(const char *path, const StreamInfo *info, RelationSet *relations,
                           Error *error)
 {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (file < 0) {
-        error_set(error, ERROR_FAILED, "could not create file \"%s\": %s", path, strerror(errno));
+    int file = private_file_create(path, error);
+    if (file < 0)
         return NULL;
-    }
     close(file);
     Recorder *recorder = xcalloc(1, sizeof *recorder);
     *recorder = (Recorder){.database = database_open(path, SQLITE_OPEN_READWRITE, error),

@@ -8,7 +8,7 @@
 typedef struct Sieve {
     Filter *filter; /* borrowed; NULL lets everything through */
     Recall *recall;
-    uint64_t unjudged; /* rows left out because `changed:` had no old value */
+    uint64_t unjudged; /* rows left out because a value that the filter needs is not known */
 } Sieve;
 
 Sieve sieve_create(Store *store, Filter *filter);

@@ -19,6 +19,8 @@ struct Stream {
     Wakeup news;
     Wakeup poke;
     Wakeup retry;
+    Wakeup interrupt; /* the reader is to let go of its source: for good, or for a Ctrl-Z */
+    atomic_bool is_halted;
     StoreExtent announced;
     _Atomic uint64_t released;
     _Atomic Position start_position;
@@ -37,8 +39,8 @@ static bool same_status(const SourceStatus *a, const SourceStatus *b)
 {
     return a->caught_up == b->caught_up && a->has_confirmed == b->has_confirmed &&
            a->confirmed == b->confirmed && a->read_upto == b->read_upto && a->end == b->end &&
-           a->retained == b->retained && same_text(a->activity, b->activity) &&
-           same_text(a->warning, b->warning);
+           a->retained == b->retained && a->held == b->held &&
+           same_text(a->activity, b->activity) && same_text(a->warning, b->warning);
 }
 
 /* The store is published first, so that a status never speaks of more than can be read. */
@@ -128,7 +130,8 @@ static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, 
         *made_progress |= source->status.caught_up;
         was_broken = !*made_progress;
     }
-    return STREAM_FINISHED;
+    error_cancelled(error);
+    return STREAM_FAILED;
 }
 
 static void wait_for_retry(Stream *stream, Wakeup *cancel, int timeout_ms)
@@ -143,21 +146,38 @@ static void wait_until_drained(Stream *stream, Wakeup *cancel)
         wait_for_retry(stream, cancel, FIRST_PAUSE_MS);
 }
 
-static void run_reader(void *argument, Wakeup *cancel)
+/* False once the stream has been halted. */
+static bool may_go_on(Stream *stream)
+{
+    suspension_sit_out(stream->source->options.suspension);
+    wakeup_lower(&stream->interrupt);
+    return !stream->is_halted;
+}
+
+static void run_reader(void *argument, Wakeup *unused)
 {
     Stream *stream = argument;
     Source *source = stream->source;
-    source->cancel = cancel;
+    Wakeup *cancel = source->cancel = &stream->interrupt;
     bool ever_attached = false;
     bool healthy = true;
-    for (int pause_ms = FIRST_PAUSE_MS; !wakeup_is_raised(cancel);) {
+    for (int pause_ms = FIRST_PAUSE_MS; may_go_on(stream);) {
         Error error = {0};
         bool attached = source->ops->attach(source, &error);
         if (!ever_attached)
             stream->start_position = source->status.read_upto;
         StreamState state = attached ? read_on(stream, cancel, &healthy, &error) : STREAM_FAILED;
         source->ops->detach(source);
+        suspension_release(source->options.suspension, cancel);
         ever_attached |= attached;
+        if (error.kind == ERROR_CANCELLED && !stream->is_halted) {
+            error_clear(&error);
+            continue;
+        }
+        if (error.kind == ERROR_CANCELLED) {
+            error_clear(&error);
+            state = STREAM_FINISHED;
+        }
         if (state == STREAM_FAILED && error.kind == ERROR_TRANSIENT && ever_attached &&
             source->options.follow) {
             state = STREAM_RECONNECTING;
@@ -200,6 +220,7 @@ Stream *stream_start(Source *source, StreamOptions options)
     wakeup_init(&stream->news);
     wakeup_init(&stream->poke);
     wakeup_init(&stream->retry);
+    wakeup_init(&stream->interrupt);
     pthread_mutex_init(&stream->lock, NULL);
     stream->reader = job_start(run_reader, stream, NULL);
     return stream;
@@ -209,22 +230,26 @@ void stream_stop(Stream *stream)
 {
     if (!stream)
         return;
-    job_finish(stream->reader);
+    stream_halt(stream);
     store_free(stream->store);
     source_close(stream->source);
     wakeup_destroy(&stream->news);
     wakeup_destroy(&stream->poke);
     wakeup_destroy(&stream->retry);
+    wakeup_destroy(&stream->interrupt);
     pthread_mutex_destroy(&stream->lock);
     stream_status_clear(&stream->status);
     string_list_free(&stream->notices);
     free(stream);
 }
 
-void stream_halt(Stream *stream)
+Source *stream_halt(Stream *stream)
 {
+    stream->is_halted = true;
+    wakeup_raise(&stream->interrupt);
     job_finish(stream->reader);
     stream->reader = NULL;
+    return stream->source;
 }
 
 Position stream_start_position(Stream *stream)

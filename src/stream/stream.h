@@ -39,8 +39,9 @@ Stream *stream_start(Source *source, StreamOptions options);
 /* Accepts NULL. */
 void stream_stop(Stream *stream);
 
-/* Stops reading for good, and lets go of the source's server. The store stays. */
-void stream_halt(Stream *stream);
+/* Stops reading for good, and lets go of the source's server. The store stays, and so does the
+ * source, which the caller may now ask. */
+Source *stream_halt(Stream *stream);
 
 /* The consumer's position when reading began. */
 Position stream_start_position(Stream *stream);

@@ -48,7 +48,7 @@ static void release(Walk *walk)
 static bool is_cancelled(Walk *walk)
 {
     if (wakeup_is_raised(walk->observer->cancel))
-        error_set(&walk->error, ERROR_CANCELLED, "cancelled");
+        error_cancelled(&walk->error);
     return walk->error.message;
 }
 
@@ -65,7 +65,7 @@ static bool has_event(const Walk *walk)
 
 static bool wait_for(Walk *walk, bool (*arrived)(const Walk *))
 {
-    while (!arrived(walk) && walk->owns_stream && !is_cancelled(walk)) {
+    while (!arrived(walk) && walk->owns_stream && walk->end == UINT64_MAX && !is_cancelled(walk)) {
         wakeup_lower(stream_news(walk->stream));
         stream_status(walk->stream, &walk->status);
         cursor_sync(walk->cursor);
@@ -79,9 +79,16 @@ static bool wait_for(Walk *walk, bool (*arrived)(const Walk *))
         release(walk);
         if (walk->observer->waiting)
             walk->observer->waiting(walk->observer, walk->status.source.activity);
-        wakeup_wait(stream_news(walk->stream), walk->observer->cancel, -1);
+        int timeout_ms = walk->wake_at ? (int)MAX(walk->wake_at - clock_ms(), 0) : -1;
+        wakeup_wait(stream_news(walk->stream), walk->observer->cancel, timeout_ms);
     }
     return arrived(walk);
+}
+
+void walk_end(Walk *walk)
+{
+    walk->end = walk->next;
+    wakeup_raise(stream_news(walk->stream));
 }
 
 bool walk_has_more(Walk *walk)

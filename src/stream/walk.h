@@ -5,15 +5,6 @@
 #include "store/cursor.h"
 #include "stream/stream.h"
 
-/* What the owner of a walk is told on the way. Either function may be NULL. */
-typedef struct Observer {
-    void (*notice)(struct Observer *observer, const char *text);
-    /* Before each wait. `activity` may be NULL. */
-    void (*waiting)(struct Observer *observer, const char *activity);
-    Wakeup *cancel;
-    int64_t last_shown; /* for `waiting` to pace itself by */
-} Observer;
-
 typedef struct Walk {
     Stream *stream;
     bool owns_stream;
@@ -26,6 +17,7 @@ typedef struct Walk {
     uint64_t end;        /* for a borrowed stream */
     uint64_t kept_bytes; /* of what has been read, for recall */
     bool enters_open;    /* a transaction before it is whole */
+    int64_t wake_at;     /* on clock_ms(), when to call `waiting` again; 0 for never */
     StreamStatus status;
     Error error; /* set if the walk ended early */
 } Walk;
@@ -36,6 +28,8 @@ Walk walk_start(Source *source, StreamOptions options, Observer *observer);
 Walk walk_borrow(Stream *stream, uint64_t first, uint64_t end, Observer *observer);
 /* False at the end of the stream, or on an error. */
 bool walk_next_transaction(Walk *walk);
+/* For an observer: makes the wait that it was called from end the walk, with no error. */
+void walk_end(Walk *walk);
 /* Whether the next call would return without waiting. */
 bool walk_has_more(Walk *walk);
 /* Puts the cursor on each event of the transaction in turn, BEGIN and COMMIT included. */

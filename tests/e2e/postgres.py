@@ -57,6 +57,9 @@ class Server:
     def stop(self, mode="fast", timeout=60):
         self.tool("pg_ctl", "stop", "-w", "-t", timeout, "-m", mode, "-D", self.data)
 
+    def database(self, name):
+        return Database(self, name)
+
     def create_database(self, options=""):
         name = f"db{next(self.names)}"
         Database(self, "postgres").sql(f"CREATE DATABASE {name} TEMPLATE template0 {options}")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent.parent
 BINARY = str(Path(os.environ.get("CDCSCOPE", TESTS.parent / "cdcscope")).resolve())
-PATIENCE = 60
+PATIENCE = int(os.environ.get("PATIENCE", 60))
 
 
 def environment(**extra):
@@ -62,9 +62,9 @@ class Background:
         directory.mkdir()
         self.output, self.errors = directory / "output", directory / "errors"
         with self.output.open("wb") as output, self.errors.open("wb") as errors:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors, **popen}
+            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": errors, "start_new_session": True}
             self.process = subprocess.Popen(
-                [BINARY, *map(str, arguments)], env=environment(**(env or {})), start_new_session=True, **streams)
+                [BINARY, *map(str, arguments)], env=environment(**(env or {})), **{**streams, **popen})
 
     def events(self):
         return json_lines(self.output.read_bytes().rpartition(b"\n")[0].decode())

@@ -8,7 +8,7 @@ from program import TESTS
 
 ROOT = TESTS.parent
 LAYERS = ["src/base", "src/model", "src/decode", "src/store", "src/source", "src/stream", "src/export",
-          "src/ops", "src/learn", "ui", "src/cli"]
+          "src/ops", "src/replica", "src/learn", "ui", "src/cli"]
 SOURCES = sorted(path for top in ("src", "ui") for path in (ROOT / top).rglob("*.[ch]"))
 
 

@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from program import wait_until
+from program import run, wait_until
 from slot_tools import (ITEMS, burn_wal, each_plugin, follow, ids, insert, insert_backlog, lsn, recvlogical,
                         slot_state, wait_until_streaming, walsenders)
 
@@ -112,35 +112,86 @@ def test_after_an_advance_the_copy_keeps_no_more_than_the_slot(db, background):
     wait_until(lambda: lsn(db.value("SELECT min(restart_lsn) FROM pg_replication_slots")) == lsn(restart))
 
 
-def test_copy_that_cannot_be_renewed_is_reported_with_what_it_holds(new_server, background):
-    db = new_server(max_replication_slots=2).create_database()
+@pytest.mark.parametrize("limits", [{"max_replication_slots": 2}, {"max_wal_senders": 2}], ids=["slot", "walsender"])
+def test_copy_that_cannot_be_renewed_is_dropped_and_made_again(new_server, background, limits):
+    db = new_server(**limits).create_database()
     db.sql(ITEMS)
-    reader = follow(background, db.slot())
+    source = db.slot()
+    reader = follow(background, source)
     wait_until_streaming(db)
-    burn_wal(db, 3)
-    wait_until(lambda: re.search(r"cannot renew our copy, which holds \d+.* MB of WAL: all replication slots",
-                                 reader.stderr()), reader.stderr)
     insert(db, 1)
     reader.wait_for_changes(1)
-    assert reader.stderr().count("cannot renew") == 1
+    burn_wal(db, 5)
+    db.sql(*[f"SELECT pg_replication_slot_advance('{source[-1]}', pg_current_wal_lsn())"] * 3)
+    wait_until(lambda: 0 < held_by_copy(db) < 32 * MB, reader.stderr)
+    insert(db, 2)
+    reader.wait_for_changes(2)
+    assert ids(reader.events()) == [1, 2]
 
 
-def test_wal_that_the_slot_needed_too_is_not_blamed_on_the_copy(new_server, background):
+def test_temporary_slot_in_the_last_place_is_made_again(new_server, background):
+    db = new_server(max_replication_slots=1).create_database()
+    reader = follow(background, ["-d", db.conninfo, "--temporary"])
+    wait_until_streaming(db)
+    burn_wal(db, 5)
+    wait_until(lambda: 0 < held_by_copy(db) < 48 * MB, reader.stderr)
+    wait_until(lambda: "gap" in [event["type"] for event in reader.events()])
+
+
+def test_header_shows_what_the_copy_holds_beyond_the_slot(db, viewer):
+    db.sql(ITEMS)
+    source = db.slot()
+    screen = viewer(*source)
+    screen.wait_for("PEEK · live")
+    # Our walsender cannot be replaced while it is stopped, nor tell us that it is.
+    walsender, = walsenders(db)
+    db.sql("CREATE TABLE filler AS SELECT generate_series(1, 1)")
+    with contextlib.closing(db.connect()) as gate:
+        gate.cursor().execute("SELECT pg_create_physical_replication_slot('gate' || n, false, true) FROM "
+                              "generate_series(1, 18) n")
+        os.kill(walsender, signal.SIGSTOP)
+        try:
+            burn_wal(db, 2)
+            db.sql(*[f"SELECT pg_replication_slot_advance('{source[-1]}', pg_current_wal_lsn())"] * 3)
+            screen.wait_for_row(r"we hold \d+ MB")
+        finally:
+            os.kill(walsender, signal.SIGCONT)
+    screen.wait_until_gone("we hold")
+
+
+def test_no_renewal_is_tried_behind_an_open_transaction(new_server, background):
     db = new_server(log_statement="all").create_database()
     db.sql(ITEMS)
     source = db.slot()
     reader = follow(background, source)
     wait_until_streaming(db)
     first_copy = db.copies()
+
+    def count(text):
+        return db.server.log.read_text().count(text)
+
+    def wait_for_polls(more):
+        goal = count("FROM pg_replication_slots s") + more
+        wait_until(lambda: count("FROM pg_replication_slots s") >= goal)
     with contextlib.closing(db.connect()) as holder:
         holder.cursor().execute("BEGIN; INSERT INTO items VALUES (1)")
+        insert(db, 2)
+        wait_for_polls(2)
         burn_wal(db, 5)
-        # By the fifth copy, the pause between attempts is at its longest.
-        wait_until(lambda: db.server.log.read_text().count("pg_copy_logical_replication_slot") >= 5)
+        wait_for_polls(8)
+        assert count("pg_copy_logical_replication_slot") == 1
     burn_wal(db, 1)
-    db.sql(*[f"SELECT pg_replication_slot_advance('{source[-1]}', pg_current_wal_lsn())"] * 3)
     wait_until(lambda: first_copy[0] not in db.copies() and held_by_copy(db) < 64 * MB, reader.stderr)
     assert reader.stderr() == ""
+
+
+def test_a_lower_temp_file_limit_stays(new_server, background):
+    db = new_server(temp_file_limit="1MB", log_temp_files=0).create_database()
+    db.sql(ITEMS)
+    source = db.slot()
+    insert_backlog(db, 2, 100000)
+    assert len(run("dump", *source).stdout.split("\n")) > 200000
+    assert max(map(int, re.findall(r"temporary file: .* size (\d+)", db.server.log.read_text())), default=0) <= MB
 
 
 @pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT, signal.SIGHUP])

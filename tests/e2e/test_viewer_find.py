@@ -170,7 +170,7 @@ def test_a_filter_that_shows_nothing_says_why(db, viewer):
     screen.ask("f", "changed:note")
     assert "No table" not in screen.wait_for("Nothing matches", "1 not judged", "Leave out changed:")
     screen.ask("f", "ID=1 changed:note,nite")
-    screen.wait_for('No table in the stream has a column "nite"')
+    screen.wait_for('The stream has shown no column "nite"; the nearest is "note"')
 
 
 def test_a_filter_selects_a_change_so_that_h_works_at_once(screen):

@@ -1,5 +1,6 @@
 #include "ui/parts/excerpt.h"
 
+#include "base/private_file.h"
 #include "ops/dump.h"
 #include "store/recall.h"
 #include "ui/terminal.h"
@@ -109,6 +110,23 @@ static bool write_changes(Writing *writing, FILE *file, Error *error)
     return walk_finish(&walk, error) && written;
 }
 
+static FILE *open_output(Writing *writing, Error *error)
+{
+    FILE *file = NULL;
+    if (writing->path) {
+        int descriptor = private_file_create(writing->path, error);
+        if (descriptor < 0)
+            return NULL;
+        file = fdopen(descriptor, "w");
+    } else {
+        writing->copied = xcalloc(MAX_COPY + 1, 1);
+        file = fmemopen(writing->copied, MAX_COPY + 1, "w");
+    }
+    if (!file)
+        out_of_memory();
+    return file;
+}
+
 static bool write_excerpt(Errand *errand)
 {
     Writing *writing = (Writing *)errand;
@@ -116,11 +134,9 @@ static bool write_excerpt(Errand *errand)
     bool is_value = writing->excerpt.scope == SCOPE_VALUE;
     if (!writing->format && !is_value)
         return write_changes(writing, NULL, error);
-    writing->copied = writing->path ? NULL : xcalloc(MAX_COPY + 1, 1);
-    FILE *file =
-        writing->path ? fopen(writing->path, "wx") : fmemopen(writing->copied, MAX_COPY + 1, "w");
+    FILE *file = open_output(writing, error);
     if (!file)
-        return FAIL(error, "could not create the file: %s", strerror(errno));
+        return false;
     writing->has_created = writing->path;
     bool written = (is_value ? write_value : write_changes)(writing, file, error);
     bool is_full = fflush(file) != 0 || ferror(file);

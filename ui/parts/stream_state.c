@@ -24,7 +24,7 @@ void stream_state_draw_filter(App *app, const Matches *matches, Rect *area)
         return;
     line = line_start(area->width);
     line_add(&line, STYLE_QUIET,
-             " Not judged: the old value is unknown. Leave out changed: to see those rows.");
+             " Not judged: the stream does not have the value that the filter asks about.");
     screen_put(&app->screen, rect_take_top(area, 1), 0, &line, BACKDROP_NONE);
 }
 
@@ -34,11 +34,12 @@ static void describe_no_match(const App *app, Report *report)
                attachment_is_loading(&app->attachment) ? " so far" : "");
     Error error = {0};
     Filter *filter = filter_parse(app->options.filter, NULL, &error);
-    Slice column =
-        filter ? filter_unknown_column(filter, store_relations(app->attachment.store)) : (Slice){0};
-    if (column.length)
-        report_add(report, TONE_WARNING, "No table in the stream has a column \"%.*s\".",
-                   SLICE_ARGS(column));
+    StringList unknown = {0};
+    if (filter)
+        filter_find_unknown_names(filter, store_relations(app->attachment.store), &unknown);
+    for (size_t i = 0; i < unknown.count; i++)
+        report_add(report, TONE_WARNING, "The stream has shown %s.", unknown.items[i]);
+    string_list_free(&unknown);
     report_gap(report);
     report_add(report, TONE_NOTE,
                "A bare word is looked for in values. Name a table and its columns as in "

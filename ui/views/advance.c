@@ -9,6 +9,7 @@
 typedef struct AdvanceView {
     Pager pager;
     char *saved_in;
+    _Atomic(char *) news; /* from the errand, for the screen to take */
 
     /* The errand's while it runs. */
     Errand errand;
@@ -32,10 +33,18 @@ static bool save(Errand *errand)
     return advance_save(&self->plan, self->path, &errand->error);
 }
 
+static void note_wait(Observer *observer, const char *text)
+{
+    AdvanceView *self = CONTAINER_OF(observer, AdvanceView, errand.observer);
+    free(atomic_exchange(&self->news, xstrdup(text)));
+    wakeup_raise(&self->pager.view.app->wakeup);
+}
+
 static bool execute(Errand *errand)
 {
     AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
-    return advance_execute(&self->plan, errand->observer.cancel, &errand->error);
+    errand->observer.notice = note_wait;
+    return advance_execute(&self->plan, &errand->observer, &errand->error);
 }
 
 static bool submit(App *app, void *owner, const char *text, Error *error)
@@ -108,6 +117,10 @@ static void take_result(AdvanceView *self)
 static bool work(View *view, int64_t deadline)
 {
     AdvanceView *self = (AdvanceView *)view;
+    char *news = atomic_exchange(&self->news, NULL);
+    if (news)
+        app_say(view->app, TONE_TEXT, "%s", news);
+    free(news);
     if (errand_collect(&self->errand))
         take_result(self);
     if (self->errand.job)
@@ -118,13 +131,22 @@ static bool work(View *view, int64_t deadline)
     return false;
 }
 
+static void call_off(AdvanceView *self)
+{
+    errand_interrupt(&self->errand);
+    if (self->errand.succeeded)
+        conclude(self, true);
+    else
+        app_complain(self->pager.view.app, &self->errand.error);
+}
+
 static void close_view(View *view)
 {
     AdvanceView *self = (AdvanceView *)view;
     if (self->errand.job && self->errand.work == execute)
-        app_say(view->app, TONE_WARNING,
-                "The advance was interrupted. The position line shows whether it took place.");
+        call_off(self);
     errand_cancel(&self->errand);
+    free(self->news);
     advance_plan_free(&self->plan);
     free(self->path);
     free(self->saved_in);

@@ -23,6 +23,8 @@ static void set_filter(StreamView *self, const char *text, Filter *filter)
 {
     App *app = self->view.app;
     app->options.filter = filter ? app_keep(app, text) : NULL;
+    if (filter)
+        *filter_interruption(filter) = app->by_user;
     outline_set_filter(&self->timeline.outline, filter);
     self->filtering_since = filter ? clock_ms() : 0;
 }

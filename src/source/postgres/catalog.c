@@ -18,6 +18,13 @@ static const char describe_sql[] =
     " LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped WHERE "
     "%s ORDER BY a.attnum";
 
+Generated generated_of(char letter)
+{
+    if (!letter)
+        return GENERATED_NO;
+    return letter == 'v' ? GENERATED_VIRTUAL : GENERATED_STORED;
+}
+
 static Slice keep(Arena *arena, const PGresult *result, int row, int column)
 {
     return arena_copy(arena, slice_of(cell_text(result, row, column)));
@@ -42,9 +49,7 @@ static Relation *read_relation(Arena *arena, const PGresult *result, const Relat
                          .not_null = cell_is_true(result, row, 9),
                          .key = cell_is_true(result, row, 10),
                          .always_identity = cell_is_true(result, row, 11),
-                         .generated = generated == 'v' ? GENERATED_VIRTUAL
-                                      : generated      ? GENERATED_STORED
-                                                       : GENERATED_NO};
+                         .generated = generated_of(generated)};
         if (as_pgoutput) {
             column.type_oid = (uint32_t)cell_number(result, row, 6);
             column.type_modifier = (int32_t)strtol(PQgetvalue(result, row, 7), NULL, 10);
@@ -75,6 +80,33 @@ bool catalog_describe(Connection *connection, Arena *arena, const Relation *want
     if (!result)
         return false;
     *relation = PQntuples(result) ? read_relation(arena, result, wanted, as_pgoutput) : NULL;
+    PQclear(result);
+    return true;
+}
+
+bool catalog_list_tables(Connection *connection, RelationSet *relations, Error *error)
+{
+    PGresult *result = connection_query(
+        connection, error,
+        "SELECT nspname, relname, (SELECT string_agg(quote_ident(attname), ',') FROM pg_attribute"
+        " WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)"
+        " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p')"
+        " AND relpersistence <> 't' AND nspname NOT IN ('pg_catalog', 'information_schema')");
+    if (!result)
+        return false;
+    for (int row = 0; row < PQntuples(result); row++) {
+        StringList names = {0};
+        publications_parse(&names, slice_of(cell_text(result, row, 2)), false);
+        Relation draft = {.schema = slice_of(cell_text(result, row, 0)),
+                          .name = slice_of(cell_text(result, row, 1)),
+                          .column_count = names.count,
+                          .columns = xcalloc(names.count, sizeof(Column))};
+        for (size_t i = 0; i < names.count; i++)
+            draft.columns[i].name = slice_of(names.items[i]);
+        relation_set_intern(relations, &draft);
+        free(draft.columns);
+        string_list_free(&names);
+    }
     PQclear(result);
     return true;
 }

@@ -2,14 +2,18 @@
 #ifndef CDCSCOPE_SOURCE_POSTGRES_CATALOG_H
 #define CDCSCOPE_SOURCE_POSTGRES_CATALOG_H
 
-#include "model/relation.h"
+#include "model/relation_set.h"
 #include "source/postgres/connection.h"
 #include "source/postgres/slots.h"
 
+/* From pg_attribute.attgenerated. */
+Generated generated_of(char letter);
 /* Finds the table by OID, or by name where that is 0, and spells it as the plugin would. The
  * relation lives in `arena`, and is NULL if there is no such table. */
 bool catalog_describe(Connection *connection, Arena *arena, const Relation *wanted,
                       bool as_pgoutput, Relation **relation, Error *error);
+/* Adds every table of the database, with the names of its columns and nothing else. */
+bool catalog_list_tables(Connection *connection, RelationSet *relations, Error *error);
 
 /* Adds the names in `list`, which are separated by commas and may be in double quotes. */
 void publications_parse(StringList *names, Slice list, bool fold_case);

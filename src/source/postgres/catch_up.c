@@ -47,7 +47,9 @@ static bool start_call(SlotSource *self, Error *error)
     state->in_call = state->header_seen = false;
     state->rows = state->bytes = 0;
     state->call_start = self->source.status.read_upto;
-    if (!connection_run(self->copy.connection, error, "SET statement_timeout = %d",
+    if (!connection_run(self->copy.connection, error,
+                        "SET idle_session_timeout = " ABSENCE_TIMEOUT
+                        "; SET statement_timeout = %d",
                         may_take_long ? LONG_CALL_MS : SHORT_CALL_MS))
         return false;
     char *sql = xformat("COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', "
@@ -123,10 +125,6 @@ static bool plan_next_call(SlotSource *self, Error *error)
 static bool finish_call(SlotSource *self, Error *error)
 {
     CatchUp *state = &self->catch_up;
-    PGresult *result = connection_result(self->copy.connection, error);
-    if (!result)
-        return give_up(self, error);
-    PQclear(result);
     if (self->catalog_error.message)
         return true;
     if (state->rows >= state->limit && self->source.status.read_upto < state->upto)
@@ -151,7 +149,15 @@ static void take_row(SlotSource *self, Slice message)
     scanner_feed(self->scanner, position, record);
 }
 
-bool catch_up_read(SlotSource *self, Error *error)
+static bool take_result(SlotSource *self, Error *error)
+{
+    PGresult *result = connection_result(self->copy.connection, error);
+    bool came = result != NULL;
+    PQclear(result);
+    return came;
+}
+
+bool catch_up_take_rows(SlotSource *self, bool *is_over, Error *error)
 {
     enum {
         WAIT_MS = 200
@@ -161,17 +167,16 @@ bool catch_up_read(SlotSource *self, Error *error)
     if (!state->in_call) {
         if (PQisBusy(connection->handle))
             return connection_wait(connection, NULL, WAIT_MS, error);
-        PGresult *result = connection_result(connection, error);
-        state->in_call = result != NULL;
-        PQclear(result);
-        return state->in_call || give_up(self, error);
+        state->in_call = take_result(self, error);
+        *is_over = !state->in_call;
+        return state->in_call;
     }
     for (uint64_t start = state->bytes, waits = 0; state->bytes - start < BYTES_PER_READ;) {
         char *message = NULL;
         int length = PQgetCopyData(connection->handle, &message, true);
+        *is_over = length == -1;
         if (length < 0)
-            return length == -1 ? finish_call(self, error)
-                                : connection_fail(connection, NULL, error);
+            return *is_over ? take_result(self, error) : connection_fail(connection, NULL, error);
         if (length > 0) {
             take_row(self, (Slice){message, (size_t)length});
             PQfreemem(message);
@@ -183,4 +188,13 @@ bool catch_up_read(SlotSource *self, Error *error)
         }
     }
     return true;
+}
+
+bool catch_up_read(SlotSource *self, Error *error)
+{
+    bool is_over = false;
+    bool sound = catch_up_take_rows(self, &is_over, error);
+    if (!is_over)
+        return sound;
+    return sound ? finish_call(self, error) : give_up(self, error);
 }

@@ -1,10 +1,14 @@
 /* A copy that never confirms pins the WAL where it started. So it is replaced now and then: copied
- * on a new connection, advanced to what we have read, and swapped in between two transactions. */
+ * on a new connection, advanced to what we have read, and swapped in between two transactions.
+ * Where that cannot be done, it is dropped and the user's slot is copied again. */
 #include "source/postgres/slot_private.h"
+
+#include <inttypes.h>
 
 enum {
     RENEW_AT = 32 << 20,
     WARN_AT = 64 << 20,
+    MOST_BEHIND = 1 << 30, /* of WAL that only we have still to read */
     SEGMENT = 16 << 20,
     SHORTEST_PAUSE_MS = 1000,
     LONGEST_PAUSE_MS = 8000
@@ -45,11 +49,52 @@ static void renew(void *argument, Wakeup *cancel)
         renewal->helps = false;
 }
 
-void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *slot)
+/* No slot can restart after the start of an open transaction, and each attempt makes the server
+ * read all the WAL since then. So there is at most one behind each, and only if it can gain. */
+static bool is_futile(Renewal *renewal, const SlotList *list, const SlotInfo *copy)
+{
+    if (list->oldest_open_xid != renewal->open_xid) {
+        renewal->open_xid = list->oldest_open_xid;
+        renewal->open_seen_at = copy->wal_end;
+        renewal->tried_behind_open = false;
+    }
+    return renewal->open_xid &&
+           (renewal->tried_behind_open ||
+            position_distance(copy->restart, renewal->open_seen_at) < RENEW_AT);
+}
+
+static void set_warning(SlotSource *self, char *warning)
+{
+    SourceStatus *status = &self->source.status;
+    if (warning && !status->warning)
+        source_notice(&self->source, "%s", warning);
+    replace_string(&status->warning, warning);
+}
+
+static void start_attempt(SlotSource *self, const SlotList *list, const SlotInfo *copy)
 {
     Renewal *renewal = &self->renewal;
-    SourceStatus *status = &self->source.status;
+    Error refusal = {0};
+    renewal->helps = false;
+    if (!slot_spare_walsender(list, 1, &refusal)) {
+        error_clear(&refusal);
+        renewal->lacks_room = true;
+        return;
+    }
+    renewal->old_name = self->copy.name;
+    renewal->target = self->source.status.read_upto;
+    renewal->restart = copy->restart;
+    renewal->tried_behind_open = true;
+    renewal->job = job_start(renew, self, NULL);
+}
+
+void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *copy,
+                      const SlotInfo *slot)
+{
+    Renewal *renewal = &self->renewal;
+    const SourceStatus *status = &self->source.status;
     uint64_t held = slot_retained(copy);
+    bool futile = is_futile(renewal, list, copy);
     if (renewal->job)
         return;
     /* While the user's slot is no further on, the copy costs nothing. */
@@ -58,39 +103,41 @@ void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *sl
     /* The user's slot has moved on, so whatever defeated the earlier attempts is gone. */
     if (trails && !renewal->trailed && !renewal->helps)
         renewal->pause_ms = renewal->not_before = 0;
-    const char *obstacle =
-        renewal->error.message ? renewal->error.message
-        : held > WARN_AT && (trails || !slot) && renewal->pause_ms == LONGEST_PAUSE_MS
-            ? "an open transaction or unread changes need it"
-            : NULL;
-    char *warning = obstacle ? xformat("cannot renew our copy, which holds %s of WAL: %s",
-                                       label_size(held).text, obstacle)
-                             : NULL;
-    if (warning && !status->warning)
-        source_notice(&self->source, "%s", warning);
-    replace_string(&status->warning, warning);
+    bool blames_open = !slot && futile && held > WARN_AT;
+    set_warning(self,
+                blames_open
+                    ? xformat("our slot holds %s of WAL, which open transaction %" PRIu64 " needs",
+                              label_size(held).text, renewal->open_xid & UINT32_MAX)
+                    : NULL);
 
     bool due = alone_holds_segment || (trails && renewal->wanted) ||
-               (held > RENEW_AT && (status->caught_up || trails));
-    if (!due || clock_ms() < renewal->not_before)
-        return;
-    error_clear(&renewal->error);
-    renewal->old_name = self->copy.name;
-    renewal->target = status->read_upto;
-    renewal->restart = copy->restart;
-    renewal->helps = false;
+               (held > RENEW_AT && (trails || (status->caught_up && !futile)));
+    /* A new copy starts where the user's slot is, and a new temporary slot waits for open ones. */
+    bool new_copy_gains = slot ? trails : !futile;
+    uint64_t behind = position_distance(status->read_upto, slot ? slot->confirmed : copy->wal_end);
+    renewal->must_replace =
+        new_copy_gains && (behind > MOST_BEHIND || (due && renewal->lacks_room));
     renewal->trailed = trails;
-    renewal->job = job_start(renew, self, NULL);
+    if (!due || renewal->must_replace || clock_ms() < renewal->not_before)
+        return;
+    renewal->lacks_room = false;
+    start_attempt(self, list, copy);
 }
 
 bool renewal_is_ready(const SlotSource *self)
 {
-    return self->renewal.job && job_is_done(self->renewal.job);
+    return self->renewal.must_replace || (self->renewal.job && job_is_done(self->renewal.job));
 }
 
 bool renewal_complete(SlotSource *self, Error *error)
 {
     Renewal *renewal = &self->renewal;
+    if (renewal->must_replace) {
+        if (self->in_transaction)
+            return true;
+        renewal_cancel(self);
+        return slot_replace_copy(self, error);
+    }
     if (!renewal_is_ready(self) || (renewal->helps && self->in_transaction))
         return true;
     job_finish(renewal->job);
@@ -100,6 +147,8 @@ bool renewal_complete(SlotSource *self, Error *error)
                                              (int64_t)LONGEST_PAUSE_MS);
     renewal->not_before = clock_ms() + renewal->pause_ms;
     if (!renewal->helps) {
+        renewal->lacks_room = renewal->error.message;
+        error_clear(&renewal->error);
         slot_copy_close(&renewal->fresh);
         return true;
     }

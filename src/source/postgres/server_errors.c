@@ -13,10 +13,11 @@ static void add_cure(PGconn *handle, Error *error)
         {"3D000",
          "Name a database with -d; \"cdcscope slots\" shows which one each slot belongs to."},
         {"53300", "cdcscope needs one connection and one walsender. Close one, or raise "
-                  "max_wal_senders or max_connections and restart the server."},
+                  "max_wal_senders or max_connections and restart the server. " DIRECT_HINT},
         {"53400",
          "cdcscope reads a temporary copy of the slot, which needs one free slot. Drop an unused "
-         "one (see \"cdcscope slots\"), or raise max_replication_slots and restart the server."},
+         "one (see \"cdcscope slots\"), or raise max_replication_slots and restart the "
+         "server. " DIRECT_HINT},
     };
     for (size_t i = 0; i < COUNT_OF(cures); i++)
         if (error_has_code(error, cures[i][0]))
@@ -56,11 +57,21 @@ static const char *find_code(const char *message)
     return NULL;
 }
 
+void explain_pooler(Error *error)
+{
+    error_set(error, ERROR_FAILED, "could not open a replication connection through a pooler");
+    error_detail(error, "What answers at this address does not pass the request for one on.");
+    error_hint(error, "Connect directly to the PostgreSQL server, with its own host and port.");
+}
+
 void explain_connection_failure(PGconn *handle, Error *error)
 {
     const char *message = PQerrorMessage(handle);
     const char *code = find_code(message);
-    if (code) {
+    /* PostgreSQL knows every parameter that we send, so this is no answer of its own. */
+    if (code && slice_starts(slice_of(code), "08P01") && strstr(code, "replication")) {
+        explain_pooler(error);
+    } else if (code) {
         char *state = slice_dup((Slice){code, 5});
         error_set(error, kind_of(state), "could not connect: %.*s",
                   SLICE_ARGS(first_line(code + strlen("28P01: "))));

@@ -2,10 +2,51 @@
 #include "source/postgres/slot_private.h"
 
 #include "base/sql_text.h"
+#include "source/postgres/server_errors.h"
 
 enum {
     BLOCKER_POLL_MS = 200
 };
+
+bool slot_spare_walsender(const SlotList *list, uint64_t taking, Error *error)
+{
+    /* With none left to take, the server's own refusal says so. */
+    if (list->walsenders + taking != list->max_walsenders)
+        return true;
+    for (size_t i = 0; i < list->slots.count; i++) {
+        const SlotInfo *slot = &list->slots.items[i];
+        if (slot->holder_pid || slot->synced || slot_is_lost(slot))
+            continue;
+        error_set(error, ERROR_TRANSIENT,
+                  "cannot use the last WAL sender, because the consumer of slot \"%s\" needs it to "
+                  "connect",
+                  slot->name);
+        error_hint(error, "Raise max_wal_senders and restart the server. " DIRECT_HINT);
+        return false;
+    }
+    return true;
+}
+
+bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error)
+{
+    enum {
+        LIMIT_KB = 240 << 10
+    };
+    Connection *connection = copy->connection;
+    PGresult *result = connection_query(
+        connection, error,
+        "SELECT setting::bigint BETWEEN 0 AND %d FROM pg_settings WHERE name = 'temp_file_limit'",
+        LIMIT_KB);
+    if (!result)
+        return false;
+    copy->limits_temp_files = cell_is_true(result, 0, 0);
+    PQclear(result);
+    if (copy->limits_temp_files)
+        return true;
+    copy->limits_temp_files = connection_try_setting(
+        connection, label_format("temp_file_limit = %d", LIMIT_KB).text, error);
+    return !error->message;
+}
 
 bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error)
 {
@@ -14,13 +55,8 @@ bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, E
     if (!copy->connection)
         return false;
     copy->name = label_format(OWN_SLOT_PREFIX "%d", PQbackendPID(copy->connection->handle));
-    /* Few roles may set this. It is tried now, because any later error would drop the copy. */
-    copy->limits_temp_files =
-        connection_run(copy->connection, error, "SET temp_file_limit = '240MB'");
-    if (!copy->limits_temp_files && error->kind != ERROR_FAILED)
-        return false;
-    error_clear(error);
-    return true;
+    /* It is tried now, because any later error would drop the copy. */
+    return slot_copy_limit_temp_files(copy, error);
 }
 
 bool slot_copy_from(const SlotSource *self, SlotCopy *copy, const char *original, Error *error)

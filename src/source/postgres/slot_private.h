@@ -17,6 +17,7 @@ typedef struct SlotCopy {
 typedef enum Phase {
     PHASE_SNAPSHOT,
     PHASE_CATCH_UP,
+    PHASE_PEEK, /* at the slot itself */
     PHASE_STREAMING
 } Phase;
 
@@ -39,8 +40,13 @@ typedef struct Renewal {
     bool helps;
     bool trailed; /* the user's slot was further on when the last attempt began */
     Error error;
-    bool wanted; /* after an advance */
+    bool wanted;     /* after an advance */
+    bool lacks_room; /* the last attempt failed, as it does with no spare slot or walsender */
+    bool must_replace;
     int64_t not_before;
+    uint64_t open_xid;     /* the oldest open transaction, which no slot can restart after */
+    Position open_seen_at; /* it began before this */
+    bool tried_behind_open;
     int64_t pause_ms;
 } Renewal;
 
@@ -80,10 +86,27 @@ typedef struct SlotSource {
     int64_t next_check;
 } SlotSource;
 
+/* How long the server waits for us when we hold something outside a stream. */
+#define ABSENCE_TIMEOUT "'10s'"
+
 /* slot_source.c */
+/* Connects if need be. */
+Connection *slot_source_catalog(SlotSource *self, Error *error);
 bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error);
 
+/* survey.c */
+bool slot_survey(Source *source, Survey *survey, Error *error);
+bool slot_has_older_values(Source *source, const TableDefinition *table, Slice column, Xid xid,
+                           bool *has_any, Error *error);
+
+/* slot_advance.c */
+bool slot_advance(Source *source, const Move *move, Error *error);
+
 /* slot_copy.c. These may run on any thread. */
+/* Fails if `taking` more walsenders would leave none for a consumer that is not connected. */
+bool slot_spare_walsender(const SlotList *list, uint64_t taking, Error *error);
+/* Lowers temp_file_limit, if it is higher and the role may. */
+bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error);
 bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error);
 bool slot_copy_from(const SlotSource *self, SlotCopy *copy, const char *original, Error *error);
 void slot_copy_close(SlotCopy *copy);
@@ -97,6 +120,9 @@ ReadResult slot_read(Source *source, Error *error);
 void slot_detach(Source *source);
 /* Makes a new copy and marks what the real consumer took meanwhile. */
 bool slot_take_copy(SlotSource *self, Error *error);
+/* Gives the copy up for a new one, where there is no room for both. */
+bool slot_replace_copy(SlotSource *self, Error *error);
+bool slot_read_wal_end(SlotSource *self, Position *inserted, Position *flushed, Error *error);
 void slot_reached(SlotSource *self, Position position);
 
 /* streaming.c */
@@ -110,9 +136,17 @@ void streaming_end_heartbeat(SlotSource *self);
 bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot);
 bool catch_up_start(SlotSource *self, Position flushed, Error *error);
 bool catch_up_read(SlotSource *self, Error *error);
+/* Reads the rows of a call that was sent. `is_over` tells that its result has come, good or bad. */
+bool catch_up_take_rows(SlotSource *self, bool *is_over, Error *error);
+
+/* peek.c */
+bool peek_check(const SourceOptions *options, Error *error);
+bool peek_start(SlotSource *self, const SlotInfo *slot, Error *error);
+bool peek_read(SlotSource *self, Error *error);
 
 /* renewal.c. `slot` is the user's, and may be NULL. */
-void renewal_consider(SlotSource *self, const SlotInfo *copy, const SlotInfo *slot);
+void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *copy,
+                      const SlotInfo *slot);
 bool renewal_is_ready(const SlotSource *self);
 bool renewal_complete(SlotSource *self, Error *error);
 void renewal_cancel(SlotSource *self);

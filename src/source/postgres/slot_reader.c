@@ -59,8 +59,7 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
     return relation;
 }
 
-/* The insert position skips a page's header, where no record can end. */
-static bool read_wal_end(SlotSource *self, Position *inserted, Position *flushed, Error *error)
+bool slot_read_wal_end(SlotSource *self, Position *inserted, Position *flushed, Error *error)
 {
     PGresult *result =
         connection_query(self->catalog_connection, error,
@@ -72,6 +71,7 @@ static bool read_wal_end(SlotSource *self, Position *inserted, Position *flushed
         return false;
     *inserted = cell_number(result, 0, 0);
     *flushed = cell_number(result, 0, 1);
+    /* The insert position skips a page's header, where no record can end. */
     if (*inserted % cell_number(result, 0, 3) == 40)
         *inserted -= 40;
     else if (*inserted % cell_number(result, 0, 4) == 24)
@@ -140,21 +140,27 @@ static void take_slot_state(SlotSource *self, const SlotInfo *slot)
     status->retained = slot_retained(slot);
 }
 
-static bool start_reading(SlotSource *self, const SlotInfo *slot, Error *error)
+static bool start_reading(SlotSource *self, const SlotList *list, const SlotInfo *slot,
+                          Error *error)
 {
     Source *source = &self->source;
     bool first = !self->backlog_end;
     self->phase =
         source->options.snapshot && !self->has_position ? PHASE_SNAPSHOT : PHASE_STREAMING;
     Position inserted;
-    if (!read_wal_end(self, &inserted, &source->status.end, error))
+    if (!slot_read_wal_end(self, &inserted, &source->status.end, error))
         return false;
     if (first || source->options.follow) {
         self->backlog_end = self->catalog_position = inserted;
         self->backlog_deadline = clock_ms() + FLUSH_WAIT_MS;
     }
     self->catalog_time = clock_ms();
-    if (!slot_copy_connect(self, source->cancel, &self->copy, error) ||
+    /* Until it streams, nothing but a long timeout ends what a stopped process holds. */
+    source_set_holding(source, true);
+    if (source->options.direct)
+        return peek_start(self, slot, error);
+    if (!slot_spare_walsender(list, 1, error) ||
+        !slot_copy_connect(self, source->cancel, &self->copy, error) ||
         !slot_take_copy(self, error))
         return false;
     if (self->phase == PHASE_SNAPSHOT)
@@ -188,6 +194,7 @@ bool slot_attach(Source *source, Error *error)
         self->scanner =
             scanner_create(self->is_pgoutput ? FORMAT_PGOUTPUT : FORMAT_TEST_DECODING,
                            source->relations, source->info.encoding, &self->sink, &self->catalog);
+        self->scanner->notes_partitions = source->options.notes_partitions;
     }
     SlotList list = {0};
     bool attached = slot_source_fetch_slots(self, false, &list, error);
@@ -195,7 +202,8 @@ bool slot_attach(Source *source, Error *error)
         attached && !source->options.temporary ? require_slot_still(source, &list, error) : NULL;
     if (slot)
         take_slot_state(self, slot);
-    attached = attached && (slot || source->options.temporary) && start_reading(self, slot, error);
+    attached =
+        attached && (slot || source->options.temporary) && start_reading(self, &list, slot, error);
     slot_list_free(&list);
     self->next_check = clock_ms() + CHECK_INTERVAL_MS;
     return attached;
@@ -216,13 +224,16 @@ static bool check_slots(SlotSource *self, Error *error)
     if (slot)
         take_slot_state(self, slot);
     if (sound && copy) {
+        source->status.held = slot_retained(copy);
         source->status.end = copy->wal_end;
         source->status.retained = slot_retained(slot ? slot : copy);
         self->walsender_waits =
             copy->holder_wait && strcasecmp(copy->holder_wait, "WalSenderWaitForWal") == 0;
         self->next_status = self->walsender_waits ? 0 : self->next_status;
         if (self->phase == PHASE_STREAMING && source->options.follow)
-            renewal_consider(self, copy, slot);
+            renewal_consider(self, &list, copy, slot);
+        /* Another client may have taken the walsender that we left free. */
+        sound = self->renewal.job || slot_spare_walsender(&list, 0, error);
     }
     /* A dead link can be silent, but the server gives up on it and drops the copy. */
     self->copy_missing = copy || self->phase != PHASE_STREAMING ? 0 : self->copy_missing + 1;
@@ -258,8 +269,12 @@ static void explain_missing_publication(const SlotSource *self, Error *error)
 
 ReadResult slot_read(Source *source, Error *error)
 {
-    static bool (*const read_in[])(SlotSource *, Error *) = {snapshot_read, catch_up_read,
-                                                             streaming_read};
+    static bool (*const read_in[])(SlotSource *, Error *) = {
+        [PHASE_SNAPSHOT] = snapshot_read,
+        [PHASE_CATCH_UP] = catch_up_read,
+        [PHASE_PEEK] = peek_read,
+        [PHASE_STREAMING] = streaming_read,
+    };
     SlotSource *self = (SlotSource *)source;
     streaming_end_heartbeat(self);
     if (wakeup_is_raised(source->feed->poke)) {
@@ -269,18 +284,21 @@ ReadResult slot_read(Source *source, Error *error)
     }
     bool sound = (clock_ms() < self->next_check || check_slots(self, error)) &&
                  renewal_complete(self, error) && read_in[self->phase](self, error);
-    if (!self->heartbeat)
+    source->status.caught_up |=
+        sound && self->phase != PHASE_SNAPSHOT &&
+        (self->past_backlog || source->status.read_upto >= self->backlog_end);
+    bool failed = !sound || self->catalog_error.message;
+    bool finished = source->status.caught_up && !source->options.follow;
+    if (failed || finished)
+        streaming_end_heartbeat(self);
+    if (!self->heartbeat && self->phase != PHASE_SNAPSHOT)
         pass_on_warnings(self);
+    if (!failed)
+        return finished ? READ_END : READ_MORE;
     if (self->catalog_error.message)
         error_copy(error, &self->catalog_error);
-    if (!sound || self->catalog_error.message) {
-        explain_missing_publication(self, error);
-        return READ_FAILED;
-    }
-    source->status.caught_up |=
-        self->phase != PHASE_SNAPSHOT &&
-        (self->past_backlog || source->status.read_upto >= self->backlog_end);
-    return source->status.caught_up && !source->options.follow ? READ_END : READ_MORE;
+    explain_missing_publication(self, error);
+    return READ_FAILED;
 }
 
 /* So that the next command finds the slot free and the WAL released. */
@@ -289,14 +307,26 @@ static void wait_for_copy_to_go(SlotSource *self)
     Connection *connection = self->catalog_connection;
     SlotList list = {0};
     Error ignored = {0};
+    int timeout_ms = connection->timeout_ms;
     connection->cancel = NULL;
     connection->timeout_ms = COPY_EXIT_WAIT_MS;
     int64_t deadline = clock_ms() + COPY_EXIT_WAIT_MS;
     while (slot_list_fetch(connection, false, &list, &ignored) &&
            slot_list_find(&list, self->copy.name.text) && clock_ms() < deadline)
         wakeup_wait(NULL, NULL, 2);
+    connection->timeout_ms = timeout_ms;
     slot_list_free(&list);
     error_clear(&ignored);
+}
+
+bool slot_replace_copy(SlotSource *self, Error *error)
+{
+    slot_copy_close(&self->copy);
+    wait_for_copy_to_go(self);
+    self->warnings_shown = self->copy_missing = 0;
+    return slot_source_catalog(self, error) &&
+           slot_copy_connect(self, self->source.cancel, &self->copy, error) &&
+           slot_take_copy(self, error) && streaming_start(self, error);
 }
 
 void slot_detach(Source *source)
@@ -318,4 +348,5 @@ void slot_detach(Source *source)
     self->catalog.generation++;
     self->in_transaction = self->walsender_waits = source->status.caught_up = false;
     self->copy_missing = self->warnings_shown = 0;
+    source->status.held = 0;
 }

@@ -1,10 +1,15 @@
-/* Finds the slot, settles how to read it, and moves it when told to. */
+/* Finds the slot, and settles how to read it. */
 #include "source/postgres/slot_private.h"
 
 #include "base/sql_text.h"
 
-static bool need_catalog(SlotSource *self, Error *error)
+Connection *slot_source_catalog(SlotSource *self, Error *error)
 {
+    Connection *old = self->catalog_connection;
+    if (old && PQtransactionStatus(old->handle) != PQTRANS_IDLE) {
+        connection_close(old);
+        self->catalog_connection = NULL;
+    }
     if (!self->catalog_connection)
         self->catalog_connection = connection_open(&self->source.options.connection, &self->site,
                                                    ROLE_CATALOG, self->source.cancel, error);
@@ -15,15 +20,14 @@ static bool need_catalog(SlotSource *self, Error *error)
 
 bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error)
 {
-    if (need_catalog(self, error) &&
+    if (slot_source_catalog(self, error) &&
         slot_list_fetch(self->catalog_connection, with_holders, list, error))
         return true;
     /* Losing this connection alone is no reason to give up the copy. */
     if (!self->catalog_connection || PQstatus(self->catalog_connection->handle) == CONNECTION_OK)
         return false;
-    connection_close(self->catalog_connection);
-    self->catalog_connection = NULL;
-    return need_catalog(self, error) &&
+    error_clear(error);
+    return slot_source_catalog(self, error) &&
            slot_list_fetch(self->catalog_connection, with_holders, list, error);
 }
 
@@ -82,8 +86,11 @@ static bool check_database(const SlotSource *self, const SlotInfo *slot, Error *
 static void build_plugin_options(SlotSource *self)
 {
     if (!self->is_pgoutput) {
-        self->plugin_options[0] = xstrdup("\"include-timestamp\" 'on'");
-        self->plugin_options[1] = xstrdup("'include-timestamp', 'on'");
+        const char *rewrites = self->source.options.with_rewrites ? "on" : "off";
+        self->plugin_options[0] =
+            xformat("\"include-timestamp\" 'on', \"include-rewrites\" '%s'", rewrites);
+        self->plugin_options[1] =
+            xformat("'include-timestamp', 'on', 'include-rewrites', '%s'", rewrites);
         return;
     }
     const StreamInfo *info = &self->source.info;
@@ -193,48 +200,18 @@ static bool locate(Source *source, Bookmark *bookmark, Error *error)
     return found;
 }
 
-/* One advance frees WAL only up to the first restart point after the old position. A second to the
- * same place frees the rest. It consumes nothing, so it does not matter if it fails. */
-static void release_wal(Connection *connection, const char *name, Position position)
-{
-    Error ignored = {0};
-    connection_run(connection, &ignored, "SELECT pg_replication_slot_advance(%s, '%s')", name,
-                   lsn_label(position).text);
-    error_clear(&ignored);
-}
-
-static bool advance(Source *source, const Move *move, Error *error)
-{
-    SlotSource *self = (SlotSource *)source;
-    if (!need_catalog(self, error))
-        return false;
-    Connection *connection = self->catalog_connection;
-    char *name = sql_literal(source->options.slot);
-    /* The server reads all the WAL between, which can take long. */
-    int timeout_ms = connection->timeout_ms;
-    connection->timeout_ms = 0;
-    PGresult *result =
-        connection_query(connection, error,
-                         "SELECT pg_replication_slot_advance(slot_name, '%s') FROM "
-                         "pg_replication_slots WHERE slot_name = %s AND confirmed_flush_lsn = '%s'",
-                         lsn_label(move->to).text, name, lsn_label(move->from).text);
-    if (result && PQntuples(result) == 1)
-        release_wal(connection, name, move->to);
-    connection->timeout_ms = timeout_ms;
-    free(name);
-    bool moved = result && (PQntuples(result) == 1 ||
-                            FAIL(error, "replication slot \"%s\" has moved since the preview",
-                                 source->options.slot));
-    PQclear(result);
-    return moved;
-}
-
 static bool describe(Source *source, Arena *arena, const Relation *seen, Relation **live,
                      Error *error)
 {
     SlotSource *self = (SlotSource *)source;
-    return need_catalog(self, error) &&
+    return slot_source_catalog(self, error) &&
            catalog_describe(self->catalog_connection, arena, seen, self->is_pgoutput, live, error);
+}
+
+static bool list_tables(Source *source, RelationSet *relations, Error *error)
+{
+    Connection *connection = slot_source_catalog((SlotSource *)source, error);
+    return connection && catalog_list_tables(connection, relations, error);
 }
 
 static void close_source(Source *source)
@@ -251,12 +228,22 @@ static void close_source(Source *source)
 
 Source *slot_source_open(const SourceOptions *options, Wakeup *cancel, Error *error)
 {
-    static const SourceOps ops = {slot_attach, slot_read, slot_detach, close_source,
-                                  locate,      advance,   describe};
+    static const SourceOps ops = {
+        .attach = slot_attach,
+        .read = slot_read,
+        .detach = slot_detach,
+        .close = close_source,
+        .locate = locate,
+        .advance = slot_advance,
+        .describe = describe,
+        .list_tables = list_tables,
+        .survey = slot_survey,
+        .has_older_values = slot_has_older_values,
+    };
     SlotSource *self = source_allocate(sizeof *self, &ops, options, cancel);
     self->has_position = options->resumes;
     self->source.status.read_upto = options->resume_after;
-    if (resolve(self, error))
+    if ((!options->direct || peek_check(options, error)) && resolve(self, error))
         return &self->source;
     source_close(&self->source);
     return NULL;

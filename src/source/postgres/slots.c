@@ -9,7 +9,9 @@ static const char slot_columns[] =
     "to_jsonb(s)->>'inactive_since',"
     " s.temporary, s.two_phase, greatest(s.safe_wal_size, s.safe_wal_size * 0), "
     "age(coalesce(s.catalog_xmin, s.xmin)), s.restart_lsn, s.confirmed_flush_lsn, " SQL_WAL_END
-    ", s.active_pid, (to_jsonb(s)->>'synced')::bool AND pg_is_in_recovery()";
+    ", s.active_pid, (to_jsonb(s)->>'synced')::bool AND pg_is_in_recovery(),"
+    " (SELECT count(*) FROM pg_stat_get_wal_senders()), current_setting('max_wal_senders'),"
+    " (SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x LIMIT 1)";
 
 static const char *keep(SlotList *list, const PGresult *result, int row, int column)
 {
@@ -48,12 +50,17 @@ bool slot_list_fetch(Connection *connection, bool with_holders, SlotList *list, 
                               .wal_end = cell_number(result, row, 12),
                               .holder_pid = cell_number(result, row, 13),
                               .synced = cell_is_true(result, row, 14),
-                              .holder_application = keep(list, result, row, 15),
-                              .holder_user = keep(list, result, row, 16),
-                              .holder_address = keep(list, result, row, 17),
-                              .holder_query = keep(list, result, row, 18),
-                              .holder_wait = keep(list, result, row, 19),
-                              .sent = with_holders ? cell_number(result, row, 20) : 0});
+                              .holder_application = keep(list, result, row, 18),
+                              .holder_user = keep(list, result, row, 19),
+                              .holder_address = keep(list, result, row, 20),
+                              .holder_query = keep(list, result, row, 21),
+                              .holder_wait = keep(list, result, row, 22),
+                              .sent = with_holders ? cell_number(result, row, 23) : 0});
+    if (PQntuples(result)) {
+        list->walsenders = cell_number(result, 0, 15);
+        list->max_walsenders = cell_number(result, 0, 16);
+        list->oldest_open_xid = cell_number(result, 0, 17);
+    }
     PQclear(result);
     return true;
 }

@@ -39,6 +39,10 @@ typedef struct SlotInfo {
 typedef struct SlotList {
     Arena arena;
     ARRAY(SlotInfo) slots;
+    /* Of the server; known only if it has a slot. */
+    uint64_t walsenders;
+    uint64_t max_walsenders;
+    uint64_t oldest_open_xid; /* 0 if no transaction is open */
 } SlotList;
 
 struct Connection;

@@ -17,7 +17,9 @@ bool streaming_start(SlotSource *self, Error *error)
     self->phase = PHASE_STREAMING;
     self->received = self->source.status.read_upto;
     self->next_status = 0;
-    return connection_run(self->copy.connection, error, "START_REPLICATION SLOT %s LOGICAL %s (%s)",
+    source_set_holding(&self->source, false);
+    return connection_run(self->copy.connection, error, "SET idle_session_timeout = 0") &&
+           connection_run(self->copy.connection, error, "START_REPLICATION SLOT %s LOGICAL %s (%s)",
                           self->copy.name.text, lsn_label(self->source.status.read_upto).text,
                           self->plugin_options[0]);
 }

@@ -16,7 +16,9 @@ enum {
 };
 
 enum {
-    TRAIL_LENGTH = 1024
+    TRAIL_LENGTH = 1024,
+    POLL_MS = 20,
+    ROWS_PER_LOCK = 2000
 };
 
 /* A row, known again by its number and a hash of its contents. */
@@ -37,7 +39,7 @@ typedef struct ChangelogSource {
     Layout layout;
     char *select_list;
     char *consumed_test;
-    sqlite3 *database;
+    sqlite3 *database; /* in WAL mode, NULL between looks */
     sqlite3_stmt *page;
     Scanner *scanner;
     Catalog catalog;
@@ -46,7 +48,13 @@ typedef struct ChangelogSource {
 
     /* What tells that the file has changed. */
     struct stat file;
+    struct stat wal; /* zeroes where it is missing or empty */
+    char *wal_path;
     bool is_wal;
+    int64_t last_news;  /* when a look last found rows */
+    int64_t busy_until; /* commits come so fast that the connection stays open until then */
+    int64_t next_look;  /* for a commit that was written but not yet visible; 0 for none */
+    int64_t look_interval_ms;
     int64_t version;
     int64_t schema_version;
     bool must_look;
@@ -67,13 +75,26 @@ typedef struct ChangelogSource {
 } ChangelogSource;
 
 /* changelog_source.c */
-/* Keeps the old connection if it fails. */
-bool changelog_reopen(ChangelogSource *self, Error *error);
 /* Moves `confirmed` over some more consumed rows; `settled` tells that it reached a pending one. */
 bool changelog_seek_pending(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
                             bool *settled, Error *error);
 /* The highest number ever given out, as far as the database remembers. */
 bool changelog_high_water(ChangelogSource *self, sqlite3 *database, int64_t *seq, Error *error);
+
+/* changelog_file.c */
+/* Opens the connection unless it is open. */
+bool changelog_open(ChangelogSource *self, Error *error);
+/* Closes it where that leaves the application alone with its files, as it is in WAL mode. */
+void changelog_let_go(ChangelogSource *self);
+void changelog_close(ChangelogSource *self);
+/* Waits a moment, unless a look is due. Sets `must_look` if the file may have changed, and then
+ * leaves the connection open. */
+bool changelog_notice_changes(ChangelogSource *self, Error *error);
+void changelog_note_news(ChangelogSource *self);
+
+/* changelog_logging.c */
+bool changelog_list_tables(Source *source, RelationSet *relations, Error *error);
+bool changelog_check_logging(Source *source, Logging *logging, Error *error);
 
 /* changelog_reader.c */
 ReadResult changelog_read(Source *source, Error *error);
@@ -96,6 +117,8 @@ void watched_tables_free(WatchedTables *watched);
 
 /* table_snapshot.c */
 bool table_snapshot_read(ChangelogSource *self, Error *error);
+/* Whether it has failed in a way that waiting does not cure. */
+bool table_snapshot_is_void(const ChangelogSource *self);
 void table_snapshot_close(ChangelogSource *self);
 
 #endif

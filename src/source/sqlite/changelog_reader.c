@@ -1,12 +1,10 @@
-/* Notices commits, and reads the log in short pages so that no lock is held for long. */
+/* Reads the log in short pages so that no lock is held for long. */
 #include "source/sqlite/changelog_private.h"
 
 #include "decode/changelog.h"
 
 enum {
-    POLL_MS = 20,
     REOPEN_MS = 200,
-    ROWS_PER_PAGE = 2000,
     BYTES_PER_PAGE = 1 << 20,
     LOCK_PATIENCE_MS = 1000,
     LOCK_LIMIT_MS = 5000
@@ -20,35 +18,6 @@ void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const ch
                                         .position = (Position)to,
                                         .text = slice_of(reason)});
     self->read_to = to;
-}
-
-/* Takes no lock in rollback-journal mode, where even a short one can fail a writer. */
-static bool notice_changes(ChangelogSource *self, Error *error)
-{
-    struct stat file;
-    if (stat(self->source.options.path, &file) != 0) {
-        error_set(error, ERROR_TRANSIENT, "file \"%s\" has been removed",
-                  self->source.options.path);
-        return false;
-    }
-    DatabaseHeader header = database_header(self->database);
-    int64_t version = header.change_counter;
-    bool replaced = file.st_ino != self->file.st_ino || file.st_dev != self->file.st_dev;
-    /* SQLite would trust its cache of a file that was copied over with an equal counter. */
-    bool overwritten =
-        !header.is_wal && version == self->version &&
-        (file.st_mtim.tv_sec != self->file.st_mtim.tv_sec ||
-         file.st_mtim.tv_nsec != self->file.st_mtim.tv_nsec || file.st_size != self->file.st_size);
-    self->was_replaced |= replaced;
-    if (replaced || overwritten || self->must_reopen)
-        return changelog_reopen(self, error);
-    if (header.is_wal && !database_number(self->database, &version, error, "PRAGMA data_version"))
-        return false;
-    self->must_look |= version != self->version || header.is_wal != self->is_wal;
-    self->version = version;
-    self->is_wal = header.is_wal;
-    self->file = file;
-    return true;
 }
 
 static bool update_confirmed(ChangelogSource *self, Error *error)
@@ -117,8 +86,8 @@ static void take_row(ChangelogSource *self, sqlite3_stmt *row)
 {
     const SourceOptions *options = &self->source.options;
     /* A row that comes while we watch is shown even if its consumer was quicker. */
-    bool consumed =
-        self->in_backlog && !options->resumes && sqlite3_column_int(row, COLUMN_CONSUMED);
+    bool consumed = self->in_backlog && !options->resumes && !options->reads_consumed &&
+                    sqlite3_column_int(row, COLUMN_CONSUMED);
     self->read_to = sqlite3_column_int64(row, COLUMN_SEQ);
     if (consumed && !options->with_consumed)
         return;
@@ -130,7 +99,8 @@ static void take_row(ChangelogSource *self, sqlite3_stmt *row)
     scanner_feed(self->scanner, (Position)self->read_to, buffer_slice(&self->record));
 }
 
-/* In the backlog a hole is an old one, unless the row before it has gone since we read it. */
+/* In the backlog a hole is an old one, unless the row before it has gone since we read it. A
+ * reader that needs every row can do with neither. */
 static bool mark_hole(ChangelogSource *self, int64_t next, bool starts_page, Error *error)
 {
     Landmark last = self->last;
@@ -138,7 +108,8 @@ static bool mark_hole(ChangelogSource *self, int64_t next, bool starts_page, Err
         return true;
     if (self->in_backlog && starts_page && !changelog_landmark(self, self->read_to, &last, error))
         return false;
-    if (!self->in_backlog || (starts_page && last.hash != self->last.hash))
+    if (!self->in_backlog || self->source.options.reads_consumed ||
+        (starts_page && last.hash != self->last.hash))
         changelog_put_gap(self, self->read_to, next - 1,
                           "these rows were deleted before they could be read");
     return true;
@@ -165,7 +136,7 @@ static bool read_page(ChangelogSource *self, Error *error)
         if (sound)
             take_row(self, row);
         bytes += self->record.length;
-        full = count == ROWS_PER_PAGE || bytes >= BYTES_PER_PAGE || self->read_to >= self->horizon;
+        full = count == ROWS_PER_LOCK || bytes >= BYTES_PER_PAGE || self->read_to >= self->horizon;
         if (sound && (full || self->horizon - self->read_to < TRAIL_LENGTH))
             changelog_pass(self, (Landmark){self->read_to, changelog_row_hash(row)});
     }
@@ -185,12 +156,13 @@ static bool step(ChangelogSource *self, Error *error)
     if (source->options.snapshot && !source->options.resumes && !self->started)
         return table_snapshot_read(self, error);
     if (self->read_to >= self->horizon) {
-        if (source->status.caught_up && !self->must_look)
-            wakeup_wait(source->cancel, NULL, POLL_MS);
-        if (!notice_changes(self, error) || (self->must_look && !look(self, error)))
+        if (!changelog_notice_changes(self, error) || (self->must_look && !look(self, error)))
             return false;
+        if (self->read_to < self->horizon && !self->in_backlog)
+            changelog_note_news(self);
     }
-    if (self->started && self->read_to < self->horizon && !read_page(self, error))
+    if (self->started && self->read_to < self->horizon &&
+        !(changelog_open(self, error) && read_page(self, error)))
         return false;
     if (self->started && self->read_to >= self->horizon) {
         scanner_close_group(self->scanner, false);
@@ -204,7 +176,6 @@ static bool step(ChangelogSource *self, Error *error)
 ReadResult changelog_read(Source *source, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
-    sqlite3_busy_timeout(self->database, 0);
     bool sound = step(self, error);
     if (sound && self->catalog_error.message) {
         error_copy(error, &self->catalog_error);
@@ -217,6 +188,8 @@ ReadResult changelog_read(Source *source, Error *error)
         self->locked_since = 0;
         return source->status.caught_up && !source->options.follow ? READ_END : READ_MORE;
     }
+    if (table_snapshot_is_void(self))
+        return READ_FAILED;
     self->locked_since = self->locked_since ? self->locked_since : clock_ms();
     int64_t waited = clock_ms() - self->locked_since;
     /* A file that is being rebuilt or copied over lacks its changelog for a while. */

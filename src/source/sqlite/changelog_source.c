@@ -7,25 +7,6 @@ enum {
     ROWS_PER_SEEK = 20000
 };
 
-bool changelog_reopen(ChangelogSource *self, Error *error)
-{
-    const char *path = self->source.options.path;
-    struct stat file = {0};
-    stat(path, &file);
-    sqlite3 *database = database_open(path, SQLITE_OPEN_READONLY, error);
-    if (!database)
-        return false;
-    sqlite3_finalize(self->page);
-    sqlite3_close(self->database);
-    self->page = NULL;
-    self->database = database;
-    self->file = file;
-    self->must_look = true;
-    self->must_reopen = false;
-    self->schema_version = -1;
-    return true;
-}
-
 bool changelog_high_water(ChangelogSource *self, sqlite3 *database, int64_t *seq, Error *error)
 {
     int64_t has_counters = 0;
@@ -83,11 +64,13 @@ static bool locate(Source *source, Bookmark *bookmark, Error *error)
     ChangelogSource *self = (ChangelogSource *)source;
     int64_t confirmed = 0;
     int64_t end = 0;
-    if (!find_confirmed(self, self->database, &confirmed, error) ||
-        !changelog_high_water(self, self->database, &end, error))
-        return false;
-    *bookmark = (Bookmark){.confirmed = (Position)confirmed, .end = (Position)end};
-    return true;
+    bool located = changelog_open(self, error) &&
+                   find_confirmed(self, self->database, &confirmed, error) &&
+                   changelog_high_water(self, self->database, &end, error);
+    changelog_let_go(self);
+    if (located)
+        *bookmark = (Bookmark){.confirmed = (Position)confirmed, .end = (Position)end};
+    return located;
 }
 
 static bool flag_rows(ChangelogSource *self, sqlite3 *database, const Move *move, Error *error)
@@ -124,7 +107,11 @@ static bool advance(Source *source, const Move *move, Error *error)
 static bool describe_live(Source *source, Arena *arena, const Relation *seen, Relation **live,
                           Error *error)
 {
-    return changelog_describe((ChangelogSource *)source, arena, seen->name, live, error);
+    ChangelogSource *self = (ChangelogSource *)source;
+    bool described =
+        changelog_open(self, error) && changelog_describe(self, arena, seen->name, live, error);
+    changelog_let_go(self);
+    return described;
 }
 
 static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted)
@@ -138,12 +125,14 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
 static bool attach(Source *source, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
+    source_set_holding(source, true);
     if (self->scanner)
         return true;
+    changelog_close(self);
     self->catalog.describe = describe;
     self->scanner = scanner_create(FORMAT_CHANGELOG, source->relations, NULL, &source->feed->sink,
                                    &self->catalog);
-    if (!database_header(self->database).is_wal && source->options.follow)
+    if (!self->is_wal && source->options.follow)
         source_notice(source, "this database is not in WAL mode, so its writers need a busy "
                               "timeout to wait out our brief reads");
     return true;
@@ -151,14 +140,21 @@ static bool attach(Source *source, Error *error)
 
 static void detach(Source *source)
 {
+    ChangelogSource *self = (ChangelogSource *)source;
+    if (self->snapshot) {
+        source->feed->retract(source->feed);
+        self->scanner->in_transaction = false;
+        table_snapshot_close(self);
+    }
+    changelog_close(self);
+    self->must_look = true;
 }
 
 static void close_source(Source *source)
 {
     ChangelogSource *self = (ChangelogSource *)source;
-    table_snapshot_close(self);
-    sqlite3_finalize(self->page);
-    sqlite3_close(self->database);
+    changelog_close(self);
+    free(self->wal_path);
     scanner_free(self->scanner);
     layout_free(&self->layout);
     watched_tables_free(&self->watched);
@@ -208,11 +204,23 @@ static void describe_source(ChangelogSource *self)
 
 Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Error *error)
 {
-    static const SourceOps ops = {attach, changelog_read, detach,       close_source,
-                                  locate, advance,        describe_live};
+    static const SourceOps ops = {
+        .attach = attach,
+        .read = changelog_read,
+        .detach = detach,
+        .close = close_source,
+        .locate = locate,
+        .advance = advance,
+        .describe = describe_live,
+        .list_tables = changelog_list_tables,
+        .check_logging = changelog_check_logging,
+    };
     ChangelogSource *self = source_allocate(sizeof *self, &ops, options, cancel);
-    self->source.never_retracts = true;
-    if (!changelog_reopen(self, error) ||
+    self->source.never_retracts = !options->snapshot;
+    self->must_look = true;
+    self->schema_version = -1;
+    stat(options->path, &self->file);
+    if (!changelog_open(self, error) ||
         !layout_find(self->database, options, &self->layout, error) ||
         !check_numbers(self, error)) {
         source_close(&self->source);
@@ -221,5 +229,6 @@ Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Erro
     self->select_list = layout_select_list(&self->layout);
     self->consumed_test = layout_consumed_test(&self->layout);
     describe_source(self);
+    changelog_let_go(self);
     return &self->source;
 }

@@ -14,11 +14,19 @@ typedef struct TableSnapshot {
     bool past_first_page;
     int64_t end;
     uint64_t rows;
+    bool yields;
+    bool is_void; /* a writer came */
+    uint64_t rows_at_lock;
+    uint32_t change_counter;
 } TableSnapshot;
 
 static bool begin(ChangelogSource *self, Error *error)
 {
-    if (!database_header(self->database).is_wal && !self->source.options.force) {
+    const SourceOptions *options = &self->source.options;
+    if (!changelog_open(self, error))
+        return false;
+    bool must_yield = !self->is_wal && !options->force;
+    if (must_yield && !options->snapshot_yields) {
         error_set(error, ERROR_FAILED,
                   "a snapshot would block the writers of \"%s\" until it is done",
                   self->source.options.path);
@@ -37,6 +45,8 @@ static bool begin(ChangelogSource *self, Error *error)
         table_snapshot_close(self);
         return false;
     }
+    snapshot->yields = must_yield;
+    snapshot->change_counter = database_header(self->database).change_counter;
     scanner_put(self->scanner, &(Event){.kind = EVENT_BEGIN,
                                         .position = (Position)snapshot->end,
                                         .time = timestamp_now(),
@@ -70,6 +80,9 @@ static bool open_table(ChangelogSource *self, Error *error)
 {
     TableSnapshot *snapshot = self->snapshot;
     const char *name = snapshot->tables.items[snapshot->next_table++];
+    const StringList *only = self->source.options.snapshot_tables;
+    if (only && !string_list_has(only, name))
+        return true;
     Arena arena = {0};
     Relation *table = NULL;
     Buffer json = {0};
@@ -138,11 +151,38 @@ static bool read_page(ChangelogSource *self, Error *error)
     return sound;
 }
 
+/* Lets a waiting writer in. What has been read holds only if none came. */
+static bool yield(ChangelogSource *self, Error *error)
+{
+    TableSnapshot *snapshot = self->snapshot;
+    int64_t ignored = 0;
+    sqlite3_exec(self->database, "COMMIT; BEGIN", NULL, NULL, NULL);
+    if (!database_number(self->database, &ignored, error, "PRAGMA schema_version"))
+        return false;
+    snapshot->rows_at_lock = snapshot->rows;
+    if (database_header(self->database).change_counter == snapshot->change_counter)
+        return true;
+    error_set(error, ERROR_TRANSIENT, "file \"%s\" was written while its tables were being read",
+              self->source.options.path);
+    error_hint(error, "Pass --force to hold its writers off meanwhile, or switch the database to "
+                      "PRAGMA journal_mode = WAL.");
+    snapshot->is_void = true;
+    return false;
+}
+
+bool table_snapshot_is_void(const ChangelogSource *self)
+{
+    return self->snapshot && self->snapshot->is_void;
+}
+
 bool table_snapshot_read(ChangelogSource *self, Error *error)
 {
     TableSnapshot *snapshot = self->snapshot;
     if (!snapshot)
         return begin(self, error);
+    if (snapshot->yields && snapshot->rows - snapshot->rows_at_lock >= ROWS_PER_LOCK &&
+        !yield(self, error))
+        return false;
     if (snapshot->pages[0])
         return read_page(self, error);
     if (snapshot->next_table < snapshot->tables.count)

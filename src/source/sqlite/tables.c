@@ -144,6 +144,8 @@ bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relati
         if (writes_to(triggers.items[i], changelog)) {
             covered[operation_of(triggers.items[i], operations)] = true;
             buffer_add(&all, triggers.items[i]);
+        } else {
+            missing->has_other_triggers = true;
         }
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (!covered[i])

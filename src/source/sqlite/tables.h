@@ -23,6 +23,7 @@ enum {
 typedef struct Coverage {
     StringList operations;
     StringList columns;
+    bool has_other_triggers; /* whose writes may be logged before the one that fired them */
 } Coverage;
 
 bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relation *table,

@@ -1,14 +1,13 @@
-#include "ui/signals.h"
+#include "base/signals.h"
 
-#include "base/alloc.h"
+#include "base/job.h"
 
 #include <pthread.h>
 #include <signal.h>
 
-static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH};
-
 struct Signals {
     pthread_t thread;
+    const int *numbers;
     sigset_t watched;
     sigset_t previous_mask;
     Wakeup *wakeup;
@@ -32,23 +31,23 @@ static void keep_from_curses(int number)
 {
 }
 
-static void handle_all(void (*handler)(int))
+static void handle_all(const Signals *signals, void (*handler)(int))
 {
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        signal(numbers[i], handler);
+    for (const int *number = signals->numbers; *number; number++)
+        signal(*number, handler);
 }
 
-Signals *signals_watch(Wakeup *wakeup)
+Signals *signals_watch(const int *numbers, Wakeup *wakeup)
 {
     Signals *signals = xcalloc(1, sizeof *signals);
+    signals->numbers = numbers;
     signals->wakeup = wakeup;
     sigemptyset(&signals->watched);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaddset(&signals->watched, numbers[i]);
+    for (const int *number = numbers; *number; number++)
+        sigaddset(&signals->watched, *number);
     pthread_sigmask(SIG_BLOCK, &signals->watched, &signals->previous_mask);
-    handle_all(keep_from_curses);
-    if (pthread_create(&signals->thread, NULL, watch, signals) != 0)
-        out_of_memory();
+    handle_all(signals, keep_from_curses);
+    signals->thread = thread_start(watch, signals);
     return signals;
 }
 
@@ -58,24 +57,12 @@ bool signals_take(Signals *signals, int number)
     return atomic_fetch_and(&signals->pending, ~bit) & bit;
 }
 
-void signals_suspend_process(void)
-{
-    sigset_t stop;
-    sigemptyset(&stop);
-    sigaddset(&stop, SIGTSTP);
-    signal(SIGTSTP, SIG_DFL);
-    raise(SIGTSTP);
-    pthread_sigmask(SIG_UNBLOCK, &stop, NULL);
-    pthread_sigmask(SIG_BLOCK, &stop, NULL);
-    signal(SIGTSTP, keep_from_curses);
-}
-
 void signals_release(Signals *signals)
 {
     signals->is_released = true;
-    pthread_kill(signals->thread, SIGWINCH);
+    pthread_kill(signals->thread, signals->numbers[0]);
     pthread_join(signals->thread, NULL);
-    handle_all(SIG_DFL);
+    handle_all(signals, SIG_DFL);
     pthread_sigmask(SIG_SETMASK, &signals->previous_mask, NULL);
     free(signals);
 }

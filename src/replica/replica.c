@@ -1,5 +1,11 @@
 /* The replica's file, its transactions and its bookkeeping. */
-#include "ops/replica_private.h"
+#include "replica/replica_private.h"
+
+#include "base/private_file.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     FORMAT_VERSION = 1
@@ -11,7 +17,11 @@ static const char bookkeeping[] =
     "CREATE TABLE IF NOT EXISTS cdcscope_replica_tables (name TEXT PRIMARY KEY COLLATE NOCASE,"
     " source_schema TEXT NOT NULL, source_table TEXT NOT NULL, oid INTEGER NOT NULL);"
     "CREATE TABLE IF NOT EXISTS cdcscope_replica_types (table_name TEXT, column_name TEXT,"
-    " type TEXT NOT NULL, PRIMARY KEY (table_name, column_name))";
+    " type TEXT NOT NULL, PRIMARY KEY (table_name, column_name));"
+    "CREATE TABLE IF NOT EXISTS cdcscope_replica_checks (name TEXT PRIMARY KEY COLLATE NOCASE,"
+    " joins_at INTEGER, definition BLOB, is_complete INTEGER, lacks_rows INTEGER, doubt TEXT,"
+    " doubt_xid INTEGER);"
+    "CREATE TABLE IF NOT EXISTS cdcscope_replica_checked (schema_version INTEGER)";
 
 static const char *path_of(const Replica *replica)
 {
@@ -40,12 +50,12 @@ static bool check_format(Replica *replica, Error *error)
 
 static bool read_state(Replica *replica, ReplicaState *state, Error *error)
 {
-    StringList tables = {0};
-    bool listed =
-        database_list(replica->database, &tables, error, "SELECT name FROM sqlite_schema");
-    bool is_empty = !tables.count;
-    bool is_replica = string_list_has(&tables, "cdcscope_replica");
-    string_list_free(&tables);
+    int64_t is_empty = true;
+    int64_t is_replica = false;
+    bool listed = database_number(replica->database, &is_empty, error,
+                                  "SELECT 0 FROM sqlite_schema LIMIT 1") &&
+                  database_number(replica->database, &is_replica, error,
+                                  "SELECT count(*) FROM pragma_table_info('cdcscope_replica')");
     if (!listed || is_empty)
         return listed;
     if (!is_replica) {
@@ -71,13 +81,27 @@ static bool read_state(Replica *replica, ReplicaState *state, Error *error)
                           path_of(replica)));
 }
 
+/* SQLite gives the files beside a database its mode. */
+static bool create_if_missing(const char *path, Error *error)
+{
+    struct stat file;
+    if (stat(path, &file) == 0) {
+        bool is_unused = S_ISREG(file.st_mode) && file.st_size == 0;
+        return !is_unused || chmod(path, S_IRUSR | S_IWUSR) == 0 ||
+               FAIL(error, "could not make file \"%s\" private: %s", path, strerror(errno));
+    }
+    int descriptor = private_file_create(path, error);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
 Replica *replica_open(const char *path, Source *source, Observer *observer, Error *error)
 {
+    if (!create_if_missing(path, error))
+        return NULL;
     Replica *replica = xcalloc(1, sizeof *replica);
-    *replica = (Replica){
-        .source = source,
-        .observer = observer,
-        .database = database_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, error)};
+    *replica = (Replica){.source = source,
+                         .observer = observer,
+                         .database = database_open(path, SQLITE_OPEN_READWRITE, error)};
     /* The source may be told to forget a transaction as soon as its commit here returns. */
     if (replica->database && read_state(replica, &replica->state, error) &&
         database_run(replica->database, error,
@@ -113,7 +137,7 @@ static bool start_writing(Replica *replica, Error *error)
     if (started &&
         (!stored.source != !replica->state.source || stored.position != replica->state.position))
         started = FAIL(error, "another apply is writing to replica \"%s\"", path_of(replica));
-    started = started && (stored.source || database_run(replica->database, error, bookkeeping));
+    started = started && database_run(replica->database, error, bookkeeping);
     if (!started)
         sqlite3_exec(replica->database, "ROLLBACK", NULL, NULL, NULL);
     state_free(&stored);
@@ -130,10 +154,15 @@ bool replica_end(Replica *replica, bool keep, Error *error)
 {
     if (keep)
         return database_run(replica->database, error, "RELEASE source_transaction");
-    replica_forget_tables(replica);
     /* This fails where a full disk has rolled back the earlier transactions too. */
     return database_run(replica->database, error,
                         "ROLLBACK TO source_transaction; RELEASE source_transaction");
+}
+
+void replica_unlock(Replica *replica)
+{
+    if (!sqlite3_get_autocommit(replica->database))
+        sqlite3_exec(replica->database, "COMMIT", NULL, NULL, NULL);
 }
 
 bool replica_commit(Replica *replica, const ReplicaState *state, Error *error)

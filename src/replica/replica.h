@@ -1,9 +1,8 @@
 /* A SQLite file that mirrors a source, and remembers how far. docs/replica.md gives its format. */
-#ifndef CDCSCOPE_OPS_REPLICA_H
-#define CDCSCOPE_OPS_REPLICA_H
+#ifndef CDCSCOPE_REPLICA_REPLICA_H
+#define CDCSCOPE_REPLICA_REPLICA_H
 
 #include "source/source.h"
-#include "stream/walk.h"
 
 typedef struct Replica Replica;
 
@@ -22,11 +21,12 @@ Replica *replica_open(const char *path, Source *source, Observer *observer, Erro
 void replica_close(Replica *replica);
 const ReplicaState *replica_state(const Replica *replica);
 
-/* One source transaction goes between these two. Several may share a commit. */
+/* One source transaction goes between these two. Several may share a commit. After one that is
+ * not kept, only a commit may follow. */
 bool replica_begin(Replica *replica, Error *error);
 bool replica_end(Replica *replica, bool keep, Error *error);
-/* A row change or a TRUNCATE. */
-bool replica_apply(Replica *replica, const Event *event, Error *error);
+/* For when nothing has been written since the last commit. */
+void replica_unlock(Replica *replica);
 /* Makes what was kept durable, together with a copy of `state`. */
 bool replica_commit(Replica *replica, const ReplicaState *state, Error *error);
 

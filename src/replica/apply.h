@@ -1,13 +1,15 @@
 /* An idempotent consumer: applies a stream to a SQLite replica, one whole transaction at a time. */
-#ifndef CDCSCOPE_OPS_APPLY_H
-#define CDCSCOPE_OPS_APPLY_H
+#ifndef CDCSCOPE_REPLICA_APPLY_H
+#define CDCSCOPE_REPLICA_APPLY_H
 
 #include "stream/walk.h"
 
 typedef struct ApplyOptions {
     const char *target;
-    const char *filter; /* may be NULL */
-    bool consume;       /* advance the source after each commit */
+    const char *filter;       /* may be NULL */
+    const char *typed_filter; /* the part of it to check for mistyped names; may be NULL */
+    const char *resync;       /* tables to take afresh, separated by commas; may be NULL */
+    bool consume;             /* advance the source after each commit */
     StreamOptions stream;
 } ApplyOptions;
 

@@ -1,0 +1,275 @@
+/* For a changelog or a file: keeps the tables in the shape that the stream shows. The replica
+ * itself is the record of their columns, so a user can settle by hand what the stream leaves open.
+ */
+#include "replica/replica_private.h"
+
+typedef struct Fitting {
+    Replica *replica;
+    sqlite3 *database;
+    ReplicaTable *table;
+    const Relation *relation;
+    const Event *change;
+    StringList columns; /* that the replica has */
+    Error *error;
+} Fitting;
+
+static bool refuse(const Fitting *fitting)
+{
+    return replica_refuse_table(fitting->replica, fitting->table->name, fitting->error);
+}
+
+static bool is_postgres(const Fitting *fitting)
+{
+    return fitting->replica->source->info.engine == ENGINE_POSTGRES;
+}
+
+/* Text keeps every digit of a numeric. A column with no type keeps SQLite's values as they are. */
+static const char *declared_type(const Fitting *fitting, const Column *column)
+{
+    return !is_postgres(fitting) ? "" : type_is_integer(column->type) ? " INTEGER" : " TEXT";
+}
+
+static bool is_string_type(Slice type)
+{
+    return slice_is(type, "text") || slice_starts(type, "character varying");
+}
+
+/* test_decoding names a type without its modifier. */
+static bool keeps_values(Slice old, Slice new)
+{
+    Slice old_modifier = old;
+    Slice new_modifier = new;
+    bool same_base = slice_equal(slice_split(&old_modifier, '('), slice_split(&new_modifier, '('));
+    if (same_base && old_modifier.length && new_modifier.length && slice_starts(old, "numeric")) {
+        slice_split(&old_modifier, ',');
+        slice_split(&new_modifier, ',');
+        return slice_equal(old_modifier, new_modifier);
+    }
+    return slice_equal(old, new) || (same_base && (!old_modifier.length || !new_modifier.length)) ||
+           (type_is_integer(old) && type_is_integer(new)) ||
+           (is_string_type(old) && is_string_type(new));
+}
+
+/* Some versions borrow columns from today's catalog, which the table may not have had yet. */
+static bool is_shown(const Fitting *fitting, size_t column)
+{
+    const Event *change = fitting->change;
+    if (fitting->relation->columns[column].generated == GENERATED_VIRTUAL)
+        return false;
+    return fitting->relation->columns_proven || fitting->relation->columns[column].key ||
+           (change && ((change->after && change->after[column].state != VALUE_NOT_SENT) ||
+                       (change->before && value_is_known(change->before[column]))));
+}
+
+static bool list_columns(Fitting *fitting)
+{
+    return replica_list_columns(fitting->replica, fitting->table->name, &fitting->columns,
+                                fitting->error);
+}
+
+static bool follow_rename(Fitting *fitting)
+{
+    StringList old = {0};
+    bool sound = database_list(fitting->database, &old, fitting->error,
+                               "SELECT name FROM cdcscope_replica_tables WHERE oid = %u",
+                               fitting->relation->oid);
+    if (sound && old.count)
+        sound = replica_rename_table(fitting->replica, old.items[0], fitting->table->name,
+                                     fitting->error) &&
+                list_columns(fitting);
+    string_list_free(&old);
+    return sound;
+}
+
+/* Makes sure that the replica's table of this name stands for this table of the source. */
+static bool claim_name(Fitting *fitting)
+{
+    const Relation *relation = fitting->relation;
+    const char *name = fitting->table->name;
+    int64_t oid = 0;
+    if (!fitting->columns.count && relation->oid && !follow_rename(fitting))
+        return false;
+    if (!fitting->columns.count && !fitting->change)
+        return true;
+    if (!database_number(fitting->database, &oid, fitting->error,
+                         "SELECT oid FROM cdcscope_replica_tables WHERE name = %Q", name) ||
+        !replica_claim_name(fitting->replica, name, relation, fitting->error))
+        return false;
+    if (!oid || !relation->oid || oid == relation->oid)
+        return true;
+    error_set(fitting->error, ERROR_FAILED, "table \"%s\" was replaced by another of the same name",
+              name);
+    return refuse(fitting);
+}
+
+/* A changelog's replica is compared with its source instead, and --force takes the user's word. */
+static bool must_prove_rows(const Fitting *fitting)
+{
+    const Source *source = fitting->replica->source;
+    return source->info.is_archive && !source->options.force;
+}
+
+static bool check_no_rows(Fitting *fitting, const char *column, const char *what)
+{
+    int64_t has_rows = false;
+    if (!database_number(fitting->database, &has_rows, fitting->error,
+                         "SELECT 1 FROM \"%w\" LIMIT 1", fitting->table->name))
+        return false;
+    if (!has_rows)
+        return true;
+    error_set(fitting->error, ERROR_FAILED,
+              "column \"%s\" of table \"%s\" %s, and the file does not say what the older rows "
+              "have there",
+              column, fitting->table->name, what);
+    error_hint(fitting->error, "If no default or USING clause gave them values, pass --force. "
+                               "Otherwise apply from the file's source.");
+    return false;
+}
+
+static bool create_table(Fitting *fitting)
+{
+    const Relation *relation = fitting->relation;
+    Buffer columns = {0};
+    for (size_t i = 0; i < relation->column_count; i++)
+        if (is_shown(fitting, i)) {
+            buffer_add(&columns, columns.length ? ", " : "");
+            buffer_add_quoted(&columns, relation->columns[i].name, '"');
+            buffer_add(&columns, declared_type(fitting, &relation->columns[i]));
+        }
+    if (!columns.length) {
+        error_set(fitting->error, ERROR_FAILED, "the stream shows no column of table \"%s\"",
+                  fitting->table->name);
+        return refuse(fitting);
+    }
+    bool created = database_run(fitting->database, fitting->error, "CREATE TABLE \"%w\" (%s)",
+                                fitting->table->name, buffer_string(&columns)) &&
+                   list_columns(fitting);
+    buffer_free(&columns);
+    return created;
+}
+
+/* A changelog's triggers may leave out a column that the table still has. */
+static bool find_dropped(Fitting *fitting, StringList *dropped)
+{
+    Source *source = fitting->replica->source;
+    const Relation *relation = fitting->relation;
+    bool trusts_stream = is_postgres(fitting) && relation->columns_proven;
+    Arena arena = {0};
+    Relation *live = NULL;
+    bool sound = true;
+    for (size_t i = 0; sound && i < fitting->columns.count; i++) {
+        Slice name = slice_of(fitting->columns.items[i]);
+        if (relation_find_column(relation, name, i) != SIZE_MAX)
+            continue;
+        if (!live && !is_postgres(fitting) && source->ops->describe)
+            sound = source->ops->describe(source, &arena, relation, &live, fitting->error);
+        if (trusts_stream ||
+            (live && relation->columns_proven && relation_find_column(live, name, i) == SIZE_MAX))
+            string_list_add(dropped, slice_dup(name));
+    }
+    arena_free(&arena);
+    return sound;
+}
+
+static bool refuse_rename(Fitting *fitting, const char *old, const char *new)
+{
+    error_set(fitting->error, ERROR_FAILED,
+              "table \"%s\" lost column \"%s\" and gained column \"%s\"", fitting->table->name, old,
+              new);
+    error_detail(fitting->error, "The stream does not say whether that was a rename.");
+    return refuse(fitting);
+}
+
+static bool add_column(Fitting *fitting, const Column *column)
+{
+    const char *name = fitting->table->name;
+    bool added =
+        (!must_prove_rows(fitting) || check_no_rows(fitting, column->name.data, "is new")) &&
+        database_run(fitting->database, fitting->error, "ALTER TABLE \"%w\" ADD COLUMN \"%w\"%s",
+                     name, column->name.data, declared_type(fitting, column));
+    if (added)
+        observer_notice(fitting->replica->observer, "added column \"%s\" to \"%s\"",
+                        column->name.data, name);
+    return added;
+}
+
+static bool alter_columns(Fitting *fitting)
+{
+    StringList dropped = {0};
+    bool sound = find_dropped(fitting, &dropped);
+    fitting->table->lacks_columns = false;
+    for (size_t i = 0; sound && i < fitting->relation->column_count; i++) {
+        const Column *column = &fitting->relation->columns[i];
+        if (string_list_has(&fitting->columns, column->name.data))
+            continue;
+        if (!is_shown(fitting, i))
+            fitting->table->lacks_columns = true;
+        else if (dropped.count)
+            sound = refuse_rename(fitting, dropped.items[0], column->name.data);
+        else
+            sound = add_column(fitting, column);
+    }
+    for (size_t i = 0; sound && i < dropped.count; i++)
+        sound =
+            replica_drop_column(fitting->replica, fitting->table, dropped.items[i], fitting->error);
+    string_list_free(&dropped);
+    return sound;
+}
+
+static bool check_type(Fitting *fitting, const Column *column)
+{
+    const char *name = fitting->table->name;
+    StringList old = {0};
+    bool sound = database_list(
+        fitting->database, &old, fitting->error,
+        "SELECT type FROM cdcscope_replica_types WHERE table_name = %Q AND column_name = %Q", name,
+        column->name.data);
+    if (sound && old.count && !keeps_values(slice_of(old.items[0]), column->type)) {
+        error_set(fitting->error, ERROR_FAILED,
+                  "column \"%s\" of table \"%s\" changed from %s to %s", column->name.data, name,
+                  old.items[0], column->type.data);
+        error_detail(fitting->error, "Such a change rewrites the rows without sending them.");
+        sound = refuse(fitting);
+    } else if (sound && old.count && must_prove_rows(fitting) && type_is_integer(column->type) &&
+               !slice_is(column->type, old.items[0])) {
+        sound = check_no_rows(fitting, column->name.data, "has another type");
+    }
+    string_list_free(&old);
+    return sound &&
+           replica_note_type(fitting->replica, name, column->name, column->type, fitting->error);
+}
+
+static bool check_types(Fitting *fitting)
+{
+    const Relation *relation = fitting->relation;
+    for (size_t i = 0;
+         is_postgres(fitting) && relation->columns_proven && i < relation->column_count; i++)
+        if (relation->columns[i].type.length && !check_type(fitting, &relation->columns[i]))
+            return false;
+    return true;
+}
+
+static bool is_fitted(const ReplicaTable *table, const Relation *relation)
+{
+    return table && table->fitted == relation && !table->lacks_columns;
+}
+
+ReplicaTable *replica_fit_table(Replica *replica, const Relation *relation, const Event *change,
+                                Error *error)
+{
+    if (!is_fitted(replica->last_table, relation))
+        replica->last_table = replica_table_for(replica, relation->schema, relation->name);
+    ReplicaTable *table = replica->last_table;
+    if (is_fitted(table, relation))
+        return table;
+    Fitting fitting = {replica, replica->database, table, relation, change, .error = error};
+    bool fitted = list_columns(&fitting) && claim_name(&fitting);
+    /* A TRUNCATE needs no more than the name. */
+    bool exists = fitting.columns.count;
+    if (fitted && change)
+        fitted =
+            (exists || create_table(&fitting)) && alter_columns(&fitting) && check_types(&fitting);
+    string_list_free(&fitting.columns);
+    table->fitted = fitted && change ? relation : NULL;
+    return fitted && (change || exists) ? table : NULL;
+}
