@@ -156,9 +156,8 @@ int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms)
     return 0;
 }
 
-bool terminal_needs_attention(void *argument)
+bool terminal_needs_attention(Terminal *terminal)
 {
-    Terminal *terminal = argument;
     struct pollfd keyboard = {fileno(terminal->keyboard), POLLIN};
     return wakeup_is_raised(terminal->wakeup) || poll(&keyboard, 1, 0) > 0;
 }

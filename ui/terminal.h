@@ -21,8 +21,8 @@ bool terminal_has_unicode(void);
 /* Sleeps until there is input, a wakeup is raised, or the time is up; -1 waits for ever. Then
  * follows a resize or a suspend. Gives the signal that asks the program to end, or 0. */
 int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms);
-/* Whether a key or a signal is waiting. It takes a Terminal. */
-bool terminal_needs_attention(void *terminal);
+/* Whether a key or a signal is waiting. */
+bool terminal_needs_attention(Terminal *terminal);
 /* False if no input is waiting. */
 bool terminal_read(Terminal *terminal, Input *input);
 

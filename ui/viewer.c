@@ -89,12 +89,25 @@ static int sleep_until_needed(App *app, Terminal *terminal, bool has_more, int64
     return terminal_wait(terminal, news, (int)timeout);
 }
 
-/* Gives the signal that ended it, or 0. */
-static int run_loop(App *app, Terminal *terminal)
+typedef struct Attention {
+    Terminal *terminal;
+    bool owes_frame; /* a key has come, and its effect has not been drawn */
+} Attention;
+
+static bool is_user_waiting(void *argument)
 {
+    const Attention *attention = argument;
+    return attention->owes_frame || terminal_needs_attention(attention->terminal);
+}
+
+/* Gives the signal that ended it, or 0. */
+static int run_loop(App *app, Attention *attention)
+{
+    Terminal *terminal = attention->terminal;
     bool had_input = true;
     int64_t drawn_at = 0;
     for (bool was_busy = false; !app_is_over(app);) {
+        attention->owes_frame = had_input;
         bool has_more = work(app);
         if (app_is_over(app))
             break;
@@ -148,15 +161,16 @@ bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
     if (options->companion)
         options->companion->start(options->companion, &app);
     int ending = 0;
+    Attention attention = {terminal};
     if (terminal) {
         app.screen = screen_start(options->theme, options->ascii || !terminal_has_unicode());
-        app.by_user = (Interruption){terminal_needs_attention, terminal};
+        app.by_user = (Interruption){is_user_waiting, &attention};
         terminal_use_mouse(options->uses_mouse);
         if (source)
             attach_source(&app, source);
         else
             attach_offer_choices(&app, &options->source, &choice);
-        ending = run_loop(&app, terminal);
+        ending = run_loop(&app, &attention);
         terminal_close(terminal);
     } else {
         source_close(source);

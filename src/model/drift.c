@@ -128,31 +128,36 @@ static void compare_added(const TableDefinition *baseline, const ColumnDefinitio
         doubt_raise(doubt, new->xid, "gained the column \"%s\", which the filter reads", name);
 }
 
+static const ColumnDefinition *find_added(const TableDefinition *baseline,
+                                          const TableDefinition *now)
+{
+    for (size_t i = 0; i < now->column_count; i++)
+        if (now->columns[i].is_sent &&
+            !definition_column_numbered(baseline, now->columns[i].number))
+            return &now->columns[i];
+    return NULL;
+}
+
 void drift_compare_columns(const TableDefinition *baseline, const TableDefinition *now,
                            const DriftRules *rules, Doubt *doubt)
 {
-    const ColumnDefinition *added = NULL;
-    for (size_t i = 0; i < now->column_count; i++) {
-        const ColumnDefinition *new = &now->columns[i];
-        const ColumnDefinition *old = definition_column_numbered(baseline, new->number);
-        if (old && new->is_sent) {
-            compare_kept(baseline, old, new, rules, doubt);
-        } else if (new->is_sent) {
-            compare_added(baseline, new, rules, doubt);
-            added = new;
-        }
-    }
+    const ColumnDefinition *added = find_added(baseline, now);
     for (size_t i = 0; i < baseline->column_count; i++) {
         const ColumnDefinition *old = &baseline->columns[i];
         const ColumnDefinition *new = definition_column_numbered(now, old->number);
-        if (old->is_dropped || (new &&new->is_sent))
+        if (new &&new->is_sent)
+            compare_kept(baseline, old, new, rules, doubt);
+        else if (old->is_dropped)
             continue;
-        if (!new &&added)
+        else if (!new &&added)
             doubt_raise(doubt, added->xid, "lost column \"%s\" and gained column \"%s\"",
                         old->column.name.data, added->column.name.data);
         else if (!rules->follows_ddl || filter_reads_column(rules->filter, old->column.name))
             doubt_raise(doubt, new ? new->xid : 0, "lost its column \"%s\"", old->column.name.data);
     }
+    for (const ColumnDefinition *new = added; new &&new < now->columns + now->column_count; new ++)
+        if (new->is_sent && !definition_column_numbered(baseline, new->number))
+            compare_added(baseline, new, rules, doubt);
 }
 
 static void note_older(Xid *oldest, Xid xid)

@@ -71,7 +71,7 @@ static size_t count_drops(const TableDefinition *now, uint32_t number, XidRange 
 }
 
 static void assume_shown(Draft *draft, const TableDefinition *now, const Relation *shown,
-                         XidRange window, Doubt *doubt)
+                         XidRange window)
 {
     size_t gone = 0;
     for (size_t i = 0; i < shown->column_count; i++) {
@@ -79,16 +79,14 @@ static void assume_shown(Draft *draft, const TableDefinition *now, const Relatio
         const ColumnDefinition *live = definition_column(now, column->name);
         if (live && live->column.generated == GENERATED_VIRTUAL)
             continue;
-        if (!live) {
+        /* One of that name may have been dropped to make way for it. */
+        if (!live || (xid_in(window, live->xid) && count_drops(now, live->number, window) > gone)) {
             bool is_integer = type_is_integer(column->type);
             ARRAY_PUSH(draft->columns, (ColumnDefinition){*column, .is_integer = is_integer});
             gone++;
             continue;
         }
         ColumnDefinition assumed = *live;
-        if (xid_in(window, live->xid) && count_drops(now, live->number, window) > gone)
-            doubt_raise(doubt, live->xid, "may have had its column \"%s\" replaced by another",
-                        column->name.data);
         if (column->type.length) {
             assumed.column.type = column->type;
             assumed.column.type_oid = column->type_oid;
@@ -125,7 +123,7 @@ TableDefinition *drift_assume(Arena *arena, const TableDefinition *now, const Re
     draft.table.key_has_changed = xid_in(window, now->key_xid) && now->key_xid != now->created_xid;
     assume_heaps(&draft, window);
     if (shown)
-        assume_shown(&draft, now, shown, window, doubt);
+        assume_shown(&draft, now, shown, window);
     else
         assume_untouched(&draft, now, window, doubt);
     for (size_t i = 0; i < draft.columns.count; i++)

@@ -2,9 +2,15 @@
  * stores those with the rows. */
 #include "replica/apply_private.h"
 
-static const char *sqlite_type(const ColumnDefinition *column)
+/* The default gives the older rows their value, also those that the stream has yet to bring. */
+static void add_definition(Buffer *sql, const ColumnDefinition *column)
 {
-    return column->is_integer ? "INTEGER" : "TEXT";
+    buffer_add_quoted(sql, column->column.name, '"');
+    buffer_add(sql, column->is_integer ? " INTEGER" : " TEXT");
+    if (column->is_new && column->has_fill) {
+        buffer_add(sql, " DEFAULT ");
+        buffer_add_quoted(sql, column->fill, '\'');
+    }
 }
 
 static bool create_table(Apply *apply, const char *name, const TableDefinition *baseline,
@@ -13,8 +19,7 @@ static bool create_table(Apply *apply, const char *name, const TableDefinition *
     Buffer columns = {0};
     for (size_t i = 0; i < baseline->column_count; i++) {
         buffer_add(&columns, i ? ", " : "");
-        buffer_add_quoted(&columns, baseline->columns[i].column.name, '"');
-        buffer_printf(&columns, " %s", sqlite_type(&baseline->columns[i]));
+        add_definition(&columns, &baseline->columns[i]);
     }
     bool created = database_run(apply->replica->database, error, "CREATE TABLE \"%w\" (%s)", name,
                                 buffer_string(&columns));
@@ -22,19 +27,16 @@ static bool create_table(Apply *apply, const char *name, const TableDefinition *
     return created;
 }
 
-/* The default gives the older rows their value, also those that the stream has yet to bring. */
 static bool add_column(Apply *apply, const char *name, const ColumnDefinition *column, Error *error)
 {
-    sqlite3 *database = apply->replica->database;
-    const char *column_name = column->column.name.data;
-    bool added = column->has_fill
-                     ? database_run(database, error, "ALTER TABLE \"%w\" ADD \"%w\" %s DEFAULT %Q",
-                                    name, column_name, sqlite_type(column), column->fill.data)
-                     : database_run(database, error, "ALTER TABLE \"%w\" ADD \"%w\" %s", name,
-                                    column_name, sqlite_type(column));
+    Buffer definition = {0};
+    add_definition(&definition, column);
+    bool added = database_run(apply->replica->database, error, "ALTER TABLE \"%w\" ADD %s", name,
+                              buffer_string(&definition));
+    buffer_free(&definition);
     if (added)
-        observer_notice(apply->caller, "added column \"%s\" to \"%s\"%s", column_name, name,
-                        column->has_fill ? ", with its default in the older rows" : "");
+        observer_notice(apply->caller, "added column \"%s\" to \"%s\"%s", column->column.name.data,
+                        name, column->has_fill ? ", with its default in the older rows" : "");
     return added;
 }
 

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import live
+import replicas
 import responses
 import throughput
 import workloads
@@ -18,6 +19,7 @@ from settings import Settings
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
     "sqlite": throughput.measure_changelog,
+    "apply": replicas.measure_growth,
     "scroll": responses.measure_scrolling,
     "follow": responses.measure_following,
     "pgbench": live.measure_pgbench,

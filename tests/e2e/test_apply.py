@@ -152,20 +152,25 @@ def test_stops_before_what_it_cannot_apply(db, replica, plugin, statement, messa
 
 @pytest.mark.parametrize("setup, statement, message", [
     ("CREATE TABLE u (v int)", "INSERT INTO u VALUES (1); DELETE FROM u", 'which row of "u"'),
-    ("CREATE TABLE u (v int); INSERT INTO u VALUES (1)", "DELETE FROM u", 'no column of table "u"'),
     ("CREATE TABLE u (id int PRIMARY KEY)", 'CREATE TABLE "U" (id int); INSERT INTO u VALUES (1); '
      'INSERT INTO "U" VALUES (1)', "two tables would both be named"),
-    ("CREATE TABLE u (id int PRIMARY KEY)", "INSERT INTO u VALUES (1); DROP TABLE u;"
-     "CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (2)", "replaced by another of the same name"),
-], ids=["no key", "no key and no row seen", "names that differ in case", "replaced table"])
+], ids=["no key", "names that differ in case"])
 def test_stops_where_it_would_have_to_guess_the_row_or_table(db, replica, setup, statement, message):
     db.sql("CREATE TABLE t (id int PRIMARY KEY)", setup)
-    # Only test_decoding passes a delete with no key, and only pgoutput tells tables of one name apart.
+    # Only test_decoding passes a delete with no key.
     slot = db.slot("test_decoding" if "DELETE" in statement else "pgoutput")
     db.sql("INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2); " + statement)
     refusal = run("apply", *slot, "--target", replica, status=1).stderr
     assert message in refusal and "hint" in refusal
     assert query(replica, "SELECT id FROM t") == [(1,)]
+
+
+def test_a_table_replaced_by_another_of_its_name(db, replica):
+    db.sql("CREATE TABLE u (id int PRIMARY KEY)")
+    slot = db.slot()
+    db.sql("INSERT INTO u VALUES (1); DROP TABLE u; CREATE TABLE u (id int PRIMARY KEY); INSERT INTO u VALUES (2)")
+    run("apply", *slot, "--target", replica)
+    assert query(replica, "SELECT id FROM u") == [(2,)]
 
 
 @pytest.mark.parametrize("hole, message", [

@@ -8,7 +8,7 @@ import pytest
 
 from copies import contents, replica_contents, with_rows
 from program import TESTS, changes, dump, run, wait_until
-from slot_tools import ITEMS, each_plugin, insert, restart
+from slot_tools import ITEMS, each_plugin, insert, restart, wait_until_streaming
 from sqlite_files import products, query, shell, tracked
 
 TABLES = ["CREATE TABLE t (id int PRIMARY KEY, n int, price numeric(8,2))", "CREATE TABLE u (LIKE t INCLUDING ALL)",
@@ -79,7 +79,7 @@ def test_stops_before_ddl_that_changes_rows_until_resynced(db, replica, plugin, 
      "UPDATE t SET note = 'x' WHERE id = 1"],
     ["CREATE TABLE staging (id int PRIMARY KEY)", "INSERT INTO staging VALUES (1)", "DROP TABLE staging"],
 ], ids=["default", "default and no row", "rename", "drop", "key added later", "harmless", "short-lived table"])
-def test_follows_ddl_whose_effect_the_catalog_proves(db, replica, plugin, statements):
+def test_follows_ddl_whose_effect_the_catalog_proves(db, replica, plugin, statements, tmp_path):
     db.sql(*TABLES)
     command = ["apply", *db.slot(plugin), "--target", replica]
     db.sql(*ROWS)
@@ -87,6 +87,9 @@ def test_follows_ddl_whose_effect_the_catalog_proves(db, replica, plugin, statem
     db.sql(*statements)
     run(*command)
     assert_equal(db, replica)
+    if "RENAME" not in statements[0]:
+        run(*command, "--target", tmp_path / "late.db")
+        assert_equal(db, tmp_path / "late.db")
 
 
 @each_plugin
@@ -147,7 +150,10 @@ def test_a_follower_stops_at_ddl_that_no_row_follows(db, replica, plugin, backgr
     source = db.slot(plugin)
     followers = [background("apply", *source, "--target", replica, "--follow"),
                  background("dump", *source, "--format", "sql", "--follow")]
-    db.sql(*ROWS, "ALTER TABLE u ADD note text")
+    wait_until(lambda: len(db.copies()) == 2)
+    db.sql(*ROWS)
+    wait_until(lambda: "u" in replica_contents(replica))
+    db.sql("ALTER TABLE u ADD note text")
     wait_until(lambda: 'added column "note"' in followers[0].stderr() and "note" in followers[1].output.read_text())
     db.sql("ALTER TABLE t ALTER n TYPE int USING -n")
     assert [follower.process.wait(60) for follower in followers] == [1, 1]
@@ -218,6 +224,7 @@ def test_a_consuming_follower_outlasts_restarts(new_server, replica, background)
     db.sql(ITEMS)
     source = db.slot()
     follower = background("apply", *source, "--target", replica, "--follow", "--consume", "--yes")
+    wait_until_streaming(db)
     for turn in range(4):
         insert(db, *range(turn * 300, turn * 300 + 300))
         restart(db)

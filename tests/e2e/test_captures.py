@@ -231,7 +231,7 @@ def test_a_cut_in_a_binary_capture_is_named_and_rolled_back(db):
     db.sql(*ORDERS)
     capture = received(db, source)
     check_cuts(capture, 22)
-    assert run("dump", "-", "--format", "sql", input=capture[:-5]).stdout.endswith("ROLLBACK;\n")
+    assert run("dump", "-", "--format", "sql", input=capture[:-5], status=1).stdout.endswith("ROLLBACK;\n")
 
 
 @pytest.mark.parametrize("content", [

@@ -80,12 +80,15 @@ def test_forgetting_frees_the_disk(tmp_path, viewer):
     def spooled():
         links = Path(f"/proc/{screen.pid()}/fd").iterdir()
         return sum(link.stat().st_size for link in links if "/spool/" in os.readlink(link))
-    for forgotten in range(4):
-        status = screen.wait_for("FILE · full")
+
+    def forgotten():
+        return re.findall(r"\S+ txns forgotten", screen.screen())
+    for _ in range(4):
+        screen.wait_for("FILE · full")
+        before = forgotten()
         assert spooled() < 12 << 20
-        screen.press("X")
-        wait_until(lambda: re.search(r"\S+ txns forgotten|$", screen.screen())[0] not in ("", *re.findall(
-            r"\S+ txns forgotten", status)))
+        screen.press("X", "C-l")
+        wait_until(lambda: forgotten() not in ([], before), screen.screen)
 
 
 def test_running_out_of_memory_in_the_viewer_leaves_a_message(tmp_path, viewer):
@@ -123,7 +126,7 @@ def test_a_pattern_on_a_huge_value_leaves_the_keys_working(tmp_path, viewer):
     """Matching takes many seconds even in linear time, and would take days in quadratic."""
     (tmp_path / "capture").write_text(capture_of(["lorem " * 5000000]))
     screen = viewer(tmp_path / "capture")
-    screen.wait_for("all read")
+    screen.wait_for("COMMIT 1")
     screen.ask("f", "v~(lorem.*){50}error")
     screen.wait_for("0 shown · 0 hidden")
     screen.press("Escape")

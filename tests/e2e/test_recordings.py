@@ -1,6 +1,7 @@
 """record and advance --save, and reading what they wrote."""
 
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -21,7 +22,14 @@ READINGS = [["dump", "--format", form] for form in ("text", "json", "debezium", 
 def check_recording(source, path, **options):
     run("record", *source, "-o", path, **options)
     for command, *arguments in READINGS:
-        assert run(command, path, *arguments).stdout == run(command, *source, *arguments, **options).stdout
+        recorded = run(command, path, *arguments, status=None)
+        original = run(command, *source, *arguments, status=None, **options)
+        assert recorded.returncode == ("NOT REPLAYED" in recorded.stdout)
+        # From a server, SQL also has what the catalog says of DDL.
+        if "sql" in arguments:
+            recorded.stdout, original.stdout = (re.findall(r"^(?:INSERT|DELETE|BEGIN|COMMIT).*", done.stdout, re.M)
+                                                for done in (recorded, original))
+        assert recorded.stdout == original.stdout
 
 
 def frames_in(path):

@@ -101,7 +101,7 @@ def test_no_identity(case, plugin):
     assert [row["after"] for row in case.rows if row["table"] == "door_log"] == [{"door": "side"}] * 2
     totals = [(row["op"], row["before"], row["after"]) for row in case.rows if row["table"] == "door_totals"]
     assert totals[-2:] == ([] if plugin == "pgoutput" else [("d", None, None), ("c", None, {"door": "side", "n": "2"})])
-    assert "DELETE FROM" not in run("dump", *case.source, "--format", "sql").stdout
+    assert "DELETE FROM" not in run("dump", *case.source, "--format", "sql", status=int(plugin != "pgoutput")).stdout
 
 
 def test_null_lookalikes(case):

@@ -189,7 +189,7 @@ def test_a_lower_temp_file_limit_stays(new_server, background):
     db = new_server(temp_file_limit="1MB", log_temp_files=0).create_database()
     db.sql(ITEMS)
     source = db.slot()
-    insert_backlog(db, 2, 100000)
+    insert_backlog(db, 20, 10000)
     assert len(run("dump", *source).stdout.split("\n")) > 200000
     assert max(map(int, re.findall(r"temporary file: .* size (\d+)", db.server.log.read_text())), default=0) <= MB
 

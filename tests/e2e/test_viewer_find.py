@@ -147,7 +147,7 @@ def test_w_writes_what_dump_would_and_replaces_nothing(screen, source, tmp_path)
     screen.wait_for("Wrote the transaction as json")
     assert (tmp_path / "a.json").read_text().count('"op"') == 2
     screen.ask("w", str(tmp_path / "absent" / "a.sql"))
-    screen.wait_for("No such file or directory")
+    screen.wait_for("could not create file")
 
 
 def test_neither_copying_nor_quitting_cuts_a_file_short(db, viewer, tmp_path):
@@ -168,7 +168,7 @@ def test_a_filter_that_shows_nothing_says_why(db, viewer):
     screen = viewer(*source)
     screen.wait_for("UPDATE public.items")
     screen.ask("f", "changed:note")
-    assert "No table" not in screen.wait_for("Nothing matches", "1 not judged", "Leave out changed:")
+    assert "has shown no" not in screen.wait_for("Nothing matches", "1 not judged", "does not have the value")
     screen.ask("f", "ID=1 changed:note,nite")
     screen.wait_for('The stream has shown no column "nite"; the nearest is "note"')
 

@@ -26,7 +26,7 @@ def test_looking_leaves_no_file(tmp_path, command):
     path = tracked(tmp_path, SCHEMA)
     shell(path, "INSERT INTO t VALUES (1, 1)")
     before = path.read_bytes()
-    run(command[0], path, *command[1:])
+    run(command[0], path, *command[1:], status=3 if command == ["doctor"] else 0)
     assert beside(path) == [] and path.read_bytes() == before
 
 

@@ -69,12 +69,18 @@ static PGconn *start_connecting(const ConnectionOptions *options, const Site *si
 {
     /* As in psql, a conninfo string overrides the flags before it. What follows overrides both. */
     const char *const parameters[][2] = {
-        {"host", options->host},       {"port", options->port},
-        {"user", options->user},       {"password", options->password},
-        {"dbname", options->database}, {"dbname", site->database},
-        {"host", site->host},          {"hostaddr", site->address},
-        {"port", site->port},          {"replication", replication_parameter(options, role)},
-        {"client_encoding", encoding}, {"fallback_application_name", "cdcscope"},
+        {"host", options->host},
+        {"port", options->port},
+        {"user", options->user},
+        {"password", options->password},
+        {"dbname", options->database},
+        {"dbname", site->database},
+        {"host", site->host},
+        {"hostaddr", site->address},
+        {"port", site->port},
+        {"replication", replication_parameter(options, role)},
+        {"client_encoding", encoding}, /* A pooler would leave the name on its connection. */
+        {"fallback_application_name", role == ROLE_REPLICATION ? "cdcscope" : NULL},
     };
     const char *keywords[COUNT_OF(parameters) + 1] = {0};
     const char *values[COUNT_OF(parameters) + 1] = {0};
@@ -174,6 +180,9 @@ static char *spell_settings(const Connection *connection, ConnectionRole role, c
     Buffer sql = {0};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         buffer_printf(&sql, "%s %s; ", command, settings[i]);
+    /* As a parameter of the connection, a pooler would leave the name behind too. */
+    if (!slice_of(PQparameterStatus(connection->handle, "application_name")).length)
+        buffer_printf(&sql, "%s application_name = cdcscope; ", command);
     if (PQserverVersion(connection->handle) >= 170000)
         buffer_printf(&sql, "%s transaction_timeout = 0; ", command);
     buffer_printf(&sql, "%s lock_timeout = %s; ", command, role == ROLE_REPLICATION ? "0" : "'3s'");
@@ -224,10 +233,11 @@ static bool configure(Connection *connection, ConnectionRole role, Error *error)
     connection->preamble = spell_settings(connection, role, "SET LOCAL");
     /* A pooler announces a process ID of its own. Without one, the session ends with us. */
     return have_socket_checked(connection, error) &&
-           connection_run(
-               connection, error,
-               "SELECT set_config('idle_session_timeout', '0', false) WHERE pg_backend_pid() = %d",
-               PQbackendPID(connection->handle));
+           connection_run(connection, error,
+                          "SELECT set_config('idle_session_timeout', '0', false), "
+                          "set_config('application_name', "
+                          "current_setting('application_name'), false) WHERE pg_backend_pid() = %d",
+                          PQbackendPID(connection->handle));
 }
 
 static bool stores_unchecked_bytes(const Connection *connection)

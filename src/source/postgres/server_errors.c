@@ -34,7 +34,7 @@ static void add_cure(PGconn *handle, Error *error)
 
 static ErrorKind kind_of(const char *code)
 {
-    static const char *const lasting_a_while[] = {"08", "53300", "53400", "57", "40001"};
+    static const char *const lasting_a_while[] = {"08", "53300", "53400", "57", "25P03", "40001"};
     for (size_t i = 0; i < COUNT_OF(lasting_a_while); i++)
         if (!code || slice_starts(slice_of(code), lasting_a_while[i]))
             return ERROR_TRANSIENT;
