@@ -52,7 +52,7 @@ FUZZERS = \
 	tests/fuzz/typed_values
 EXTRA_PROGRAMS = $(FUZZERS)
 
-EXTRA_DIST = bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
+EXTRA_DIST = NEWS.md bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
 	tests/on-postgres tests/picture.py
 
 # E2E_TESTS, from the command line or the environment, holds arguments for pytest.
@@ -60,7 +60,9 @@ FUZZ_SECONDS = 10
 BENCH =
 FROM_TARBALL = MAKE='$(MAKE)' PYTHON='$(PYTHON)' $(srcdir)/tests/from-tarball $(distdir).tar.gz
 
-unit-tests: $(check_PROGRAMS)
+# "all" runs a make of its own, which must not build the library at the same time.
+unit-tests: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 check-local: check-unit check-e2e
 

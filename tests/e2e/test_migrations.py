@@ -40,8 +40,7 @@ class Trial:
         self.replicas = [(directory / "whole.db", ["--snapshot"])] + [(directory / "late.db", [])] * starts_empty
 
     def story(self, *more):
-        log = [line for line in self.work.log if not os.environ.get('BRIEF') or not re.match('(INS|UPD|DEL)[^;]*$', line)]
-        return "\n".join([*log, *more])
+        return "\n".join([*self.work.log, *more])
 
     def check_replica(self, path, options):
         command = ["apply", *self.source, "--target", path, *options]

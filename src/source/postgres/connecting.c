@@ -79,8 +79,7 @@ static PGconn *start_connecting(const ConnectionOptions *options, const Site *si
         {"hostaddr", site->address},
         {"port", site->port},
         {"replication", replication_parameter(options, role)},
-        {"client_encoding", encoding}, /* A pooler would leave the name on its connection. */
-        {"fallback_application_name", role == ROLE_REPLICATION ? "cdcscope" : NULL},
+        {"client_encoding", encoding},
     };
     const char *keywords[COUNT_OF(parameters) + 1] = {0};
     const char *values[COUNT_OF(parameters) + 1] = {0};
@@ -180,7 +179,7 @@ static char *spell_settings(const Connection *connection, ConnectionRole role, c
     Buffer sql = {0};
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         buffer_printf(&sql, "%s %s; ", command, settings[i]);
-    /* As a parameter of the connection, a pooler would leave the name behind too. */
+    /* A pooler would leave the name behind too, were it a parameter of the connection. */
     if (!slice_of(PQparameterStatus(connection->handle, "application_name")).length)
         buffer_printf(&sql, "%s application_name = cdcscope; ", command);
     if (PQserverVersion(connection->handle) >= 170000)

@@ -86,8 +86,8 @@ static const char tables_sql[] =
 static const char heaps_sql[] =
     "SELECT root, c.oid, nspname, c.relname, c.relfilenode,"
     /* Whatever gives a table a new file gives its indexes one too. */
-    " (SELECT x FROM (SELECT c.xmin UNION ALL SELECT x.xmin FROM pg_index JOIN pg_class x"
-    " ON x.oid = indexrelid WHERE indrelid IN (c.oid, c.reltoastrelid)) written (x)"
+    " (SELECT x FROM (SELECT c.xmin UNION ALL SELECT (SELECT xmin FROM pg_class"
+    " WHERE oid = indexrelid) FROM pg_index WHERE indrelid IN (c.oid, c.reltoastrelid)) written (x)"
     " ORDER BY " AGE(
         "x") " DESC LIMIT 1), c.reltoastrelid,"
              " (SELECT xmin FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = "
@@ -342,8 +342,8 @@ bool slot_survey(Source *source, Survey *survey, Error *error)
         connection, error,
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
         " SET LOCAL idle_in_transaction_session_timeout = " ABSENCE_TIMEOUT ";"
-        /* The planner's guesses for a recursive query make it quadratic in the tables. */
-        " SET LOCAL enable_nestloop = off;"
+        /* Catalogs that were never analyzed would get plans that are quadratic in the tables. */
+        " SET LOCAL enable_nestloop = off; SET LOCAL enable_seqscan = off;"
         " SELECT pg_current_snapshot(), (SELECT catalog_xmin FROM pg_replication_slots"
         " WHERE slot_name = %s)",
         slot);
