@@ -96,36 +96,36 @@ static bool is_named_so(const TableDefinition *baseline, Slice name, uint32_t ex
 }
 
 static void compare_kept(const TableDefinition *baseline, const ColumnDefinition *old,
-                         const ColumnDefinition *new, const DriftRules *rules, Doubt *doubt)
+                         const ColumnDefinition *live, const DriftRules *rules, Doubt *doubt)
 {
     const char *name = old->column.name.data;
-    if (!slice_equal(old->column.name, new->column.name) &&
-        (!rules->follows_ddl || is_named_so(baseline, new->column.name, old->number) ||
+    if (!slice_equal(old->column.name, live->column.name) &&
+        (!rules->follows_ddl || is_named_so(baseline, live->column.name, old->number) ||
          filter_reads_column(rules->filter, old->column.name) ||
-         filter_reads_column(rules->filter, new->column.name)))
-        doubt_raise(doubt, new->xid, "had its column \"%s\" renamed to \"%s\"", name,
-                    new->column.name.data);
+         filter_reads_column(rules->filter, live->column.name)))
+        doubt_raise(doubt, live->xid, "had its column \"%s\" renamed to \"%s\"", name,
+                    live->column.name.data);
     bool has_other_modifier = old->column.type_oid && !rules->follows_ddl &&
-                              old->column.type_modifier != new->column.type_modifier;
-    if (!types_agree(&old->column, &new->column) || has_other_modifier)
-        doubt_raise(doubt, new->xid, "had its column \"%s\" changed from %s to %s", name,
-                    old->column.type.data, new->declared_type.data);
-    if (!has_words(new->type_parts, old->type_parts))
-        doubt_raise(doubt, new->type_xid, "has a column \"%s\" whose type was altered", name);
+                              old->column.type_modifier != live->column.type_modifier;
+    if (!types_agree(&old->column, &live->column) || has_other_modifier)
+        doubt_raise(doubt, live->xid, "had its column \"%s\" changed from %s to %s", name,
+                    old->column.type.data, live->declared_type.data);
+    if (!has_words(live->type_parts, old->type_parts))
+        doubt_raise(doubt, live->type_xid, "has a column \"%s\" whose type was altered", name);
 }
 
-static void compare_added(const TableDefinition *baseline, const ColumnDefinition *new,
+static void compare_added(const TableDefinition *baseline, const ColumnDefinition *live,
                           const DriftRules *rules, Doubt *doubt)
 {
-    const char *name = new->column.name.data;
-    bool is_plain = !new->has_fill && !new->has_default && !new->column.not_null;
-    if (new->number <= baseline->highest_number || (!rules->follows_ddl && !is_plain))
-        doubt_raise(doubt, new->xid, "had its column \"%s\" added or altered", name);
-    else if (is_named_so(baseline, new->column.name, new->number))
-        doubt_raise(doubt, new->xid, "had its column \"%s\" replaced by another of that name",
+    const char *name = live->column.name.data;
+    bool is_plain = !live->has_fill && !live->has_default && !live->column.not_null;
+    if (live->number <= baseline->highest_number || (!rules->follows_ddl && !is_plain))
+        doubt_raise(doubt, live->xid, "had its column \"%s\" added or altered", name);
+    else if (is_named_so(baseline, live->column.name, live->number))
+        doubt_raise(doubt, live->xid, "had its column \"%s\" replaced by another of that name",
                     name);
-    else if (rules->follows_ddl && filter_reads_column(rules->filter, new->column.name))
-        doubt_raise(doubt, new->xid, "gained the column \"%s\", which the filter reads", name);
+    else if (rules->follows_ddl && filter_reads_column(rules->filter, live->column.name))
+        doubt_raise(doubt, live->xid, "gained the column \"%s\", which the filter reads", name);
 }
 
 static const ColumnDefinition *find_added(const TableDefinition *baseline,
@@ -144,20 +144,22 @@ void drift_compare_columns(const TableDefinition *baseline, const TableDefinitio
     const ColumnDefinition *added = find_added(baseline, now);
     for (size_t i = 0; i < baseline->column_count; i++) {
         const ColumnDefinition *old = &baseline->columns[i];
-        const ColumnDefinition *new = definition_column_numbered(now, old->number);
-        if (new &&new->is_sent)
-            compare_kept(baseline, old, new, rules, doubt);
+        const ColumnDefinition *live = definition_column_numbered(now, old->number);
+        if (live && live->is_sent)
+            compare_kept(baseline, old, live, rules, doubt);
         else if (old->is_dropped)
             continue;
-        else if (!new &&added)
+        else if (!live && added)
             doubt_raise(doubt, added->xid, "lost column \"%s\" and gained column \"%s\"",
                         old->column.name.data, added->column.name.data);
         else if (!rules->follows_ddl || filter_reads_column(rules->filter, old->column.name))
-            doubt_raise(doubt, new ? new->xid : 0, "lost its column \"%s\"", old->column.name.data);
+            doubt_raise(doubt, live ? live->xid : 0, "lost its column \"%s\"",
+                        old->column.name.data);
     }
-    for (const ColumnDefinition *new = added; new &&new < now->columns + now->column_count; new ++)
-        if (new->is_sent && !definition_column_numbered(baseline, new->number))
-            compare_added(baseline, new, rules, doubt);
+    for (const ColumnDefinition *live = added; live && live < now->columns + now->column_count;
+         live++)
+        if (live->is_sent && !definition_column_numbered(baseline, live->number))
+            compare_added(baseline, live, rules, doubt);
 }
 
 static void note_older(Xid *oldest, Xid xid)
@@ -185,9 +187,9 @@ StorageDrift drift_compare_storage(const TableDefinition *baseline, const TableD
     }
     for (size_t i = 0; i < baseline->column_count; i++) {
         const ColumnDefinition *old = &baseline->columns[i];
-        const ColumnDefinition *new = definition_column_numbered(now, old->number);
-        if (new &&new->is_sent &&new->xid != old->xid)
-            note_older(&drift.column_xid, new->xid);
+        const ColumnDefinition *live = definition_column_numbered(now, old->number);
+        if (live && live->is_sent && live->xid != old->xid)
+            note_older(&drift.column_xid, live->xid);
     }
     return drift;
 }

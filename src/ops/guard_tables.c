@@ -121,8 +121,12 @@ void guard_note_doubt(Guard *guard, GuardedTable *table)
     for (size_t i = 0; i < guard->doubtful.count; i++)
         if (guard->doubtful.items[i] == table)
             return;
-    if (table->doubt.reason)
-        ARRAY_PUSH(guard->doubtful, table);
+    if (!table->doubt.reason)
+        return;
+    ARRAY_PUSH(guard->doubtful, table);
+    /* It keeps its name in the copy, though a newer table may have been listed under it. */
+    if (table->kept)
+        put_named(&guard->tables_by_name, table->baseline, table);
 }
 
 GuardedTable *guard_table_at(const Guard *guard, size_t index)

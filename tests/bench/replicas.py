@@ -39,7 +39,8 @@ SHAPES: list[tuple[str, Shape, int]] = [
 
 def time_apply(db: Database, plugin: str) -> float:
     with tempfile.TemporaryDirectory(prefix="cdcscope-bench-") as directory:
-        return run_timed([BINARY, "apply", *Slot(db, plugin).arguments, "--target", Path(directory) / "replica"]).seconds
+        target = Path(directory) / "replica"
+        return run_timed([BINARY, "apply", *Slot(db, plugin).arguments, "--target", target]).seconds
 
 
 def time_shape(server: Server, shape: Shape, size: int, settings: Settings) -> dict[str, float]:

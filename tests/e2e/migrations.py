@@ -73,7 +73,8 @@ class Migrations:
 
     def columns(self, table):
         return dict(self.db.sql(
-            f"SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = to_regclass('{table}') "
+            "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute "
+            f"WHERE attrelid = to_regclass('{table}') "
             "AND attnum > 0 AND NOT attisdropped AND attgenerated = '' ORDER BY attnum")) or {"id": "integer"}
 
     def value(self, name, kind):
@@ -105,7 +106,8 @@ class Migrations:
     def statement(self, table, columns):
         chance = self.chance
         name = chance.choice(list(columns))
-        key = self.db.sql(f"SELECT conname FROM pg_constraint WHERE conrelid = to_regclass('{table}') AND contype = 'p'")
+        key = self.db.sql(
+            f"SELECT conname FROM pg_constraint WHERE conrelid = to_regclass('{table}') AND contype = 'p'")
         return chance.choice(self.ddl).format(
             t=table, u=chance.choice(self.tables()), c=name, d=chance.choice(list(columns)), same=columns[name],
             new=chance.choice(NAMES), fresh=f"f{chance.randrange(10 ** 6)}", type=chance.choice(TYPES),

@@ -97,7 +97,8 @@ def test_swapped_tables(db, replica, plugin):
     db.sql(*TABLES, *ROWS)
     command = ["apply", *db.slot(plugin), "--target", replica, "--snapshot"]
     run(*command)
-    db.sql("ALTER TABLE t RENAME TO x; ALTER TABLE u RENAME TO t; ALTER TABLE x RENAME TO u", "INSERT INTO t VALUES (8)")
+    db.sql("ALTER TABLE t RENAME TO x; ALTER TABLE u RENAME TO t; ALTER TABLE x RENAME TO u",
+           "INSERT INTO t VALUES (8)")
     if plugin == "test_decoding":
         assert "--resync t,u" in run(*command, status=1).stderr
         command += ["--resync", "t"]
@@ -136,7 +137,8 @@ def test_publication_that_changes_or_leaves_out_deletes(db, replica, tmp_path):
     source = db.slot(publication="FOR TABLE t")
     command = ["apply", *source, "--target", replica, "--snapshot"]
     run(*command)
-    db.sql("ALTER PUBLICATION pub DROP TABLE t", "DELETE FROM t WHERE id = 1", "ALTER PUBLICATION pub ADD TABLE t, u, steps")
+    db.sql("ALTER PUBLICATION pub DROP TABLE t", "DELETE FROM t WHERE id = 1",
+           "ALTER PUBLICATION pub ADD TABLE t, u, steps")
     assert "--resync t,u,steps" in run(*command, status=1).stderr
     run(*command, "--resync", "t", "--resync", "u,steps")
     assert_equal(db, replica)
@@ -254,7 +256,8 @@ def test_changelog_rows_that_another_consumer_took_out_of_order(tmp_path, replic
     shell(path, "UPDATE produk_changelog SET dipakai = 1 WHERE seq = 3")
     run("apply", path, "--target", replica)
     assert query(replica, "SELECT * FROM produk") == query(path, "SELECT * FROM produk")
-    shell(path, "INSERT INTO produk VALUES (5, 'a', 1), (6, 'b', 1), (7, 'c', 1); DELETE FROM produk_changelog WHERE seq = 6")
+    shell(path, "INSERT INTO produk VALUES (5, 'a', 1), (6, 'b', 1), (7, 'c', 1);"
+                "DELETE FROM produk_changelog WHERE seq = 6")
     assert "gap" in run("apply", path, "--target", replica, status=1).stderr
 
 

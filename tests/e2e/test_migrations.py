@@ -20,7 +20,8 @@ seeds = pytest.mark.parametrize("seed", range(FIRST, FIRST + int(os.environ.get(
 
 
 def attempt(*arguments):
-    done = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True, env=environment(), timeout=120)
+    done = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, text=True, env=environment(),
+                          timeout=120)
     assert done.returncode in (0, 1), done.stderr
     return done
 

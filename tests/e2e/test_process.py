@@ -28,7 +28,8 @@ def test_a_full_standard_output_is_a_failure(db):
     source = db.slot()
     insert(db, 1)
     for command in (["slots", *source[:2]], ["backlog", *source], ["backlog", *source, "--format", "json"],
-                    ["doctor", *source], ["advance", *source, "--all", "--dry-run"], ["advance", *source, "--all", "--yes"]):
+                    ["doctor", *source], ["advance", *source, "--all", "--dry-run"],
+                    ["advance", *source, "--all", "--yes"]):
         with open("/dev/full", "w") as full:
             done = subprocess.run([BINARY, *command], stdout=full, stderr=subprocess.PIPE, env=environment())
         assert done.returncode == 1 and b"could not write the output" in done.stderr, command
@@ -93,7 +94,8 @@ def test_forgetting_frees_the_disk(tmp_path, viewer):
 
 def test_running_out_of_memory_in_the_viewer_leaves_a_message(tmp_path, viewer):
     limit = "export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64:detect_leaks=0" \
-            " TSAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64" if IS_SANITIZED else "ulimit -v 400000"
+            " TSAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64" \
+            if IS_SANITIZED else "ulimit -v 400000"
     endless = f"(printf %s {shlex.quote(capture_of(['x']) * 2 + 'BEGIN 3')}; echo; " \
               "printf 'table public.t: INSERT: v[text]:'; tr '\\0' x </dev/zero)"
     (tmp_path / "script").write_text(f"{limit}\n{endless} | {BINARY} -")

@@ -39,4 +39,5 @@ def test_rows_hidden_by_a_policy_fail_it(db):
     db.sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)", "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
            f"CREATE ROLE {db.name} LOGIN REPLICATION", f"GRANT SELECT ON t TO {db.name}")
     slot = db.slot()[2:]
-    assert "row-level security" in run("dump", "-d", f"{db.conninfo} user={db.name}", *slot, "--snapshot", status=1).stderr
+    refused = run("dump", "-d", f"{db.conninfo} user={db.name}", *slot, "--snapshot", status=1)
+    assert "row-level security" in refused.stderr
