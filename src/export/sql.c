@@ -247,7 +247,7 @@ static void add_row_check(Buffer *out, const Event *event, const char *condition
     buffer_add(&body, "BEGIN PERFORM FROM ");
     add_table_alone(&body, ENGINE_POSTGRES, event->relation);
     buffer_printf(
-        &body, " WHERE %s; IF NOT FOUND THEN RAISE 'the row to update is not there'; END IF; END",
+        &body, " WHERE %s; IF NOT FOUND THEN RAISE 'the row to change is not there'; END IF; END",
         condition);
     add_block(out, &body);
 }
@@ -295,8 +295,6 @@ static void add_update(Exporter *exporter, const Transaction *transaction, const
     Buffer *out = &exporter->out;
     Engine engine = exporter->info->engine;
     size_t start = out->length;
-    if (exporter->must_find_row)
-        add_row_check(out, event, condition);
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (may_change_identity(event, i))
             add_identity_update(out, event, i, condition);
@@ -319,7 +317,10 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
 {
     Buffer *out = &exporter->out;
     Buffer condition = {0};
-    if (!add_condition(&condition, exporter, event)) {
+    bool is_identified = add_condition(&condition, exporter, event);
+    if (is_identified && exporter->must_find_row)
+        add_row_check(out, event, buffer_string(&condition));
+    if (!is_identified) {
         skip_change(exporter, transaction, event, "the stream does not say which row");
     } else if (event->kind == EVENT_UPDATE) {
         add_update(exporter, transaction, event, buffer_string(&condition));

@@ -76,6 +76,9 @@ typedef struct Route {
 
 bool guard_route(Guard *guard, const Relation *relation, EventKind kind, Route *route,
                  Error *error);
+/* A partition logs its old row under its own identity, and pgoutput pads that with NULLs to fit the
+ * ancestor's. Marks what is surely padding as not sent. True if a NULL remains that may be. */
+bool guard_strip_padding(const Route *route, const Event *change);
 /* Call it before the relations that guard_route() was given are freed. */
 void guard_forget_routes(Guard *guard);
 

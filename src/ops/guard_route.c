@@ -132,3 +132,21 @@ bool guard_route(Guard *guard, const Relation *relation, EventKind kind, Route *
     *route = known.route;
     return true;
 }
+
+bool guard_strip_padding(const Route *route, const Event *change)
+{
+    const TableDefinition *baseline = route->table->baseline;
+    const Relation *relation = route->relation;
+    if (!change->before || definition_heap(baseline, baseline->oid))
+        return false;
+    bool has_null = false;
+    bool is_old_key = relation_has_key(relation);
+    for (size_t i = 0; i < relation->column_count; i++) {
+        has_null |= change->before[i].state == VALUE_NULL;
+        is_old_key &= relation->columns[i].key == (change->before[i].state == VALUE_SENT);
+    }
+    for (size_t i = 0; is_old_key && i < relation->column_count; i++)
+        if (change->before[i].state == VALUE_NULL)
+            change->before[i].state = VALUE_NOT_SENT;
+    return has_null && !is_old_key;
+}

@@ -43,8 +43,7 @@ static void add_premise(SqlGuard *self, const char *table, const char *failure, 
 static void require_empty(SqlGuard *self, const TableDefinition *now)
 {
     char *name = sql_table(now->schema, now->name);
-    char *failure =
-        xformat("EXISTS (SELECT FROM %s%s)", definition_heap(now, now->oid) ? "ONLY " : "", name);
+    char *failure = xformat("EXISTS (SELECT FROM %s)", name);
     add_premise(self, name, failure, "is new on the source, and has rows here");
     free(failure);
     free(name);
@@ -172,7 +171,9 @@ bool sql_guard_check(SqlGuard *self, const Event *event, Exporter *exporter, Err
     bool keeps_unnamed_key = route.relation && event->kind == EVENT_UPDATE && !event->before &&
                              !event->relation->message.length;
     exporter->doubts_key = keeps_unnamed_key && route.relation->identity == IDENTITY_NOTHING;
-    exporter->must_find_row = keeps_unnamed_key && route.table->baseline->is_touched;
+    bool may_be_padded = route.relation && guard_strip_padding(&route, event);
+    exporter->must_find_row =
+        may_be_padded || (keeps_unnamed_key && route.table->baseline->is_touched);
     hand_over(self, exporter);
     return true;
 }

@@ -2,6 +2,9 @@
  * stores those with the rows. */
 #include "replica/apply_private.h"
 
+/* SQLite has no table without a column. */
+#define PLACEHOLDER "cdcscope_no_columns"
+
 /* The default gives the older rows their value, also those that the stream has yet to bring. */
 static void add_definition(Buffer *sql, const ColumnDefinition *column)
 {
@@ -22,7 +25,7 @@ static bool create_table(Apply *apply, const char *name, const TableDefinition *
         add_definition(&columns, &baseline->columns[i]);
     }
     bool created = database_run(apply->replica->database, error, "CREATE TABLE \"%w\" (%s)", name,
-                                buffer_string(&columns));
+                                columns.length ? buffer_string(&columns) : PLACEHOLDER);
     buffer_free(&columns);
     return created;
 }
@@ -66,10 +69,17 @@ static bool alter_table(Apply *apply, ReplicaTable *kept, const TableDefinition 
     bool sound = true;
     for (size_t i = 0; sound && i < baseline->column_count; i++)
         sound = fit_column(apply, kept->name, present, &baseline->columns[i], error);
+    if (!baseline->column_count && !string_list_has(present, PLACEHOLDER))
+        sound = database_run(apply->replica->database, error, "ALTER TABLE \"%w\" ADD " PLACEHOLDER,
+                             kept->name);
     sound = sound && replica_list_columns(apply->replica, kept->name, present, error);
-    for (size_t i = 0; sound && i < present->count; i++)
-        if (!definition_column(baseline, slice_of(present->items[i])))
-            sound = replica_drop_column(apply->replica, kept, present->items[i], error);
+    for (size_t i = 0; sound && i < present->count; i++) {
+        Slice name = slice_of(present->items[i]);
+        bool stays = baseline->column_count ? definition_column(baseline, name) != NULL
+                                            : slice_is(name, PLACEHOLDER);
+        if (!stays)
+            sound = replica_drop_column(apply->replica, kept, name.data, error);
+    }
     return sound;
 }
 
@@ -177,9 +187,6 @@ static bool fit(Keeper *keeper, GuardedTable *table, Error *error)
 {
     Apply *apply = CONTAINER_OF(keeper, Apply, keeper);
     const TableDefinition *baseline = table->baseline;
-    /* SQLite has no such table. A row of it would find no place, and stop us. */
-    if (!baseline->column_count && !table->kept)
-        return true;
     StringList present = {0};
     bool is_new = !table->kept;
     bool fitted = check_publication(apply, table, error) && give_name(apply, table, error);

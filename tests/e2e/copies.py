@@ -22,7 +22,7 @@ def replica_contents(path):
     with contextlib.closing(sqlite3.connect(path)) as file:
         for name, in file.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
             columns = sorted(c for c, in file.execute("SELECT name FROM pragma_table_info(?)", [name]))
-            if not name.startswith("cdcscope_replica"):
+            if not name.startswith("cdcscope_replica") and columns != ["cdcscope_no_columns"]:
                 values = ", ".join(f"CAST({column} AS TEXT)" for column in columns)
                 tables[name] = columns, Counter(file.execute(f"SELECT {values} FROM {name}"))
     return tables

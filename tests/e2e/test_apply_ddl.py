@@ -291,3 +291,21 @@ def test_harmless_ddl_under_a_changelog_follower_and_then_a_rebuild(tmp_path, re
     wait_until(lambda: query(replica, "SELECT * FROM t") == [(1, "a", None), (2, None, None)], follower.stderr)
     shell(path, "BEGIN; CREATE TABLE n AS SELECT * FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t; COMMIT")
     assert follower.process.wait(60) == 1 and "lost its triggers" in follower.stderr()
+
+
+@pytest.mark.parametrize("snapshot", [[], ["--snapshot"]])
+def test_partitions_with_a_narrower_identity_than_their_root(db, replica, snapshot):
+    setup = ["CREATE TABLE p (id int PRIMARY KEY, n int) PARTITION BY HASH (id)",
+             "CREATE TABLE leaf PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+             "ALTER TABLE p REPLICA IDENTITY FULL"]
+    copy = db.server.create_database()
+    copy.sql(*setup)
+    db.sql(*setup)
+    source = db.slot(publication="FOR ALL TABLES WITH (publish_via_partition_root)")
+    run("apply", *source, "--target", replica, *snapshot)
+    db.sql("INSERT INTO p VALUES (1, 10), (2, 20), (3, 30)", "DELETE FROM p WHERE id = 1",
+           "UPDATE p SET id = 4, n = NULL WHERE id = 2")
+    run("apply", *source, "--target", replica)
+    assert_equal(db, replica, by_root=True)
+    copy.psql(input=run("dump", *source, "--format", "sql").stdout.encode())
+    assert contents(copy) == contents(db)

@@ -63,7 +63,8 @@ class Trial:
             assert self.may_stop, self.story(done.stderr)
             return
         # A table that was dropped with no pending change leaves no trace, and so stays in the copy.
-        source, copy = contents(self.db, False, True), contents(self.copy, False, True)
+        source = contents(self.db, False, True)
+        copy = {**contents(self.copy, True, True), **contents(self.copy, False, True)}
         assert {name: copy.get(name) for name in with_rows(source, also=copy)} == with_rows(source, also=copy), \
             self.story("SQL")
 
