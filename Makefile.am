@@ -177,42 +177,28 @@ cdcscope_SOURCES = \
 	ui/chrome.h \
 	ui/dispatch.c \
 	ui/dispatch.h \
-	ui/errand.c \
-	ui/errand.h \
+	ui/event/definitions.c \
+	ui/event/definitions.h \
+	ui/event/detail.c \
+	ui/event/detail.h \
+	ui/event/event_line.c \
+	ui/event/event_line.h \
+	ui/event/excerpt.c \
+	ui/event/excerpt.h \
+	ui/event/remarks.c \
+	ui/event/remarks.h \
 	ui/header.c \
 	ui/header.h \
-	ui/keys.h \
-	ui/line.c \
-	ui/line.h \
-	ui/parts/definitions.c \
-	ui/parts/definitions.h \
-	ui/parts/detail.c \
-	ui/parts/detail.h \
-	ui/parts/event_line.c \
-	ui/parts/event_line.h \
-	ui/parts/excerpt.c \
-	ui/parts/excerpt.h \
-	ui/parts/lineage.c \
-	ui/parts/lineage.h \
-	ui/parts/outline.c \
-	ui/parts/outline.h \
-	ui/parts/remarks.c \
-	ui/parts/remarks.h \
-	ui/parts/row_line.c \
-	ui/parts/row_line.h \
-	ui/parts/seek.c \
-	ui/parts/seek.h \
-	ui/parts/stream_state.c \
-	ui/parts/stream_state.h \
-	ui/parts/timeline.c \
-	ui/parts/timeline.h \
-	ui/parts/value_layout.c \
-	ui/parts/value_layout.h \
-	ui/screen.c \
-	ui/screen.h \
-	ui/style.h \
-	ui/terminal.c \
-	ui/terminal.h \
+	ui/task.c \
+	ui/task.h \
+	ui/term/keys.h \
+	ui/term/line.c \
+	ui/term/line.h \
+	ui/term/screen.c \
+	ui/term/screen.h \
+	ui/term/style.h \
+	ui/term/terminal.c \
+	ui/term/terminal.h \
 	ui/tutor.c \
 	ui/tutor.h \
 	ui/viewer.c \
@@ -233,12 +219,26 @@ cdcscope_SOURCES = \
 	ui/views/replica.h \
 	ui/views/reports.c \
 	ui/views/reports.h \
-	ui/views/schema.c \
-	ui/views/schema.h \
-	ui/views/stream.c \
-	ui/views/stream.h \
-	ui/views/value.c \
-	ui/views/value.h \
+	ui/views/schema/lineage.c \
+	ui/views/schema/lineage.h \
+	ui/views/schema/schema.c \
+	ui/views/schema/schema.h \
+	ui/views/stream/outline.c \
+	ui/views/stream/outline.h \
+	ui/views/stream/row_line.c \
+	ui/views/stream/row_line.h \
+	ui/views/stream/seek.c \
+	ui/views/stream/seek.h \
+	ui/views/stream/state.c \
+	ui/views/stream/state.h \
+	ui/views/stream/stream.c \
+	ui/views/stream/stream.h \
+	ui/views/stream/timeline.c \
+	ui/views/stream/timeline.h \
+	ui/views/value/layout.c \
+	ui/views/value/layout.h \
+	ui/views/value/value.c \
+	ui/views/value/value.h \
 	ui/widgets/editor.c \
 	ui/widgets/editor.h \
 	ui/widgets/hex.c \
@@ -255,6 +255,13 @@ cdcscope_SOURCES = \
 # Everything that needs no terminal, shared with the unit tests and the fuzzers.
 noinst_LIBRARIES = libcdcscope.a
 libcdcscope_a_SOURCES = \
+	src/admin/advance.c \
+	src/admin/advance.h \
+	src/admin/advance_preview.c \
+	src/admin/capture_ddl.c \
+	src/admin/capture_ddl.h \
+	src/admin/track.c \
+	src/admin/track.h \
 	src/base/alloc.c \
 	src/base/alloc.h \
 	src/base/arena.c \
@@ -267,16 +274,14 @@ libcdcscope_a_SOURCES = \
 	src/base/charset.h \
 	src/base/error.c \
 	src/base/error.h \
-	src/base/job.c \
-	src/base/job.h \
 	src/base/json_text.c \
 	src/base/json_text.h \
 	src/base/map.c \
 	src/base/map.h \
+	src/base/observer.c \
+	src/base/observer.h \
 	src/base/private_file.c \
 	src/base/private_file.h \
-	src/base/report.c \
-	src/base/report.h \
 	src/base/signals.c \
 	src/base/signals.h \
 	src/base/slice.c \
@@ -289,6 +294,8 @@ libcdcscope_a_SOURCES = \
 	src/base/suspension.h \
 	src/base/text.c \
 	src/base/text.h \
+	src/base/thread.c \
+	src/base/thread.h \
 	src/base/timestamp.c \
 	src/base/timestamp.h \
 	src/base/units.c \
@@ -296,41 +303,94 @@ libcdcscope_a_SOURCES = \
 	src/base/wakeup.c \
 	src/base/wakeup.h \
 	src/base/wire.h \
-	src/decode/capture.c \
-	src/decode/capture.h \
-	src/decode/changelog.c \
-	src/decode/changelog.h \
-	src/decode/connector.c \
-	src/decode/connector.h \
-	src/decode/debezium.c \
-	src/decode/debezium.h \
-	src/decode/debezium_types.c \
-	src/decode/frame.c \
-	src/decode/frame.h \
-	src/decode/json_row.c \
-	src/decode/json_row.h \
-	src/decode/own_json.c \
-	src/decode/own_json.h \
-	src/decode/pg_types.c \
-	src/decode/pg_types.h \
-	src/decode/pgoutput.c \
-	src/decode/pgoutput.h \
-	src/decode/pgoutput_fields.c \
-	src/decode/scanner.c \
-	src/decode/scanner.h \
-	src/decode/subscriber_error.c \
-	src/decode/subscriber_error.h \
-	src/decode/test_decoding.c \
-	src/decode/test_decoding.h \
-	src/decode/test_decoding_scan.c \
-	src/decode/text_records.c \
-	src/decode/text_records.h \
+	src/diagnose/backlog/backlog.c \
+	src/diagnose/backlog/backlog.h \
+	src/diagnose/backlog/slot_watch.c \
+	src/diagnose/backlog/slot_watch.h \
+	src/diagnose/backlog/stats.c \
+	src/diagnose/backlog/stats.h \
+	src/diagnose/backlog/verdict.c \
+	src/diagnose/backlog/verdict.h \
+	src/diagnose/doctor/changelog.c \
+	src/diagnose/doctor/check.c \
+	src/diagnose/doctor/doctor.c \
+	src/diagnose/doctor/doctor.h \
+	src/diagnose/doctor/doctor_private.h \
+	src/diagnose/doctor/server.c \
+	src/diagnose/doctor/subscriber.c \
+	src/diagnose/doctor/tables.c \
+	src/diagnose/explain/explain.c \
+	src/diagnose/explain/explain.h \
+	src/diagnose/explain/incident.c \
+	src/diagnose/explain/incident.h \
+	src/diagnose/explain/repair.c \
+	src/diagnose/explain/repair.h \
+	src/diagnose/explain/subscriber_error.c \
+	src/diagnose/explain/subscriber_error.h \
+	src/diagnose/slot_health.c \
+	src/diagnose/slot_health.h \
+	src/diff/comparison.c \
+	src/diff/comparison.h \
+	src/diff/comparison_json.c \
+	src/diff/schema_diff.c \
+	src/diff/schema_diff.h \
+	src/diff/schema_impact.c \
+	src/diff/schema_impact.h \
+	src/diff/sequence_diff.c \
+	src/diff/sequence_diff.h \
 	src/export/debezium.c \
+	src/export/dump.c \
+	src/export/dump.h \
 	src/export/export.c \
 	src/export/export.h \
 	src/export/json.c \
 	src/export/sql.c \
+	src/export/sql_guard.c \
+	src/export/sql_guard.h \
 	src/export/text.c \
+	src/filter/filter.h \
+	src/filter/judge.c \
+	src/filter/names.c \
+	src/filter/parse.c \
+	src/filter/pattern.c \
+	src/filter/pattern.h \
+	src/filter/terms.h \
+	src/format/capture.c \
+	src/format/capture.h \
+	src/format/frame.c \
+	src/format/frame.h \
+	src/format/json/changelog.c \
+	src/format/json/changelog.h \
+	src/format/json/debezium.c \
+	src/format/json/debezium.h \
+	src/format/json/debezium_types.c \
+	src/format/json/own_json.c \
+	src/format/json/own_json.h \
+	src/format/json/row.c \
+	src/format/json/row.h \
+	src/format/pgoutput/layout.c \
+	src/format/pgoutput/pgoutput.c \
+	src/format/pgoutput/pgoutput.h \
+	src/format/pgoutput/types.c \
+	src/format/pgoutput/types.h \
+	src/format/scanner.c \
+	src/format/scanner.h \
+	src/format/test_decoding/scan.c \
+	src/format/test_decoding/test_decoding.c \
+	src/format/test_decoding/test_decoding.h \
+	src/format/test_decoding/text_records.c \
+	src/format/test_decoding/text_records.h \
+	src/guard/drift.c \
+	src/guard/drift.h \
+	src/guard/drift_baseline.c \
+	src/guard/examine.c \
+	src/guard/guard.c \
+	src/guard/guard.h \
+	src/guard/guard_private.h \
+	src/guard/route.c \
+	src/guard/tables.c \
+	src/guard/wal_evidence.c \
+	src/guard/wal_evidence.h \
 	src/learn/guide.c \
 	src/learn/guide.h \
 	src/learn/lab.c \
@@ -356,91 +416,38 @@ libcdcscope_a_SOURCES = \
 	src/learn/syllabus.h \
 	src/model/change.c \
 	src/model/change.h \
-	src/model/comparison.c \
-	src/model/comparison.h \
-	src/model/comparison_json.c \
 	src/model/decimal.c \
 	src/model/decimal.h \
 	src/model/definition.c \
 	src/model/definition.h \
-	src/model/drift.c \
-	src/model/drift.h \
-	src/model/drift_baseline.c \
 	src/model/event.c \
 	src/model/event.h \
-	src/model/filter.h \
-	src/model/filter_judge.c \
-	src/model/filter_names.c \
-	src/model/filter_parse.c \
-	src/model/filter_terms.h \
-	src/model/pattern.c \
-	src/model/pattern.h \
 	src/model/position.c \
 	src/model/position.h \
 	src/model/relation.c \
 	src/model/relation.h \
 	src/model/relation_set.c \
 	src/model/relation_set.h \
-	src/model/schema_diff.c \
-	src/model/schema_diff.h \
-	src/model/schema_impact.c \
-	src/model/schema_impact.h \
-	src/model/sequence_diff.c \
-	src/model/sequence_diff.h \
 	src/model/stream_info.c \
 	src/model/stream_info.h \
 	src/model/tally.c \
 	src/model/tally.h \
 	src/model/transaction.h \
-	src/ops/advance.c \
-	src/ops/advance.h \
-	src/ops/advance_preview.c \
-	src/ops/backlog.c \
-	src/ops/backlog.h \
-	src/ops/capture_ddl.c \
-	src/ops/capture_ddl.h \
-	src/ops/census.c \
-	src/ops/census.h \
-	src/ops/doctor.c \
-	src/ops/doctor.h \
-	src/ops/doctor_changelog.c \
-	src/ops/doctor_check.c \
-	src/ops/doctor_private.h \
-	src/ops/doctor_server.c \
-	src/ops/doctor_subscriber.c \
-	src/ops/doctor_tables.c \
-	src/ops/dump.c \
-	src/ops/dump.h \
-	src/ops/explain.c \
-	src/ops/explain.h \
-	src/ops/grid.c \
-	src/ops/grid.h \
-	src/ops/guard.c \
-	src/ops/guard.h \
-	src/ops/guard_examine.c \
-	src/ops/guard_private.h \
-	src/ops/guard_route.c \
-	src/ops/guard_tables.c \
-	src/ops/incident.c \
-	src/ops/incident.h \
-	src/ops/json_line.c \
-	src/ops/json_line.h \
-	src/ops/name_check.c \
-	src/ops/name_check.h \
-	src/ops/repair.c \
-	src/ops/repair.h \
-	src/ops/slot_health.c \
-	src/ops/slot_health.h \
-	src/ops/slot_watch.c \
-	src/ops/slot_watch.h \
-	src/ops/sql_guard.c \
-	src/ops/sql_guard.h \
-	src/ops/track.c \
-	src/ops/track.h \
-	src/ops/verdict.c \
-	src/ops/verdict.h \
-	src/ops/wal_evidence.c \
-	src/ops/wal_evidence.h \
+	src/pg/catalog.c \
+	src/pg/catalog.h \
+	src/pg/connecting.c \
+	src/pg/connection.c \
+	src/pg/connection.h \
+	src/pg/connector.c \
+	src/pg/connector.h \
+	src/pg/server_errors.c \
+	src/pg/server_errors.h \
+	src/pg/server_list.c \
+	src/pg/server_list.h \
+	src/pg/slots.c \
+	src/pg/slots.h \
+	src/pg/subscription.c \
+	src/pg/subscription.h \
 	src/replica/apply.c \
 	src/replica/apply.h \
 	src/replica/apply_private.h \
@@ -455,62 +462,58 @@ libcdcscope_a_SOURCES = \
 	src/replica/rows.c \
 	src/replica/shape.c \
 	src/replica/tables.c \
-	src/source/capture_source.c \
-	src/source/capture_source.h \
-	src/source/observer.c \
-	src/source/observer.h \
+	src/report/grid.c \
+	src/report/grid.h \
+	src/report/json_line.c \
+	src/report/json_line.h \
+	src/report/report.c \
+	src/report/report.h \
+	src/source/changelog/changelog.c \
+	src/source/changelog/changelog.h \
+	src/source/changelog/changelog_private.h \
+	src/source/changelog/continuity.c \
+	src/source/changelog/file.c \
+	src/source/changelog/logging.c \
+	src/source/changelog/reader.c \
+	src/source/changelog/schema.c \
+	src/source/changelog/snapshot.c \
+	src/source/file/capture.c \
+	src/source/file/capture.h \
+	src/source/file/recording.c \
+	src/source/file/recording.h \
+	src/source/name_check.c \
+	src/source/name_check.h \
 	src/source/options.h \
-	src/source/postgres/catalog.c \
-	src/source/postgres/catalog.h \
-	src/source/postgres/catch_up.c \
-	src/source/postgres/connecting.c \
-	src/source/postgres/connection.c \
-	src/source/postgres/connection.h \
-	src/source/postgres/peek.c \
-	src/source/postgres/renewal.c \
-	src/source/postgres/server_errors.c \
-	src/source/postgres/server_errors.h \
-	src/source/postgres/server_list.c \
-	src/source/postgres/server_list.h \
-	src/source/postgres/slot_advance.c \
-	src/source/postgres/slot_copy.c \
-	src/source/postgres/slot_private.h \
-	src/source/postgres/slot_reader.c \
-	src/source/postgres/slot_source.c \
-	src/source/postgres/slot_source.h \
-	src/source/postgres/slots.c \
-	src/source/postgres/slots.h \
-	src/source/postgres/snapshot.c \
-	src/source/postgres/streaming.c \
-	src/source/postgres/subscription.c \
-	src/source/postgres/subscription.h \
-	src/source/postgres/survey.c \
-	src/source/recording_source.c \
-	src/source/recording_source.h \
+	src/source/slot/advance.c \
+	src/source/slot/catch_up.c \
+	src/source/slot/copy.c \
+	src/source/slot/peek.c \
+	src/source/slot/reader.c \
+	src/source/slot/renewal.c \
+	src/source/slot/slot.c \
+	src/source/slot/slot.h \
+	src/source/slot/slot_private.h \
+	src/source/slot/snapshot.c \
+	src/source/slot/streaming.c \
+	src/source/slot/survey.c \
 	src/source/source.c \
 	src/source/source.h \
-	src/source/sqlite/changelog_continuity.c \
-	src/source/sqlite/changelog_file.c \
-	src/source/sqlite/changelog_logging.c \
-	src/source/sqlite/changelog_private.h \
-	src/source/sqlite/changelog_reader.c \
-	src/source/sqlite/changelog_source.c \
-	src/source/sqlite/changelog_source.h \
-	src/source/sqlite/changelog_watch.c \
-	src/source/sqlite/layout.c \
-	src/source/sqlite/layout.h \
-	src/source/sqlite/table_snapshot.c \
-	src/source/sqlite/tables.c \
-	src/source/sqlite/tables.h \
-	src/source/sqlite/triggers.c \
-	src/source/sqlite/triggers.h \
+	src/source/stream.c \
+	src/source/stream.h \
+	src/source/walk.c \
+	src/source/walk.h \
+	src/sqlite/database.c \
+	src/sqlite/database.h \
+	src/sqlite/layout.c \
+	src/sqlite/layout.h \
+	src/sqlite/tables.c \
+	src/sqlite/tables.h \
+	src/sqlite/triggers.c \
+	src/sqlite/triggers.h \
 	src/store/cursor.c \
 	src/store/cursor.h \
-	src/store/database.c \
-	src/store/database.h \
 	src/store/history.c \
 	src/store/history.h \
-	src/store/intake.c \
 	src/store/matches.c \
 	src/store/matches.h \
 	src/store/recall.c \
@@ -519,18 +522,15 @@ libcdcscope_a_SOURCES = \
 	src/store/recording.h \
 	src/store/row_index.c \
 	src/store/row_index.h \
-	src/store/sieve.c \
-	src/store/sieve.h \
 	src/store/spool.c \
 	src/store/spool.h \
 	src/store/store.c \
 	src/store/store.h \
+	src/store/store_filter.c \
+	src/store/store_filter.h \
 	src/store/store_private.h \
 	src/store/table_track.c \
-	src/stream/stream.c \
-	src/stream/stream.h \
-	src/stream/walk.c \
-	src/stream/walk.h
+	src/store/writer.c
 
 # The lessons are compiled in, so that the program runs from any directory.
 LESSONS = \

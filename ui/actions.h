@@ -3,7 +3,7 @@
 #define CDCSCOPE_UI_ACTIONS_H
 
 #include "base/units.h"
-#include "ui/keys.h"
+#include "ui/term/keys.h"
 
 typedef enum Action {
     ACTION_NONE,

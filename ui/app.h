@@ -3,9 +3,9 @@
 #ifndef CDCSCOPE_UI_APP_H
 #define CDCSCOPE_UI_APP_H
 
-#include "model/pattern.h"
+#include "filter/pattern.h"
 #include "ui/attachment.h"
-#include "ui/errand.h"
+#include "ui/task.h"
 #include "ui/viewer.h"
 #include "ui/widgets/editor.h"
 #include "ui/widgets/list.h"

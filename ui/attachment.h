@@ -3,8 +3,8 @@
 #ifndef CDCSCOPE_UI_ATTACHMENT_H
 #define CDCSCOPE_UI_ATTACHMENT_H
 
+#include "source/stream.h"
 #include "store/cursor.h"
-#include "stream/stream.h"
 
 typedef struct Attachment {
     Stream *stream;

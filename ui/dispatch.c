@@ -1,11 +1,11 @@
 #include "ui/dispatch.h"
 
 #include "ui/chrome.h"
-#include "ui/terminal.h"
+#include "ui/term/terminal.h"
 #include "ui/views/help.h"
 #include "ui/views/pager.h"
 #include "ui/views/reports.h"
-#include "ui/views/schema.h"
+#include "ui/views/schema/schema.h"
 
 enum {
     WHEEL_ROWS = 3

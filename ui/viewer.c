@@ -3,7 +3,7 @@
 
 #include "ui/chrome.h"
 #include "ui/dispatch.h"
-#include "ui/terminal.h"
+#include "ui/term/terminal.h"
 #include "ui/views/attach.h"
 
 #include <signal.h>

@@ -4,7 +4,7 @@
 
 #include "export/export.h"
 #include "source/source.h"
-#include "ui/style.h"
+#include "ui/term/style.h"
 
 typedef struct Companion Companion;
 

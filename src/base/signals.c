@@ -1,6 +1,6 @@
 #include "base/signals.h"
 
-#include "base/job.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 #include <signal.h>

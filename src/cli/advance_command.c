@@ -1,8 +1,8 @@
+#include "admin/advance.h"
 #include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/advance.h"
 
 #include <signal.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/backlog.h"
+#include "diagnose/backlog/backlog.h"
 
 static bool show_backlog(const SourceOptions *options, bool json, Error *error)
 {

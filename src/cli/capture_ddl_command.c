@@ -1,7 +1,7 @@
+#include "admin/capture_ddl.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/capture_ddl.h"
 
 static bool preview(Arguments *arguments, DdlAction action, Error *error)
 {

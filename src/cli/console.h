@@ -3,8 +3,8 @@
 #ifndef CDCSCOPE_CLI_CONSOLE_H
 #define CDCSCOPE_CLI_CONSOLE_H
 
-#include "base/report.h"
-#include "stream/walk.h"
+#include "report/report.h"
+#include "source/walk.h"
 
 #include <stdio.h>
 

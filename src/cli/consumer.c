@@ -2,8 +2,8 @@
 
 #include "cli/input.h"
 #include "cli/open.h"
-#include "decode/connector.h"
-#include "source/postgres/subscription.h"
+#include "pg/connector.h"
+#include "pg/subscription.h"
 
 /* A flag overrides the file, and then a placeholder there does no harm. */
 static bool adopt(Arguments *arguments, const Connector *connector, ConnectorField field,

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/viewer_options.h"
+#include "export/dump.h"
 #include "learn/shop.h"
-#include "ops/dump.h"
 #include "ui/tutor.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/doctor.h"
+#include "diagnose/doctor/doctor.h"
 
 ExitStatus run_doctor(Arguments *arguments, Error *error)
 {

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/dump.h"
-#include "ops/name_check.h"
+#include "export/dump.h"
+#include "source/name_check.h"
 
 static bool read_options(const Arguments *arguments, DumpOptions *options, Error *error)
 {

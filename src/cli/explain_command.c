@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/open.h"
-#include "ops/explain.h"
+#include "diagnose/explain/explain.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "cli/job_control.h"
 
-#include "base/job.h"
 #include "base/signals.h"
+#include "base/thread.h"
 
 #include <signal.h>
 

@@ -4,9 +4,9 @@
 
 #include "cli/options.h"
 #include "export/export.h"
-#include "model/filter.h"
+#include "filter/filter.h"
 #include "source/source.h"
-#include "stream/stream.h"
+#include "source/stream.h"
 
 /* Checks the options that name a source, and completes `arguments->source`. `file` is the operand
  * that names one, or NULL. */

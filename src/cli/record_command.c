@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/dump.h"
-#include "ops/name_check.h"
+#include "export/dump.h"
+#include "source/name_check.h"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "diff/schema_impact.h"
 #include "export/export.h"
-#include "model/schema_impact.h"
 
 #include <inttypes.h>
 

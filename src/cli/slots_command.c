@@ -1,7 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/slot_health.h"
+#include "diagnose/slot_health.h"
 
 #include <langinfo.h>
 

@@ -1,7 +1,7 @@
+#include "admin/track.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
-#include "ops/track.h"
 
 typedef bool Operation(const char *path, const StringList *tables, Report *report, Error *error);
 

@@ -3,7 +3,7 @@
 
 #include "base/json_text.h"
 #include "base/text.h"
-#include "model/schema_impact.h"
+#include "diff/schema_impact.h"
 
 bool export_json_value(Buffer *out, Value value)
 {

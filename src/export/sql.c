@@ -3,8 +3,8 @@
 
 #include "base/sql_text.h"
 #include "base/text.h"
+#include "diff/schema_diff.h"
 #include "model/change.h"
-#include "model/schema_diff.h"
 
 static void add_name(Buffer *out, Engine engine, Slice name)
 {

@@ -2,8 +2,8 @@
 #include "export/export.h"
 
 #include "base/text.h"
+#include "diff/schema_diff.h"
 #include "model/change.h"
-#include "model/schema_diff.h"
 
 static void add_table(Buffer *out, const Relation *relation)
 {

@@ -1,6 +1,6 @@
 #include "learn/guide.h"
 
-#include "base/job.h"
+#include "base/thread.h"
 #include "base/timestamp.h"
 #include "learn/shop.h"
 

@@ -1,12 +1,12 @@
 #include "learn/lab.h"
 
+#include "admin/advance.h"
+#include "admin/track.h"
 #include "base/sql_text.h"
+#include "export/dump.h"
 #include "learn/sandbox.h"
 #include "learn/server.h"
 #include "learn/session.h"
-#include "ops/advance.h"
-#include "ops/dump.h"
-#include "ops/track.h"
 #include "replica/apply.h"
 
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_LEARN_ROWS_H
 #define CDCSCOPE_LEARN_ROWS_H
 
-#include "base/report.h"
+#include "report/report.h"
 
 enum {
     MAX_ROWS_KEPT = 2000

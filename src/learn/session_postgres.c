@@ -1,6 +1,6 @@
 #include "learn/session.h"
 
-#include "source/postgres/connection.h"
+#include "pg/connection.h"
 
 typedef struct PostgresSession {
     Session session;

@@ -1,8 +1,8 @@
 #include "learn/session.h"
 
+#include "admin/track.h"
 #include "base/timestamp.h"
-#include "ops/track.h"
-#include "store/database.h"
+#include "sqlite/database.h"
 
 /* The triggers learn a transaction's bounds from a row that exists only inside it. */
 #define MARK "INSERT INTO cdcscope_transaction DEFAULT VALUES;"

@@ -1,8 +1,8 @@
 /* Takes the stream into the replica, one whole transaction at a time, and commits now and then. */
 #include "replica/apply_private.h"
 
-#include "ops/advance.h"
-#include "ops/name_check.h"
+#include "admin/advance.h"
+#include "source/name_check.h"
 
 enum {
     COMMIT_INTERVAL_MS = 250,

@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_REPLICA_APPLY_H
 #define CDCSCOPE_REPLICA_APPLY_H
 
-#include "stream/walk.h"
+#include "source/walk.h"
 
 typedef struct ApplyOptions {
     const char *target;

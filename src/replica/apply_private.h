@@ -4,7 +4,7 @@
 
 #include "replica/apply.h"
 #include "replica/replica_private.h"
-#include "store/sieve.h"
+#include "store/store_filter.h"
 
 /* A changelog's tables as they were at one position, to compare with the replica's there. */
 typedef struct Audit {

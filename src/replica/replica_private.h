@@ -3,9 +3,9 @@
 #define CDCSCOPE_REPLICA_REPLICA_PRIVATE_H
 
 #include "base/map.h"
-#include "ops/guard.h"
+#include "guard/guard.h"
 #include "replica/replica.h"
-#include "store/database.h"
+#include "sqlite/database.h"
 
 typedef enum IndexKind {
     INDEX_KEY,

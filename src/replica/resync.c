@@ -2,7 +2,7 @@
  * and their changes are left out until the stream has come as far. */
 #include "replica/apply_private.h"
 
-#include "source/postgres/catalog.h"
+#include "pg/catalog.h"
 
 #include <strings.h>
 

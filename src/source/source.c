@@ -1,10 +1,10 @@
 #include "source/source.h"
 
-#include "source/capture_source.h"
-#include "source/postgres/slot_source.h"
-#include "source/recording_source.h"
-#include "source/sqlite/changelog_source.h"
-#include "store/database.h"
+#include "source/changelog/changelog.h"
+#include "source/file/capture.h"
+#include "source/file/recording.h"
+#include "source/slot/slot.h"
+#include "sqlite/database.h"
 #include "store/recording.h"
 
 #include <errno.h>

@@ -3,11 +3,11 @@
 #define CDCSCOPE_SOURCE_SOURCE_H
 
 #include "base/error.h"
+#include "base/observer.h"
 #include "base/wakeup.h"
-#include "decode/scanner.h"
+#include "format/scanner.h"
 #include "model/definition.h"
 #include "model/stream_info.h"
-#include "source/observer.h"
 #include "source/options.h"
 
 /* What a source reads into. */

@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_STORE_MATCHES_H
 #define CDCSCOPE_STORE_MATCHES_H
 
-#include "store/sieve.h"
+#include "store/store_filter.h"
 
 typedef struct Matches Matches;
 

@@ -1,7 +1,7 @@
 #include "store/recording.h"
 
 #include "base/private_file.h"
-#include "store/database.h"
+#include "sqlite/database.h"
 
 #include <unistd.h>
 

@@ -3,7 +3,7 @@
 #define CDCSCOPE_STORE_RECORDING_H
 
 #include "base/error.h"
-#include "decode/frame.h"
+#include "format/frame.h"
 #include "model/stream_info.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include "store/store_private.h"
 
 #include "base/text.h"
-#include "model/schema_diff.h"
+#include "diff/schema_diff.h"
 
 #include <ctype.h>
 

@@ -7,8 +7,9 @@ import pytest
 from program import TESTS
 
 ROOT = TESTS.parent
-LAYERS = ["src/base", "src/model", "src/decode", "src/store", "src/source", "src/stream", "src/export",
-          "src/ops", "src/replica", "src/learn", "ui", "src/cli"]
+LAYERS = ["src/base", "src/report", "src/model", "src/diff", "src/filter", "src/format", "src/pg", "src/sqlite",
+          "src/store", "src/source", "src/guard", "src/export", "src/diagnose", "src/admin", "src/replica",
+          "src/learn", "ui", "src/cli"]
 SOURCES = sorted(path for top in ("src", "ui") for path in (ROOT / top).rglob("*.[ch]"))
 
 
@@ -46,7 +47,7 @@ def test_a_folder_includes_only_the_folders_before_it():
     (["src"], r"curses|^(term|panel|form|menu)\.h"),
     (["ui"], r"libpq|sqlite3"),
     (["src/base", "src/model"], r"libpq|sqlite3|jansson"),
-    (["src/decode", "src/export"], r"libpq|sqlite3"),
+    (["src/format"], r"libpq|sqlite3"),
     (["src/store"], r"libpq"),
 ])
 def test_a_library_stays_out_of(folders, forbidden):

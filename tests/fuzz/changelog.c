@@ -1,5 +1,5 @@
 /* Input: changelog rows, one to a line, as op|table|before|after|time|key. */
-#include "decode/changelog.h"
+#include "format/json/changelog.h"
 #include "tests/support/properties.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)

@@ -1,6 +1,6 @@
 /* Input: a connector's JSON. It is refused with a message, or its lists make a valid filter. */
-#include "decode/connector.h"
-#include "model/filter.h"
+#include "pg/connector.h"
+#include "filter/filter.h"
 #include "tests/support/properties.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)

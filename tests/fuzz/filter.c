@@ -1,5 +1,5 @@
 /* Input: a filter. Judging an event by its outline must never contradict judging it whole. */
-#include "model/filter.h"
+#include "filter/filter.h"
 #include "tests/support/properties.h"
 
 static const char stream[] =

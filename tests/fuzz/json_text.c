@@ -1,7 +1,7 @@
 /* Input: two values with a form feed between them, which are read as JSON and compared. */
 #include "base/json_text.h"
 #include "base/text.h"
-#include "model/comparison.h"
+#include "diff/comparison.h"
 #include "tests/support/properties.h"
 
 static void require_string_round_trip(Slice text)

@@ -1,5 +1,5 @@
 /* Input: a subscriber's log. Whatever it holds, an error that follows it is the one taken. */
-#include "decode/subscriber_error.h"
+#include "diagnose/explain/subscriber_error.h"
 #include "tests/support/properties.h"
 
 static const char last_error[] =

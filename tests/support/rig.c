@@ -1,7 +1,7 @@
 #include "tests/support/rig.h"
 
-#include "decode/capture.h"
 #include "export/export.h"
+#include "format/capture.h"
 #include "store/recall.h"
 #include "tests/support/properties.h"
 

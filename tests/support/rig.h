@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_TESTS_SUPPORT_RIG_H
 #define CDCSCOPE_TESTS_SUPPORT_RIG_H
 
-#include "decode/scanner.h"
+#include "format/scanner.h"
 #include "store/cursor.h"
 
 typedef struct Rig {

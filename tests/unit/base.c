@@ -1,12 +1,12 @@
 #include "base/charset.h"
-#include "base/job.h"
 #include "base/json_text.h"
 #include "base/map.h"
-#include "base/report.h"
 #include "base/sql_text.h"
 #include "base/text.h"
+#include "base/thread.h"
 #include "base/timestamp.h"
 #include "base/wire.h"
+#include "report/report.h"
 #include "tests/support/unit.h"
 
 #include <locale.h>

@@ -1,7 +1,7 @@
 #include "base/wire.h"
-#include "decode/changelog.h"
-#include "decode/debezium.h"
-#include "decode/pg_types.h"
+#include "format/json/changelog.h"
+#include "format/json/debezium.h"
+#include "format/pgoutput/types.h"
 #include "tests/support/rig.h"
 #include "tests/support/unit.h"
 

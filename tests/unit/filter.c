@@ -1,4 +1,4 @@
-#include "model/filter.h"
+#include "filter/filter.h"
 #include "store/matches.h"
 #include "tests/support/rig.h"
 #include "tests/support/unit.h"

@@ -1,8 +1,8 @@
+#include "diff/comparison.h"
+#include "diff/schema_impact.h"
+#include "diff/sequence_diff.h"
 #include "model/change.h"
-#include "model/comparison.h"
 #include "model/decimal.h"
-#include "model/schema_impact.h"
-#include "model/sequence_diff.h"
 #include "tests/support/unit.h"
 
 static int compare_decimals(const char *first, const char *second)

@@ -1,7 +1,7 @@
 #include "ui/views/advance.h"
 
-#include "ops/advance.h"
-#include "ui/parts/excerpt.h"
+#include "admin/advance.h"
+#include "ui/event/excerpt.h"
 #include "ui/views/pager.h"
 
 #include <strings.h>

@@ -2,7 +2,7 @@
 
 #include "ui/views/pager.h"
 #include "ui/views/reports.h"
-#include "ui/views/stream.h"
+#include "ui/views/stream/stream.h"
 
 typedef struct Opening {
     Chore chore;

@@ -1,11 +1,11 @@
 #include "ui/views/history.h"
 
 #include "store/history.h"
-#include "ui/parts/detail.h"
-#include "ui/parts/event_line.h"
-#include "ui/parts/excerpt.h"
-#include "ui/parts/stream_state.h"
-#include "ui/views/stream.h"
+#include "ui/event/detail.h"
+#include "ui/event/event_line.h"
+#include "ui/event/excerpt.h"
+#include "ui/views/stream/state.h"
+#include "ui/views/stream/stream.h"
 
 typedef struct HistoryView {
     View view;

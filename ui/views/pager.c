@@ -1,6 +1,6 @@
 #include "ui/views/pager.h"
 
-#include "ui/parts/excerpt.h"
+#include "ui/event/excerpt.h"
 
 enum {
     SHIFT_STEP = 16,

@@ -1,9 +1,9 @@
 #include "ui/views/raw.h"
 
 #include "base/text.h"
+#include "diff/comparison.h"
 #include "export/export.h"
 #include "model/change.h"
-#include "model/comparison.h"
 #include "ui/views/pager.h"
 
 enum {

@@ -1,12 +1,12 @@
 #include "ui/views/reports.h"
 
-#include "ops/backlog.h"
-#include "ops/doctor.h"
-#include "ops/explain.h"
-#include "ops/slot_health.h"
+#include "diagnose/backlog/backlog.h"
+#include "diagnose/doctor/doctor.h"
+#include "diagnose/explain/explain.h"
+#include "diagnose/slot_health.h"
 #include "ui/views/attach.h"
 #include "ui/views/pager.h"
-#include "ui/views/stream.h"
+#include "ui/views/stream/stream.h"
 
 typedef struct ReportKind {
     const char *title;

@@ -5,8 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/string_list.h"
-#include "ui/keys.h"
-#include "ui/line.h"
+#include "ui/term/keys.h"
+#include "ui/term/line.h"
 
 typedef struct Editor {
     Buffer text;

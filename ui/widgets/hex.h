@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_UI_WIDGETS_HEX_H
 #define CDCSCOPE_UI_WIDGETS_HEX_H
 
-#include "ui/line.h"
+#include "ui/term/line.h"
 
 enum {
     HEX_OFFSET_WIDTH = 9

@@ -3,7 +3,7 @@
 #define CDCSCOPE_UI_WIDGETS_LIST_H
 
 #include "ui/actions.h"
-#include "ui/screen.h"
+#include "ui/term/screen.h"
 
 typedef struct List {
     void (*render)(struct List *list, size_t row, Line *line);

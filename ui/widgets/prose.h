@@ -2,8 +2,8 @@
 #ifndef CDCSCOPE_UI_WIDGETS_PROSE_H
 #define CDCSCOPE_UI_WIDGETS_PROSE_H
 
-#include "base/report.h"
-#include "ui/screen.h"
+#include "report/report.h"
+#include "ui/term/screen.h"
 
 typedef struct ProseRow {
     size_t line; /* of the report */

@@ -2,9 +2,9 @@
 #ifndef CDCSCOPE_UI_WIDGETS_VALUE_TEXT_H
 #define CDCSCOPE_UI_WIDGETS_VALUE_TEXT_H
 
+#include "diff/comparison.h"
 #include "model/change.h"
-#include "model/comparison.h"
-#include "ui/line.h"
+#include "ui/term/line.h"
 
 /* It borrows the values. */
 typedef struct ValuePair {

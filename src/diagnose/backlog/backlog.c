@@ -1,0 +1,264 @@
+#include "diagnose/backlog/backlog.h"
+
+#include "diagnose/backlog/verdict.h"
+#include "filter/filter.h"
+#include "report/grid.h"
+#include "report/json_line.h"
+
+#include <inttypes.h>
+
+typedef struct Backlog {
+    Census census;
+    SlotWatch watch;
+    const char *verdict; /* NULL where there is no consumer to judge */
+    Report reasons;
+} Backlog;
+
+static bool study(const SourceOptions *options, Stream *viewed, Observer *observer,
+                  Backlog *backlog, Error *error)
+{
+    Census *census = &backlog->census;
+    if (!census_take(options, viewed, observer, census, error))
+        return false;
+    if (census->info->is_archive || !census->info->name)
+        return true;
+    if (census->info->engine == ENGINE_SQLITE)
+        backlog->verdict = verdict_for_changelog(census, &backlog->reasons);
+    else if (slot_watch(options, census, observer, &backlog->watch, error))
+        backlog->verdict = verdict_for_slot(census, &backlog->watch, &backlog->reasons);
+    else
+        return false;
+    return true;
+}
+
+static void backlog_free(Backlog *backlog)
+{
+    census_free(&backlog->census);
+    slot_watch_free(&backlog->watch);
+    report_free(&backlog->reasons);
+}
+
+static double share(uint64_t part, uint64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+
+static void describe_totals(const Backlog *backlog, Report *report)
+{
+    const Census *census = &backlog->census;
+    const Tally *tally = &census->tally;
+    Label groups = census->first.grouping == GROUPING_BATCH
+                       ? label_format("%s %s", label_count(tally->transactions).text,
+                                      tally->transactions == 1 ? "batch" : "batches")
+                       : label_plural(tally->transactions, "transaction");
+    report_add(report, TONE_HEADING, "%s: %s in %s, %s",
+               census->info->is_archive ? "In the file" : "Pending",
+               label_plural(tally->changes, "change").text, groups.text,
+               label_size(census->bytes).text);
+    if (census->partial)
+        report_add(report, TONE_WARNING, "This counts only the part that has been read.");
+    if (backlog->watch.slot)
+        report_add(report, TONE_TEXT, "Slot \"%s\" has %s of lag and retains %s of WAL.",
+                   census->info->name, label_size(slot_lag(backlog->watch.slot)).text,
+                   label_size(slot_retained(backlog->watch.slot)).text);
+    if (census->oldest)
+        report_add(report, TONE_TEXT, "The oldest change is from %s, %s ago.",
+                   timestamp_local(census->oldest).text,
+                   label_duration(MAX(timestamp_now() - census->oldest, 0) / MICROSECONDS).text);
+    if (tally->messages || tally->undecodable)
+        report_add(report, TONE_TEXT, "Besides rows: %s and %s.",
+                   label_plural(tally->messages, "message").text,
+                   label_plural(tally->undecodable, "undecodable record").text);
+}
+
+static void describe_tables(const Tally *tally, Report *report)
+{
+    if (!tally->tables.count)
+        return;
+    Grid grid = {.align = "lrrrrr"};
+    grid_add(&grid, (const char *[]){"table", "inserts", "updates", "deletes", "truncates", "size"},
+             NULL, 0);
+    for (size_t i = 0; i < tally->tables.count; i++) {
+        const TableTally *table = &tally->tables.items[i];
+        char *name = relation_name(table->relation);
+        grid_add(
+            &grid,
+            (const char *[]){name, label_count(table->inserts).text,
+                             label_count(table->updates).text, label_count(table->deletes).text,
+                             label_count(table->truncates).text, label_size(table->bytes).text},
+            filter_term_for_table(table->relation),
+            share(table_tally_changes(table), tally->changes));
+        free(name);
+    }
+    report_gap(report);
+    report_add(report, TONE_HEADING, "By table");
+    grid_finish(&grid, report);
+}
+
+static void describe_largest(const Census *census, Report *report)
+{
+    if (!census->largest[0].changes || !census->largest[0].transaction.has_xid)
+        return;
+    Grid grid = {.align = "lllrr"};
+    grid_add(&grid, (const char *[]){"xid", "committed", "ends at", "changes", "size"}, NULL, 0);
+    for (const Weighed *at = census->largest; at < census->largest + CENSUS_LARGEST && at->changes;
+         at++) {
+        const Transaction *transaction = &at->transaction;
+        Label xid =
+            transaction->has_xid ? label_format("%" PRIu64, transaction->xid) : (Label){"-"};
+        Label time = transaction->time ? timestamp_local(transaction->time) : (Label){"-"};
+        grid_add(
+            &grid,
+            (const char *[]){xid.text, time.text,
+                             position_label(census->info->positions, transaction->position).text,
+                             label_count(at->changes).text, label_size(at->bytes).text},
+            transaction->has_xid ? xformat("xid:%s", xid.text) : NULL,
+            share(at->changes, census->tally.changes));
+    }
+    report_gap(report);
+    report_add(report, TONE_HEADING, "Largest transactions");
+    grid_finish(&grid, report);
+}
+
+/* Fills in every period from the first to the last, the empty ones too, and counts them. */
+static size_t lay_out_periods(const Census *census, Period periods[CENSUS_PERIODS])
+{
+    int64_t first = INT64_MAX;
+    for (size_t i = 0; i < census->periods.count; i++)
+        first = MIN(first, census->periods.items[i].start_s);
+    size_t count = 0;
+    for (size_t i = 0; i < census->periods.count; i++) {
+        size_t at = (size_t)((census->periods.items[i].start_s - first) / census->period_s);
+        for (; count <= at; count++)
+            periods[count] = (Period){.start_s = first + (int64_t)count * census->period_s};
+        periods[at] = census->periods.items[i];
+    }
+    return count;
+}
+
+static void describe_periods(const Census *census, Report *report)
+{
+    Period periods[CENSUS_PERIODS] = {0};
+    size_t count = lay_out_periods(census, periods);
+    if (!count)
+        return;
+    Grid grid = {.align = "lr"};
+    grid_add(&grid, (const char *[]){"from", "changes"}, NULL, 0);
+    for (size_t i = 0; i < count; i++) {
+        Timestamp start = periods[i].start_s * MICROSECONDS;
+        grid_add(
+            &grid,
+            (const char *[]){timestamp_local(start).text, label_count(periods[i].changes).text},
+            periods[i].changes
+                ? xformat("since:%s until:%s", timestamp_iso(start).text,
+                          timestamp_iso(start + census->period_s * MICROSECONDS - 1).text)
+                : NULL,
+            share(periods[i].changes, census->tally.changes));
+    }
+    report_gap(report);
+    report_add(report, TONE_HEADING, "Over time, in steps of %s",
+               label_duration(census->period_s).text);
+    grid_finish(&grid, report);
+}
+
+bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Observer *observer,
+                    Report *report, Error *error)
+{
+    Backlog backlog = {0};
+    bool studied = study(options, viewed, observer, &backlog, error);
+    if (studied) {
+        describe_totals(&backlog, report);
+        report_gap(report);
+        for (size_t i = 0; i < backlog.reasons.count; i++)
+            ARRAY_PUSH(*report, backlog.reasons.items[i]);
+        backlog.reasons.count = 0;
+        describe_tables(&backlog.census.tally, report);
+        describe_largest(&backlog.census, report);
+        describe_periods(&backlog.census, report);
+    }
+    backlog_free(&backlog);
+    return studied;
+}
+
+static json_t *json_of_time(Timestamp time)
+{
+    return time ? json_string(timestamp_iso(time).text) : json_null();
+}
+
+static json_t *json_of_tables(const Tally *tally)
+{
+    json_t *tables = json_array();
+    for (size_t i = 0; i < tally->tables.count; i++) {
+        const TableTally *table = &tally->tables.items[i];
+        const Relation *relation = table->relation;
+        json_array_append_new(
+            tables, json_pack("{so so sI sI sI sI sI}", "schema",
+                              json_of_text(relation->schema.length ? relation->schema.data : NULL),
+                              "table", json_of_text(relation->name.data), "inserts",
+                              (json_int_t)table->inserts, "updates", (json_int_t)table->updates,
+                              "deletes", (json_int_t)table->deletes, "truncates",
+                              (json_int_t)table->truncates, "bytes", (json_int_t)table->bytes));
+    }
+    return tables;
+}
+
+static json_t *json_of_largest(const Census *census)
+{
+    json_t *largest = json_array();
+    for (const Weighed *at = census->largest; at < census->largest + CENSUS_LARGEST && at->changes;
+         at++)
+        json_array_append_new(
+            largest,
+            json_pack("{so ss so sI sI}", "xid",
+                      json_of_count(at->transaction.has_xid, at->transaction.xid), "position",
+                      position_label(census->info->positions, at->transaction.position).text,
+                      "time", json_of_time(at->transaction.time), "changes",
+                      (json_int_t)at->changes, "bytes", (json_int_t)at->bytes));
+    return largest;
+}
+
+static json_t *json_of_periods(const Census *census)
+{
+    Period periods[CENSUS_PERIODS] = {0};
+    size_t count = lay_out_periods(census, periods);
+    json_t *histogram = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(histogram, json_pack("{so sI sI}", "from",
+                                                   json_of_time(periods[i].start_s * MICROSECONDS),
+                                                   "seconds", (json_int_t)census->period_s,
+                                                   "changes", (json_int_t)periods[i].changes));
+    return histogram;
+}
+
+bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out, Error *error)
+{
+    Backlog backlog = {0};
+    bool studied = study(options, NULL, observer, &backlog, error);
+    if (studied) {
+        const Census *census = &backlog.census;
+        const SlotInfo *slot = backlog.watch.slot;
+        json_t *reasons = json_array();
+        for (size_t i = 0; i < backlog.reasons.count; i++)
+            json_array_append_new(reasons, json_of_text(backlog.reasons.items[i].text));
+        json_t *object = json_object();
+        json_object_set_new(object, "transactions",
+                            json_of_count(true, census->tally.transactions));
+        json_object_set_new(object, "changes", json_of_count(true, census->tally.changes));
+        if (census->partial)
+            json_object_set_new(object, "partial", json_true());
+        json_object_set_new(object, "bytes", json_of_count(true, census->bytes));
+        json_object_set_new(object, "lag_bytes",
+                            slot ? json_of_count(true, slot_lag(slot)) : json_null());
+        json_object_set_new(object, "retained_bytes",
+                            slot ? json_of_count(true, slot_retained(slot)) : json_null());
+        json_object_set_new(object, "oldest", json_of_time(census->oldest));
+        json_object_set_new(object, "tables", json_of_tables(&census->tally));
+        json_object_set_new(object, "largest", json_of_largest(census));
+        json_object_set_new(object, "histogram", json_of_periods(census));
+        json_object_set_new(object, "verdict", json_of_text(backlog.verdict));
+        json_object_set_new(object, "reasons", reasons);
+        json_line_add(out, object);
+    }
+    backlog_free(&backlog);
+    return studied;
+}

@@ -1,0 +1,159 @@
+#include "diagnose/backlog/slot_watch.h"
+
+#include "base/sql_text.h"
+#include "pg/connection.h"
+
+enum {
+    POLL_MS = 100,
+    GLANCE_MS = 1000,
+    /* A subscriber tries again after 5 s, and most clients report their position every 10 s. */
+    RETRY_MS = 6500,
+    CONFIRM_MS = 11000,
+};
+
+/* A failing consumer holds the slot too briefly to be seen, but it leaves these behind. */
+typedef struct Traces {
+    uint64_t decoded;
+    uint64_t released; /* when, in microseconds; 0 before version 17 */
+    uint64_t idle_ms;
+} Traces;
+
+static bool look(Connection *connection, const char *name, SlotWatch *watch, Traces *traces,
+                 Error *error)
+{
+    char *literal = sql_literal(name);
+    PGresult *result = connection_query(
+        connection, error,
+        "SELECT total_txns + spill_count + stream_count, (extract(epoch FROM since) * "
+        "1e6)::bigint, greatest(extract(epoch FROM now() - since) * 1e3, 0)::bigint"
+        " FROM pg_replication_slots s LEFT JOIN pg_stat_replication_slots USING (slot_name), "
+        "CAST(to_jsonb(s)->>'inactive_since' AS timestamptz) since WHERE slot_name = %s",
+        literal);
+    free(literal);
+    if (!result)
+        return false;
+    if (PQntuples(result))
+        *traces = (Traces){cell_number(result, 0, 0), cell_number(result, 0, 1),
+                           cell_number(result, 0, 2)};
+    PQclear(result);
+    watch->slot = slot_list_fetch(connection, true, &watch->list, error)
+                      ? slot_list_require(&watch->list, name, error)
+                      : NULL;
+    return watch->slot;
+}
+
+static int64_t patience_for(const Census *census, const SlotInfo *slot, const Traces *traces)
+{
+    if (!census->has_first)
+        return slot->holder_pid && slot->confirmed < census->status.read_upto ? GLANCE_MS : 0;
+    if (!slot->holder_pid)
+        return traces->decoded && traces->idle_ms < RETRY_MS ? RETRY_MS : 0;
+    int64_t waited = census->first.time ? (timestamp_now() - census->first.time) / 1000 : 0;
+    return MAX(GLANCE_MS, CONFIRM_MS - MAX(waited, 0));
+}
+
+/* A subscriber that fails may first confirm what it applied at its last try. So progress proves
+ * health only if it takes in everything, or if the consumer stays. */
+static bool is_settled(const Census *census, const SlotWatch *watch, int64_t held_ms)
+{
+    Position confirmed = watch->slot->confirmed;
+    if (!census->has_first)
+        return confirmed >= census->status.read_upto;
+    return watch->retried || confirmed >= census->last ||
+           (confirmed >= census->first.position && held_ms >= GLANCE_MS);
+}
+
+static bool watch_consumer(Connection *connection, const Census *census, Observer *observer,
+                           SlotWatch *watch, Error *error)
+{
+    const char *name = census->info->name;
+    Traces before = {0};
+    if (!look(connection, name, watch, &before, error))
+        return false;
+    int64_t patience = patience_for(census, watch->slot, &before);
+    int64_t start = clock_ms();
+    int64_t held_from = 0;
+    int64_t moved_at = -GLANCE_MS;
+    bool arrived = false;
+    while (
+        watch->watched_ms < patience &&
+        !is_settled(census, watch, watch->slot->holder_pid ? watch->watched_ms - held_from : 0)) {
+        uint64_t holder = watch->slot->holder_pid;
+        Position confirmed = watch->slot->confirmed;
+        if (observer->waiting)
+            observer->waiting(observer, "watching what the consumer does");
+        wakeup_wait(observer->cancel, NULL, POLL_MS);
+        Traces now = {0};
+        if (!look(connection, name, watch, &now, error))
+            return false;
+        watch->watched_ms = clock_ms() - start;
+        uint64_t pid = watch->slot->holder_pid;
+        bool flitted =
+            !holder && !pid && (now.decoded != before.decoded || now.released != before.released);
+        if (watch->slot->confirmed != confirmed)
+            moved_at = watch->watched_ms;
+        watch->retried = census->has_first && watch->watched_ms - moved_at >= GLANCE_MS &&
+                         (flitted || (arrived && pid != holder));
+        if (flitted || pid != holder) {
+            held_from = watch->watched_ms;
+            patience = MIN(watch->watched_ms + RETRY_MS, (int64_t)CONFIRM_MS + RETRY_MS);
+        }
+        arrived |= pid && pid != holder;
+        before = now;
+    }
+    watch->moved =
+        census->has_first && !watch->retried && watch->slot->confirmed >= census->first.position;
+    return true;
+}
+
+/* One in any database counts: a slot keeps all WAL since the start of each. */
+static bool find_open_transaction(Connection *connection, OpenTransaction *open, Error *error)
+{
+    PGresult *result =
+        connection_query(connection, error,
+                         "SELECT age(backend_xid), greatest(extract(epoch FROM now() - "
+                         "xact_start), 0)::bigint, NULL, pid, datname, backend_xid,"
+                         " concat_ws(', ', nullif(application_name, ''), 'user ' || usename, "
+                         "state) FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
+                         " UNION ALL SELECT age(transaction), greatest(extract(epoch FROM now() - "
+                         "prepared), 0)::bigint, gid, NULL, database, transaction, 'user ' || "
+                         "owner FROM pg_prepared_xacts ORDER BY 1 DESC LIMIT 1");
+    if (!result)
+        return false;
+    if (PQntuples(result)) {
+        *open = (OpenTransaction){.xid_age = cell_number(result, 0, 0),
+                                  .age_s = (int64_t)cell_number(result, 0, 1),
+                                  .prepared = cell_text(result, 0, 2)};
+        char *gid = sql_literal(PQgetvalue(result, 0, 2));
+        const char *pid = PQgetvalue(result, 0, 3);
+        open->description =
+            xformat("Transaction %s, %s %s (%s) in database \"%s\",", PQgetvalue(result, 0, 5),
+                    open->prepared ? "prepared as" : "of PID", open->prepared ? gid : pid,
+                    PQgetvalue(result, 0, 6), PQgetvalue(result, 0, 4));
+        open->cure = open->prepared ? xformat("ROLLBACK PREPARED %s;", gid)
+                                    : xformat("SELECT pg_terminate_backend(%s);", pid);
+        free(gid);
+    }
+    PQclear(result);
+    return true;
+}
+
+bool slot_watch(const SourceOptions *options, const Census *census, Observer *observer,
+                SlotWatch *watch, Error *error)
+{
+    Connection *connection =
+        connection_open(&options->connection, &(Site){.database = census->info->database},
+                        ROLE_CATALOG, observer->cancel, error);
+    bool watched = connection && watch_consumer(connection, census, observer, watch, error) &&
+                   find_open_transaction(connection, &watch->open, error);
+    connection_close(connection);
+    return watched;
+}
+
+void slot_watch_free(SlotWatch *watch)
+{
+    slot_list_free(&watch->list);
+    free(watch->open.description);
+    free(watch->open.cure);
+    *watch = (SlotWatch){0};
+}

@@ -1,0 +1,53 @@
+/* What is pending, counted in one pass and in bounded memory. */
+#ifndef CDCSCOPE_DIAGNOSE_BACKLOG_STATS_H
+#define CDCSCOPE_DIAGNOSE_BACKLOG_STATS_H
+
+#include "model/tally.h"
+#include "source/walk.h"
+
+enum {
+    CENSUS_LARGEST = 5,
+    CENSUS_PERIODS = 12
+};
+
+typedef struct Weighed {
+    Transaction transaction;
+    uint64_t changes;
+    uint64_t bytes;
+} Weighed;
+typedef struct Period {
+    int64_t start_s;
+    uint64_t changes;
+} Period;
+
+/* It starts zeroed apart from the `landmark_xid`, and owns all but a borrowed stream. */
+typedef struct Census {
+    Walk walk;
+    const StreamInfo *info;
+    SourceStatus status;
+    bool partial; /* only some of what is pending was read */
+    Tally tally;
+    uint64_t bytes;
+    bool has_first;
+    Transaction first; /* the first that is not empty */
+    Position last;     /* where the last such ends */
+    Timestamp oldest;
+    Weighed largest[CENSUS_LARGEST]; /* most changes first; unused ones have none */
+    ARRAY(Period) periods;           /* those that have changes, in no order */
+    int64_t period_s;
+
+    /* A transaction to look out for; where it ends, if it came; and the changes up to there. */
+    uint64_t landmark_xid;
+    Position landmark;
+    uint64_t changes_to_landmark;
+} Census;
+
+/* Counts what `viewed` holds, or if that is NULL reads the source. Call census_free() whatever the
+ * result. */
+bool census_take(const SourceOptions *options, Stream *viewed, Observer *observer, Census *census,
+                 Error *error);
+void census_free(Census *census);
+/* The options for reading just what is pending now. */
+SourceOptions options_for_pending(const SourceOptions *options);
+
+#endif

@@ -1,0 +1,314 @@
+#include "diagnose/backlog/verdict.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+enum {
+    MUCH_WAL = 8 << 20,
+    HUGE_CHANGES = 100000,
+    HUGE_BYTES = 64 << 20,
+    /* More than a change costs in WAL, with its indexes and full-page images. */
+    WAL_PER_CHANGE = 64 << 10,
+    SUSPECT_S = 60,
+    SLOW_CONFIRMER_S = 70,
+    OLD_S = 300,
+    NEGLECTED_S = 3600,
+};
+
+typedef struct Evidence {
+    const Census *census;
+    const SlotWatch *watch;
+    const SlotInfo *slot;
+} Evidence;
+
+static int64_t age_of(Timestamp time)
+{
+    return time ? MAX(timestamp_now() - time, 0) / MICROSECONDS : 0;
+}
+
+static Label first_label(const Evidence *evidence)
+{
+    const Transaction *first = &evidence->census->first;
+    if (evidence->slot->confirmed >= first->position)
+        return (Label){"the next transaction"};
+    return first->has_xid ? label_format("transaction %" PRIu64, first->xid)
+                          : label_format("the message at %s", lsn_label(first->position).text);
+}
+
+static bool is_waiting(const Evidence *evidence)
+{
+    return evidence->census->has_first && !evidence->watch->moved && !evidence->watch->retried;
+}
+
+static bool is_failing(const Evidence *evidence)
+{
+    return evidence->watch->retried;
+}
+
+static void explain_failing(const Evidence *evidence, Report *report)
+{
+    report_add(report, TONE_TEXT,
+               "While we watched, a consumer took the slot and let go of it again without "
+               "confirming %s. The slot stays at %s.",
+               first_label(evidence).text, lsn_label(evidence->slot->confirmed).text);
+    report_add(report, TONE_TEXT,
+               "The consumer's log has the error. For a subscriber, give that to \"cdcscope "
+               "explain\", which shows the rows and the ways out.");
+}
+
+static bool is_unread(const Evidence *evidence)
+{
+    return !evidence->slot->holder_pid && !evidence->watch->moved && !evidence->watch->retried;
+}
+
+static bool is_unread_with_changes(const Evidence *evidence)
+{
+    return is_unread(evidence) && evidence->census->has_first;
+}
+
+static void explain_unread(const Evidence *evidence, Report *report)
+{
+    report_add(
+        report, TONE_TEXT,
+        "Nothing is connected to the slot, which holds %s of WAL and will hold all that follows.",
+        label_size(slot_retained(evidence->slot)).text);
+    report_add(report, TONE_TEXT,
+               "Start its consumer, or enable its subscription. If that is gone for good, drop the "
+               "slot, and what is pending "
+               "with it:");
+    report_add(report, TONE_CODE, "SELECT pg_drop_replication_slot('%s');", evidence->slot->name);
+}
+
+static bool is_huge(const Evidence *evidence)
+{
+    const Census *census = evidence->census;
+    const Weighed *largest = &census->largest[0];
+    return (largest->changes >= HUGE_CHANGES || largest->bytes >= HUGE_BYTES) &&
+           largest->bytes >= census->bytes / 2 &&
+           largest->transaction.position > evidence->slot->confirmed;
+}
+
+static void explain_huge(const Evidence *evidence, Report *report)
+{
+    const Weighed *largest = &evidence->census->largest[0];
+    report_add(report, TONE_TEXT,
+               "Transaction %" PRIu64 " has %s in %s. The slot cannot pass it until the consumer "
+               "has taken all of it, and a reconnect starts it again.",
+               largest->transaction.xid, label_plural(largest->changes, "change").text,
+               label_size(largest->bytes).text);
+    report_add(report, TONE_TEXT,
+               "Let the consumer finish, and commit bulk work in batches from now on. If the "
+               "connection times out on the way, raise wal_sender_timeout.");
+}
+
+static bool is_blocked(const SlotInfo *slot)
+{
+    return slot->holder_wait && strcasecmp(slot->holder_wait, "WalSenderWriteData") == 0;
+}
+
+static bool is_stalled(const Evidence *evidence)
+{
+    const SlotInfo *slot = evidence->slot;
+    return is_waiting(evidence) && slot->holder_pid &&
+           (is_blocked(slot) || (slot->sent && slot->sent < evidence->census->first.position));
+}
+
+static void explain_stalled(const Evidence *evidence, Report *report)
+{
+    char *holder = slot_describe_holder(evidence->slot);
+    report_add(report, TONE_TEXT, "%s holds the slot, and has not confirmed %s. The server %s.",
+               holder, first_label(evidence).text,
+               is_blocked(evidence->slot) ? "is waiting for it to take what has been sent"
+                                          : "has not come to that yet");
+    report_add(report, TONE_TEXT,
+               "Look for what blocks the consumer, such as a lock or a full queue. One that has "
+               "just connected must first wait for the server to read the retained WAL again.");
+    free(holder);
+}
+
+static bool is_unconfirmed(const Evidence *evidence)
+{
+    return is_waiting(evidence) && evidence->slot->holder_pid && !is_stalled(evidence);
+}
+
+static void explain_unconfirmed(const Evidence *evidence, Report *report)
+{
+    const SlotInfo *slot = evidence->slot;
+    int64_t age = age_of(evidence->census->first.time);
+    char *holder = slot_describe_holder(slot);
+    report_add(
+        report, TONE_TEXT,
+        "%s holds the slot, but has not confirmed %s, committed %s ago. The slot stays at %s.",
+        holder, first_label(evidence).text, label_duration(age).text,
+        lsn_label(slot->confirmed).text);
+    if (slot->sent)
+        report_add(report, TONE_TEXT, "The server has sent everything up to %s.",
+                   lsn_label(slot->sent).text);
+    else
+        report_add(report, TONE_NOTE,
+                   "How far it has read shows only to a role with pg_read_all_stats.");
+    report_add(report, TONE_TEXT,
+               "The consumer must report a flush position for what it has stored. With Debezium, "
+               "check that Kafka Connect commits its offsets.");
+    if (age < SLOW_CONFIRMER_S)
+        report_add(report, TONE_NOTE,
+                   "Some consumers confirm only once a minute, so look again before you act.");
+    free(holder);
+}
+
+static bool is_held_open(const Evidence *evidence)
+{
+    const OpenTransaction *open = &evidence->watch->open;
+    const SlotInfo *slot = evidence->slot;
+    /* A busy server always has some that are open, and a restart position that trails. */
+    bool is_suspect = open->age_s >= SUSPECT_S || open->xid_age >= slot->xmin_age;
+    return open->description &&
+           (open->age_s >= OLD_S ||
+            (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL));
+}
+
+static void explain_held_open(const Evidence *evidence, Report *report)
+{
+    const OpenTransaction *open = &evidence->watch->open;
+    report_add(
+        report, TONE_TEXT,
+        "%s is still open%s%s. The slot must keep all WAL since its first write, and keeps %s that "
+        "the consumer has confirmed already.",
+        open->description, open->age_s ? " after " : "",
+        open->age_s ? label_duration(open->age_s).text : "",
+        label_size(position_distance(evidence->slot->restart, evidence->slot->confirmed)).text);
+    report_add(report, TONE_TEXT, "Have its owner commit it, or undo its work%s:",
+               open->prepared ? " from that database" : "");
+    report_add_code(report, open->cure);
+}
+
+static uint64_t lag_read(const Evidence *evidence)
+{
+    return position_distance(evidence->slot->confirmed, evidence->census->status.read_upto);
+}
+
+static bool is_foreign(const Evidence *evidence)
+{
+    const Census *census = evidence->census;
+    return !census->partial && lag_read(evidence) >= MUCH_WAL +
+                                                         census->tally.changes * WAL_PER_CHANGE +
+                                                         census->bytes * 2;
+}
+
+static void explain_foreign(const Evidence *evidence, Report *report)
+{
+    report_add(report, TONE_TEXT,
+               "The slot is %s behind, but its own changes come to %s. The rest comes from "
+               "unpublished tables, other databases or maintenance, and a consumer that confirms "
+               "only the changes it gets never passes it.",
+               label_size(lag_read(evidence)).text, label_size(evidence->census->bytes).text);
+    report_add(report, TONE_TEXT,
+               "Give the consumer a heartbeat: in Debezium, set heartbeat.interval.ms, and a "
+               "heartbeat.action.query that writes to a published table. With the consumer "
+               "stopped, \"cdcscope advance --all\" previews and clears the lag once.");
+}
+
+static bool is_behind(const Evidence *evidence)
+{
+    return evidence->watch->moved && evidence->slot->confirmed < evidence->census->last &&
+           age_of(evidence->census->first.time) >= OLD_S;
+}
+
+static void explain_behind(const Evidence *evidence, Report *report)
+{
+    report_add(
+        report, TONE_TEXT,
+        "The slot moved while we watched, but past changes that were %s old, and %s of lag remain. "
+        "If \"cdcscope slots\" shows it growing, the consumer is too slow for the load.",
+        label_duration(age_of(evidence->census->first.time)).text,
+        label_size(slot_lag(evidence->slot)).text);
+}
+
+typedef struct Cause {
+    const char *name;
+    bool (*applies)(const Evidence *evidence);
+    void (*explain)(const Evidence *evidence, Report *report);
+    const char *headline;
+} Cause;
+
+/* The first that applies is the verdict. */
+static const Cause causes[] = {
+    {"failing", is_failing, explain_failing, "the consumer keeps failing at the same transaction"},
+    {"no_consumer", is_unread_with_changes, explain_unread, "the slot has no consumer"},
+    {"huge_transaction", is_huge, explain_huge, "one huge transaction is most of the backlog"},
+    {"not_reading", is_stalled, explain_stalled,
+     "the consumer is connected but has stopped reading"},
+    {"not_confirming", is_unconfirmed, explain_unconfirmed,
+     "the consumer reads but does not confirm"},
+    {"open_transaction", is_held_open, explain_held_open, "an old open transaction holds the WAL"},
+    {"foreign_wal", is_foreign, explain_foreign,
+     "the lag is WAL from unpublished tables or other databases"},
+    {"no_consumer", is_unread, explain_unread, "the slot has no consumer"},
+    {"behind", is_behind, explain_behind, "the consumer is working, but far behind"},
+};
+
+const char *verdict_for_slot(const Census *census, const SlotWatch *watch, Report *report)
+{
+    Evidence evidence = {census, watch, watch->slot};
+    const Cause *verdict = NULL;
+    StringList named = {0};
+    for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
+        if (!cause->applies(&evidence) || string_list_has(&named, cause->name))
+            continue;
+        string_list_add(&named, xstrdup(cause->name));
+        if (verdict) {
+            report_add(report, TONE_NOTE, "Also, %s.", cause->headline);
+            if (cause->applies == is_held_open)
+                cause->explain(&evidence, report);
+            continue;
+        }
+        verdict = cause;
+        report_add(report, TONE_WARNING, "Verdict: %s.", cause->headline);
+        cause->explain(&evidence, report);
+    }
+    string_list_free(&named);
+    if (verdict)
+        return verdict->name;
+    report_add(report, TONE_GOOD, "Verdict: healthy.");
+    report_add(report, TONE_TEXT, "%s, and the slot holds %s of WAL.",
+               watch->moved ? "The consumer confirmed more while we watched"
+                            : "The consumer is connected and has every change",
+               label_size(slot_retained(watch->slot)).text);
+    if (position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL)
+        report_add(report, TONE_NOTE,
+                   "The server frees confirmed WAL in steps, as the consumer goes on confirming.");
+    return "healthy";
+}
+
+bool changelog_is_neglected(const Census *census)
+{
+    return census->tally.changes && !census->info->no_advance_reason &&
+           (!census->status.confirmed || age_of(census->oldest) >= NEGLECTED_S);
+}
+
+const char *verdict_for_changelog(const Census *census, Report *report)
+{
+    if (changelog_is_neglected(census)) {
+        report_add(report, TONE_WARNING, "Verdict: the changelog has no consumer.");
+        if (census->status.confirmed)
+            report_add(report, TONE_TEXT, "The oldest pending row has waited for %s.",
+                       label_duration(age_of(census->oldest)).text);
+        else
+            report_add(report, TONE_TEXT, "No row has ever been consumed.");
+        report_add(report, TONE_TEXT,
+                   "Start its consumer, or discard the rows with \"cdcscope advance --all\".");
+        return "no_consumer";
+    }
+    if (census->tally.changes && census->info->no_advance_reason) {
+        report_add(report, TONE_NOTE,
+                   "No verdict: the changelog does not record what has been consumed.");
+        return NULL;
+    }
+    report_add(report, TONE_GOOD, "Verdict: healthy.");
+    report_add(
+        report, TONE_TEXT, "%s",
+        census->tally.changes
+            ? "Earlier rows have been consumed, and no pending row is known to be an hour old."
+            : "No row is waiting.");
+    return "healthy";
+}

@@ -1,0 +1,137 @@
+/* What publications leave out, and tables whose changes cannot arrive whole. */
+#include "diagnose/doctor/doctor_private.h"
+
+#include "base/sql_text.h"
+#include "filter/filter.h"
+#include "pg/catalog.h"
+
+/* Queries see the publications as `pub`, their tables as `published`, and those with all their
+ * partitions as `covered`. */
+static const char common_tables[] =
+    "pub AS (SELECT * FROM pg_publication WHERE pubname = ANY (TABLE chosen)),"
+    " tables AS (SELECT c.*, nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
+    "WHERE relkind IN ('r', 'p')),"
+    " published AS (SELECT pub.*, t.oid AS relid, nspname, relname, relispartition, "
+    "to_jsonb(pt)->>'rowfilter' AS rowfilter FROM pub JOIN pg_publication_tables pt USING "
+    "(pubname) JOIN tables t ON (nspname, relname) = (schemaname, tablename)),"
+    " covered AS (SELECT p.*, coalesce(tree.relid, p.relid) AS member FROM published p LEFT JOIN "
+    "pg_partition_tree(p.relid) tree ON true)";
+
+static const TableCheck checks[] = {
+    {"SELECT DISTINCT '', '', pubname, concat_ws(', ', CASE WHEN NOT i THEN 'INSERT' END, CASE "
+     "WHEN NOT u THEN 'UPDATE' END, CASE WHEN NOT d THEN 'DELETE' END, CASE WHEN NOT t THEN "
+     "'TRUNCATE' END)"
+     " FROM (SELECT pubname, bool_or(pubinsert) OVER w i, bool_or(pubupdate) OVER w u, "
+     "bool_or(pubdelete) OVER w d, bool_or(pubtruncate) OVER w t FROM published WINDOW w AS "
+     "(PARTITION BY relid)) o WHERE NOT (i AND u AND d AND t)",
+     "Publication $n leaves out $d.",
+     "The consumer never hears of those. Before you publish updates and deletes, give each table a "
+     "replica identity.",
+     "ALTER PUBLICATION $n SET (publish = 'insert, update, delete, truncate');"},
+    {"SELECT nspname, relname, pubname, rowfilter FROM published WHERE rowfilter IS NOT NULL AND "
+     "relid NOT IN (SELECT relid FROM published WHERE rowfilter IS NULL)",
+     "Publication $n has only the rows of $t where $d.",
+     "An update that takes a row out of the filter arrives as a delete. To publish every row and "
+     "column from now on:",
+     "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
+    {"SELECT nspname, relname, pubname, string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
+     "FROM published p JOIN pg_publication_rel r ON (prpubid, prrelid) = (p.oid, relid)"
+     " JOIN pg_attribute ON attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated "
+     "= '' WHERE jsonb_typeof(to_jsonb(r)->'prattrs') = 'array' AND NOT to_jsonb(r)->'prattrs' @> "
+     "to_jsonb(attnum) GROUP BY 1, 2, 3",
+     "Publication $n leaves out columns of $t: $d.", "To publish every row and column from now on:",
+     "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
+    {"SELECT root.nspname, root.relname, pubname, min(p.relname::text) FROM published p JOIN "
+     "tables root ON root.oid = pg_partition_root(relid) WHERE p.relispartition AND NOT pubviaroot"
+     " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE (prpubid, prrelid) = (p.oid, relid)) "
+     "GROUP BY 1, 2, 3",
+     "Publication $n sends the changes of $t under the names of its partitions, such as $d.",
+     "A consumer that waits for the table's own name gets nothing. To send them under that name:",
+     "ALTER PUBLICATION $n SET (publish_via_partition_root = true);"},
+    {"SELECT DISTINCT t.nspname, t.relname, '', '' FROM covered JOIN tables t ON t.oid = member "
+     "WHERE (pubupdate OR pubdelete) AND relkind = 'r' AND relreplident <> 'f'"
+     " AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indimmediate AND "
+     "indisvalid AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident "
+     "END)",
+     "Table $t is published but has no replica identity.",
+     "The server refuses the application's UPDATE and DELETE on it. Add a primary key, or log "
+     "whole old rows:",
+     "ALTER TABLE $t REPLICA IDENTITY FULL;"},
+    {"SELECT nspname, relname, '', '' FROM tables WHERE relpersistence = 'u' AND relkind = 'r'",
+     "Table $t is unlogged.",
+     "Its changes are not in the WAL, so no slot has them. This rewrites the table under an "
+     "exclusive lock, and does not send the rows that exist:",
+     "ALTER TABLE $t SET LOGGED;"},
+    {"SELECT DISTINCT nspname, relname, pubname FROM covered WHERE member <> relid",
+     "Publication $n sends the changes of the partitions of $t under that name, not their own."},
+};
+
+static bool run_check(Doctor *doctor, Connection *connection, const StringList *publications,
+                      const TableCheck *check)
+{
+    char *names = publications_as_array(publications);
+    char *tables = xformat("chosen AS (SELECT unnest(%s)), %s", names, common_tables);
+    bool checked = doctor_check(doctor, connection, tables, check);
+    free(tables);
+    free(names);
+    return checked;
+}
+
+bool doctor_examine_tables(Doctor *doctor, Connection *connection, const StringList *publications)
+{
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        if (!run_check(doctor, connection, publications, &checks[i]))
+            return false;
+    return true;
+}
+
+/* Adds the table as a row of VALUES, unless a connector's lists leave it out on purpose. */
+static void add_changed_table(Doctor *doctor, Filter *wanted, const TableTally *table, Buffer *rows)
+{
+    const Relation *relation = table->relation;
+    Label count = label_plural(table_tally_changes(table) + table->truncates, "pending change");
+    if (wanted && filter_judge(wanted, &(Transaction){0},
+                               &(Event){.kind = EVENT_INSERT, .relation = relation}) == MATCH_NO) {
+        report_add(&doctor->notes, TONE_NOTE,
+                   "The connector's table lists leave out %s.%s, which has %s.",
+                   relation->schema.data, relation->name.data, count.text);
+        return;
+    }
+    buffer_add(rows, rows->length ? ", (" : "(");
+    sql_add_literal(rows, relation->schema);
+    buffer_add(rows, ", ");
+    sql_add_literal(rows, relation->name);
+    buffer_printf(rows, ", '%s')", count.text);
+}
+
+bool doctor_find_unpublished(Doctor *doctor, Connection *connection, const StringList *publications,
+                             const Tally *changed)
+{
+    const char *lists = doctor->options->table_filter;
+    Filter *wanted = lists ? filter_parse(lists, NULL, doctor->error) : NULL;
+    if (lists && !wanted)
+        return false;
+    Buffer rows = {0};
+    for (size_t i = 0; i < changed->tables.count; i++)
+        add_changed_table(doctor, wanted, &changed->tables.items[i], &rows);
+    filter_free(wanted);
+    if (!rows.length)
+        return true;
+    char *query = xformat(
+        "SELECT nspname, relname, (SELECT min(pubname::text) FROM pub), changes FROM (VALUES %s) "
+        "changed (nspname, relname, changes) JOIN tables t USING (nspname, relname)"
+        " WHERE relkind = 'r' AND relpersistence = 'p' AND t.oid NOT IN (SELECT member FROM "
+        "covered)",
+        buffer_string(&rows));
+    bool checked = run_check(
+        doctor, connection, publications,
+        &(TableCheck){query,
+                      "Table $t has $d, but is in no publication that the slot is read with.",
+                      "Once it is added, UPDATE and DELETE on it need a replica identity. Only "
+                      "later changes are sent, so a subscriber needs ALTER "
+                      "SUBSCRIPTION ... REFRESH PUBLICATION, and other consumers a snapshot of it.",
+                      "ALTER PUBLICATION $n ADD TABLE $t;"});
+    free(query);
+    buffer_free(&rows);
+    return checked;
+}

@@ -1,0 +1,26 @@
+/* Every slot of a server, and how each has grown while it was watched. One thread at a time uses a
+ * monitor. */
+#ifndef CDCSCOPE_DIAGNOSE_SLOT_HEALTH_H
+#define CDCSCOPE_DIAGNOSE_SLOT_HEALTH_H
+
+#include "base/wakeup.h"
+#include "report/report.h"
+#include "source/options.h"
+
+typedef struct SlotMonitor SlotMonitor;
+
+/* Does no I/O. The strings of `options` must outlive the monitor. */
+SlotMonitor *slot_monitor_create(const ConnectionOptions *options);
+/* Connects if it has to, and looks at the slots once. */
+bool slot_monitor_sample(SlotMonitor *monitor, Wakeup *cancel, Error *error);
+/* Takes a sample and describes it. The row of a slot that can be read links to the slot's name. */
+bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Report *report,
+                         Error *error);
+/* The last sample, one object a slot. */
+void slot_monitor_add_json(const SlotMonitor *monitor, Buffer *out);
+/* Adds a line for each slot of the last sample that is lost or retains more than `limit`. */
+void slot_monitor_check(const SlotMonitor *monitor, uint64_t limit, Report *problems);
+/* Accepts NULL. */
+void slot_monitor_free(SlotMonitor *monitor);
+
+#endif

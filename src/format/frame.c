@@ -1,0 +1,184 @@
+#include "format/frame.h"
+
+#include "base/wire.h"
+#include "format/json/changelog.h"
+#include "format/json/debezium.h"
+#include "format/json/own_json.h"
+#include "format/pgoutput/pgoutput.h"
+#include "format/test_decoding/test_decoding.h"
+
+Codec codec_open(RelationSet *relations, const char *encoding)
+{
+    return (Codec){.charset = charset_open_reader(encoding), .relations = relations};
+}
+
+void codec_reset(Codec *codec)
+{
+    arena_reset(&codec->arena);
+    codec->before.present = codec->after.present = false;
+    codec->before.list.count = codec->after.list.count = 0;
+}
+
+void codec_close(Codec *codec)
+{
+    arena_free(&codec->arena);
+    charset_close(codec->charset);
+    free(codec->before.list.items);
+    free(codec->after.list.items);
+}
+
+static bool fill_image(Codec *codec, const Fields *fields, const Relation *relation, Value **image)
+{
+    if (!fields->present)
+        return true;
+    *image = arena_alloc(&codec->arena, relation->column_count * sizeof **image);
+    for (size_t i = 0, next = 0; i < fields->list.count; i++) {
+        size_t column = relation_find_column(relation, fields->list.items[i].name, next);
+        if (column == SIZE_MAX)
+            return false;
+        (*image)[column] = fields->list.items[i].value;
+        next = column + 1;
+    }
+    return true;
+}
+
+bool codec_fill_images(Codec *codec, Event *event)
+{
+    return fill_image(codec, &codec->before, event->relation, &event->before) &&
+           fill_image(codec, &codec->after, event->relation, &event->after);
+}
+
+/* docs/recordings.md fixes this layout. */
+static void write_context(Buffer *out, const Event *event)
+{
+    wire_put_number(out, (uint64_t)event->time, 8);
+    switch (event->kind) {
+    case EVENT_BEGIN:
+    case EVENT_COMMIT:
+        wire_put_number(out, event->boundary.has_xid | event->boundary.unfinished << 1U, 1);
+        wire_put_number(out, event->boundary.grouping, 1);
+        wire_put_number(out, event->boundary.xid, 8);
+        wire_put_number(out, event->boundary.commit_lsn, 8);
+        break;
+    case EVENT_TRUNCATE:
+        wire_put_number(out, event->truncate.cascade | event->truncate.restart_identity << 1U, 1);
+        for (size_t i = 0; i < event->truncate.count; i++)
+            wire_put_number(out, event->truncate.tables[i]->id, 4);
+        break;
+    case EVENT_MESSAGE:
+        wire_put_number(out, event->message.transactional, 1);
+        wire_put_counted(out, event->message.prefix);
+        wire_put_counted(out, event->message.content);
+        break;
+    case EVENT_SCHEMA:
+        wire_put_number(out, event->previous_relation->id, 4);
+        break;
+    case EVENT_GAP:
+        wire_put_number(out, event->gap_from, 8);
+        break;
+    default:
+        break;
+    }
+    buffer_add_slice(out, event->text);
+}
+
+Frame frame_of(const Event *event, Format format, Buffer *context)
+{
+    buffer_clear(context);
+    if (!event_is_row_change(event->kind))
+        write_context(context, event);
+    return (Frame){event->kind,     format,     event->position,
+                   event->relation, event->raw, buffer_slice(context)};
+}
+
+static bool read_truncate(Codec *codec, Wire *wire, Event *event)
+{
+    uint64_t flags = wire_number(wire, 1);
+    event->truncate.cascade = flags & 1;
+    event->truncate.restart_identity = flags & 2;
+    event->truncate.count = wire->rest.length / 4;
+    event->truncate.tables = arena_alloc(&codec->arena, event->truncate.count * sizeof(Relation *));
+    for (size_t i = 0; i < event->truncate.count; i++) {
+        event->truncate.tables[i] =
+            relation_set_get(codec->relations, (uint32_t)wire_number(wire, 4));
+        if (!event->truncate.tables[i])
+            return false;
+    }
+    return true;
+}
+
+static bool read_context(Codec *codec, Slice context, Event *event)
+{
+    Wire wire = {.rest = context};
+    bool valid = true;
+    event->time = (Timestamp)wire_number(&wire, 8);
+    if (event->kind == EVENT_BEGIN || event->kind == EVENT_COMMIT) {
+        uint64_t flags = wire_number(&wire, 1);
+        event->boundary.has_xid = flags & 1;
+        event->boundary.unfinished = flags & 2;
+        event->boundary.grouping = (Grouping)wire_number(&wire, 1);
+        event->boundary.xid = wire_number(&wire, 8);
+        event->boundary.commit_lsn = wire_number(&wire, 8);
+        valid = event->boundary.grouping <= GROUPING_SNAPSHOT &&
+                event->boundary.grouping != GROUPING_LONE;
+    } else if (event->kind == EVENT_TRUNCATE) {
+        valid = read_truncate(codec, &wire, event);
+    } else if (event->kind == EVENT_MESSAGE) {
+        event->message.transactional = wire_number(&wire, 1);
+        event->message.prefix = wire_counted(&wire);
+        event->message.content = wire_counted(&wire);
+    } else if (event->kind == EVENT_SCHEMA) {
+        event->previous_relation =
+            relation_set_get(codec->relations, (uint32_t)wire_number(&wire, 4));
+        valid = event->previous_relation && event->relation;
+    } else if (event->kind == EVENT_GAP) {
+        event->gap_from = wire_number(&wire, 8);
+    }
+    event->text = wire.rest;
+    return valid && !wire.overrun && event->kind <= EVENT_CONTROL;
+}
+
+static bool decode_row(Codec *codec, const Frame *frame, Event *event)
+{
+    switch (frame->format) {
+    case FORMAT_PGOUTPUT:
+        return pgoutput_decode_row(codec, frame->context.length > 0, event);
+    case FORMAT_TEST_DECODING:
+        return test_decoding_decode_row(codec, event);
+    case FORMAT_CHANGELOG:
+        return changelog_decode_row(codec, event);
+    case FORMAT_DEBEZIUM:
+        return debezium_decode_row(codec, event);
+    case FORMAT_OWN_JSON:
+        return own_json_decode_row(codec, event);
+    default:
+        return false;
+    }
+}
+
+void frame_decode(Codec *codec, const Frame *frame, Event *event)
+{
+    *event = (Event){.kind = frame->kind,
+                     .position = frame->position,
+                     .relation = frame->relation,
+                     .raw = frame->raw};
+    if (event_is_row_change(frame->kind) ? frame->relation && decode_row(codec, frame, event)
+                                         : read_context(codec, frame->context, event)) {
+        event->kind = frame->kind;
+        return;
+    }
+    *event = (Event){.kind = EVENT_UNDECODABLE,
+                     .position = frame->position,
+                     .raw = frame->raw,
+                     .text = slice_of("the stored record is damaged")};
+}
+
+RawFields frame_fields(Arena *arena, const Frame *frame)
+{
+    RawFields fields = {0};
+    if (frame->format == FORMAT_PGOUTPUT)
+        pgoutput_fields(arena, frame, &fields);
+    else if (frame->format == FORMAT_CHANGELOG)
+        changelog_fields(frame->raw, &fields);
+    return fields;
+}

@@ -1,0 +1,286 @@
+#include "format/pgoutput/pgoutput.h"
+
+#include "base/sql_text.h"
+#include "base/wire.h"
+#include "format/pgoutput/types.h"
+
+static const char malformed[] = "malformed pgoutput message";
+
+static Slice read_name(Codec *codec, Wire *wire)
+{
+    return charset_convert(codec->charset, &codec->arena, wire_string(wire));
+}
+
+static Timestamp read_time(Wire *wire)
+{
+    return (Timestamp)(wire_number(wire, 8) + POSTGRES_EPOCH);
+}
+
+static bool read_whole(const Wire *wire)
+{
+    return !wire->overrun && wire->rest.length == 0;
+}
+
+static Value *read_tuple(Codec *codec, Wire *wire, const Relation *relation, bool key_only)
+{
+    if (wire_number(wire, 2) != relation->column_count)
+        return NULL;
+    Value *image = arena_alloc(&codec->arena, relation->column_count * sizeof *image);
+    for (size_t i = 0; i < relation->column_count; i++) {
+        uint64_t tag = wire_number(wire, 1);
+        if (tag == 't') {
+            Slice text = wire_counted(wire);
+            image[i].text =
+                codec->charset ? charset_convert(codec->charset, &codec->arena, text) : text;
+            image[i].state = VALUE_SENT;
+        } else if (tag == 'n') {
+            image[i].state = key_only ? VALUE_NOT_SENT : VALUE_NULL;
+        } else if (tag == 'u') {
+            image[i].state = VALUE_UNCHANGED;
+        } else {
+            return NULL;
+        }
+    }
+    return image;
+}
+
+bool pgoutput_decode_row(Codec *codec, bool streamed, Event *event)
+{
+    Wire wire = {.rest = event->raw};
+    uint64_t type = wire_number(&wire, 1);
+    wire_bytes(&wire, streamed ? 8 : 4);
+    uint64_t tag = wire_number(&wire, 1);
+    if (type != 'I' && (tag == 'K' || tag == 'O')) {
+        event->before = read_tuple(codec, &wire, event->relation, tag == 'K');
+        if (!event->before || type == 'D')
+            return event->before && read_whole(&wire);
+        tag = wire_number(&wire, 1);
+    }
+    event->after =
+        tag == 'N' && type != 'D' ? read_tuple(codec, &wire, event->relation, false) : NULL;
+    return event->after && read_whole(&wire);
+}
+
+static TableState *read_table(Scanner *scanner, Wire *wire)
+{
+    return scanner_table(scanner, (uint32_t)wire_number(wire, 4), slice_of(""), slice_of(""));
+}
+
+static Slice type_name(Scanner *scanner, const Column *column)
+{
+    Buffer name = {0};
+    const char *announced =
+        map_get(&scanner->types, (Slice){(const char *)&column->type_oid, sizeof column->type_oid});
+    if (announced)
+        buffer_add(&name, announced);
+    else if (!pg_type_add_name(&name, column->type_oid, column->type_modifier))
+        buffer_printf(&name, "oid %u", column->type_oid);
+    Slice copy = arena_copy(&scanner->codec.arena, buffer_slice(&name));
+    buffer_free(&name);
+    return copy;
+}
+
+static void add_identifier(Buffer *out, Slice name)
+{
+    char *text = slice_dup(name);
+    if (text[strspn(text, "abcdefghijklmnopqrstuvwxyz_0123456789")])
+        sql_add_name(out, name);
+    else
+        buffer_add(out, text);
+    free(text);
+}
+
+static const char *scan_type(Scanner *scanner, Wire *wire)
+{
+    uint32_t oid = (uint32_t)wire_number(wire, 4);
+    Slice schema = read_name(&scanner->codec, wire);
+    Slice name = read_name(&scanner->codec, wire);
+    if (!read_whole(wire))
+        return malformed;
+    /* A domain comes under the name of its base type. */
+    Buffer text = {0};
+    if (schema.length || !pg_type_add_name(&text, pg_type_oid(name), -1)) {
+        bool is_array = slice_skip(&name, "_");
+        add_identifier(&text, schema);
+        buffer_add(&text, schema.length ? "." : "");
+        add_identifier(&text, name);
+        buffer_add(&text, is_array ? "[]" : "");
+    }
+    Slice key = {(const char *)&oid, sizeof oid};
+    free(map_get(&scanner->types, key));
+    map_put(&scanner->types, key, buffer_take(&text));
+    return NULL;
+}
+
+static const char *scan_relation(Scanner *scanner, Wire *wire, Slice message)
+{
+    Codec *codec = &scanner->codec;
+    TableState *table = read_table(scanner, wire);
+    Relation draft = {.oid = table->name.oid,
+                      .message = message,
+                      .columns_proven = true,
+                      .identity_proven = true};
+    draft.schema = read_name(codec, wire);
+    draft.name = read_name(codec, wire);
+    draft.identity = (Identity)wire_number(wire, 1);
+    draft.column_count = wire_number(wire, 2);
+    if (!draft.identity || !strchr("dnfi", (int)draft.identity) ||
+        draft.column_count > MIN(wire->rest.length, (size_t)MAX_COLUMNS))
+        return malformed;
+    bool flags_are_key = draft.identity == IDENTITY_DEFAULT || draft.identity == IDENTITY_INDEX;
+    draft.columns = arena_alloc(&codec->arena, draft.column_count * sizeof *draft.columns);
+    for (Column *column = draft.columns; column < draft.columns + draft.column_count; column++) {
+        column->in_old_key = wire_number(wire, 1) & 1;
+        column->key = column->in_old_key && flags_are_key;
+        column->name = read_name(codec, wire);
+        column->type_oid = (uint32_t)wire_number(wire, 4);
+        column->type_modifier = (int32_t)wire_number(wire, 4);
+        column->type = type_name(scanner, column);
+    }
+    if (!read_whole(wire))
+        return malformed;
+    scanner_consult(scanner, table,
+                    table->relation && !slice_equal(table->relation->message, message));
+    if (!flags_are_key) {
+        draft_take_key(&draft, table->facts);
+        if (!relation_has_key(&draft) && table->relation &&
+            table->relation->identity != IDENTITY_INDEX)
+            draft_take_key(&draft, table->relation);
+    }
+    scanner_adopt(scanner, table, &draft);
+    scanner->announced = draft.oid;
+    return NULL;
+}
+
+static const char *scan_row(Scanner *scanner, Wire *wire, Event *event)
+{
+    event->relation = read_table(scanner, wire)->relation;
+    if (!event->relation)
+        return "no Relation message described this change's table";
+    if (!pgoutput_decode_row(&scanner->codec, scanner->streamed, event))
+        return "the row is malformed, does not fit its Relation message, or has values in binary "
+               "form";
+    if (scanner->notes_partitions && scanner->announced &&
+        scanner->announced != event->relation->oid)
+        relation_set_add_partition_use(scanner->codec.relations,
+                                       (PartitionUse){scanner->boundary.boundary.xid,
+                                                      event->relation->oid, scanner->announced});
+    scanner_put(scanner, event);
+    return NULL;
+}
+
+static bool read_truncate(Scanner *scanner, Wire *wire, Event *event)
+{
+    size_t count = wire_number(wire, 4);
+    uint64_t flags = wire_number(wire, 1);
+    if (count != wire->rest.length / 4)
+        return false;
+    event->kind = EVENT_TRUNCATE;
+    event->truncate.cascade = flags & 1;
+    event->truncate.restart_identity = flags & 2;
+    event->truncate.count = count;
+    event->truncate.tables = arena_alloc(&scanner->codec.arena, count * sizeof(Relation *));
+    for (size_t i = 0; i < count; i++) {
+        event->truncate.tables[i] = read_table(scanner, wire)->relation;
+        if (!event->truncate.tables[i])
+            return false;
+    }
+    return true;
+}
+
+static void read_xid(Wire *wire, Event *event)
+{
+    event->boundary.xid = wire_number(wire, 4);
+    event->boundary.has_xid = true;
+}
+
+/* Two-phase and streamed transactions, which a copy never sends but a capture can hold. */
+static const char *scan_control(Scanner *scanner, char type, Wire *wire, Event *event)
+{
+    if (!type || pgoutput_measure(event->raw, false) != event->raw.length)
+        return "unrecognized or malformed pgoutput message";
+    if (type == 'b' || type == 'S') {
+        wire_bytes(wire, type == 'b' ? 24 : 0);
+        event->kind = EVENT_BEGIN;
+        read_xid(wire, event);
+        scanner->streamed = type == 'S';
+        scanner_put(scanner, event);
+        return NULL;
+    }
+    static const char types[] = "PpKrcAE";
+    static const struct {
+        const char *name;
+        size_t before_xid;
+    } controls[] = {{"PREPARE TRANSACTION", 25},
+                    {"prepare streamed transaction", 25},
+                    {"COMMIT PREPARED", 25},
+                    {"ROLLBACK PREPARED", 33},
+                    {"commit streamed transaction", 0},
+                    {"abort streamed (sub)transaction", 4},
+                    {"end of a block of streamed transaction", 0}};
+    size_t index = (size_t)(strchr(types, type) - types);
+    wire_bytes(wire, controls[index].before_xid);
+    uint64_t xid = type == 'E' ? scanner->boundary.boundary.xid : wire_number(wire, 4);
+    Label text = label_format("%s %u", controls[index].name, (unsigned)xid);
+    event->kind = EVENT_CONTROL;
+    event->text = slice_of(text.text);
+    scanner_put(scanner, event);
+    event->text = slice_of("");
+    scanner->streamed = false;
+    scanner_close_group(scanner, true);
+    return NULL;
+}
+
+const char *pgoutput_scan(Scanner *scanner, Event *event)
+{
+    Wire wire = {.rest = event->raw};
+    char type = (char)wire_number(&wire, 1);
+    if (scanner->streamed && type && strchr("RYIUDTM", type))
+        wire_bytes(&wire, 4);
+    switch (type) {
+    case 'I':
+    case 'U':
+    case 'D':
+        event->kind = type == 'I' ? EVENT_INSERT : type == 'U' ? EVENT_UPDATE : EVENT_DELETE;
+        return scan_row(scanner, &wire, event);
+    case 'R':
+        return scan_relation(scanner, &wire, event->raw);
+    case 'Y':
+        return scan_type(scanner, &wire);
+    case 'B':
+        event->kind = EVENT_BEGIN;
+        event->boundary.commit_lsn = wire_number(&wire, 8);
+        event->time = read_time(&wire);
+        read_xid(&wire, event);
+        break;
+    case 'C':
+        event->kind = EVENT_COMMIT;
+        wire_bytes(&wire, 1);
+        event->boundary.commit_lsn = wire_number(&wire, 8);
+        event->position = wire_number(&wire, 8);
+        event->time = read_time(&wire);
+        break;
+    case 'O':
+        event->kind = EVENT_ORIGIN;
+        wire_bytes(&wire, 8);
+        event->text = read_name(&scanner->codec, &wire);
+        break;
+    case 'T':
+        if (!read_truncate(scanner, &wire, event))
+            return malformed;
+        break;
+    case 'M':
+        event->kind = EVENT_MESSAGE;
+        event->message.transactional = wire_number(&wire, 1) & 1;
+        event->position = wire_number(&wire, 8);
+        event->message.prefix = read_name(&scanner->codec, &wire);
+        event->message.content = wire_counted(&wire);
+        break;
+    default:
+        return scan_control(scanner, type, &wire, event);
+    }
+    if (!read_whole(&wire))
+        return malformed;
+    scanner_put(scanner, event);
+    return NULL;
+}

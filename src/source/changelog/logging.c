@@ -1,0 +1,87 @@
+/* What a changelog's database has, and how much of it the triggers log. */
+#include "source/changelog/changelog_private.h"
+
+#include "sqlite/triggers.h"
+
+bool changelog_list_tables(Source *source, RelationSet *relations, Error *error)
+{
+    ChangelogSource *self = (ChangelogSource *)source;
+    StringList names = {0};
+    bool sound = changelog_open(self, error) && tables_list(self->database, NULL, &names, error);
+    for (size_t i = 0; sound && i < names.count; i++) {
+        Arena arena = {0};
+        Relation *table = NULL;
+        sound = table_describe(self->database, &arena, slice_of(names.items[i]), &table, error);
+        if (table)
+            relation_set_intern(relations, table);
+        arena_free(&arena);
+    }
+    string_list_free(&names);
+    changelog_let_go(self);
+    return sound;
+}
+
+/* REPLACE removes the rows in the way of any unique key, and the log shows only the primary one. */
+static bool has_other_key(sqlite3 *database, const char *name, int64_t *has_one, Error *error)
+{
+    return database_number(
+        database, has_one, error,
+        "SELECT 1 FROM pragma_index_list(%Q) WHERE \"unique\" AND origin <> 'pk'", name);
+}
+
+static bool describe_logging(ChangelogSource *self, const char *name, Logging *logging,
+                             Error *error)
+{
+    sqlite3 *database = self->database;
+    const char *changelog = self->layout.changelog;
+    Arena arena = {0};
+    Relation *table = NULL;
+    Coverage missing = {0};
+    int64_t may_mislead = false;
+    bool sound = table_describe(database, &arena, slice_of(name), &table, error) &&
+                 (!table || table_find_uncovered(database, changelog, table, &missing, error)) &&
+                 has_other_key(database, name, &may_mislead, error);
+    char *operations = string_list_join(&missing.operations, " or ");
+    may_mislead |= logging->is_own && (missing.columns.count || missing.has_other_triggers);
+    ARRAY_PUSH(logging->tables,
+               (LoggedTable){arena_copy(&logging->arena, slice_of(name)),
+                             arena_copy(&logging->arena, slice_of(operations)), may_mislead});
+    free(operations);
+    string_list_free(&missing.operations);
+    string_list_free(&missing.columns);
+    arena_free(&arena);
+    return sound;
+}
+
+static bool list_logged(ChangelogSource *self, Logging *logging, Error *error)
+{
+    StringList names = {0};
+    logging->is_own = sqlite3_stricmp(self->layout.changelog, OWN_CHANGELOG) == 0;
+    logging->tables.count = 0;
+    arena_reset(&logging->arena);
+    bool sound = tables_feeding(self->database, self->layout.changelog, &names, error);
+    for (size_t i = 0; sound && i < names.count; i++)
+        sound = describe_logging(self, names.items[i], logging, error);
+    string_list_free(&names);
+    return sound;
+}
+
+/* With a rollback journal the header has the version, and reading that takes no lock. */
+static bool read_version(ChangelogSource *self, int64_t *version, Error *error)
+{
+    DatabaseHeader header = database_header(self->database);
+    *version = header.schema_version;
+    return !header.is_wal ||
+           database_number(self->database, version, error, "PRAGMA schema_version");
+}
+
+bool changelog_check_logging(Source *source, Logging *logging, Error *error)
+{
+    ChangelogSource *self = (ChangelogSource *)source;
+    int64_t version = 0;
+    bool sound = changelog_open(self, error) && read_version(self, &version, error) &&
+                 (version == logging->schema_version || list_logged(self, logging, error));
+    logging->schema_version = sound ? version : -1;
+    changelog_close(self);
+    return sound;
+}

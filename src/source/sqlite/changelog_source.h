@@ -1,9 +1,0 @@
-/* A changelog table in a SQLite database, opened read-only. */
-#ifndef CDCSCOPE_SOURCE_SQLITE_CHANGELOG_SOURCE_H
-#define CDCSCOPE_SOURCE_SQLITE_CHANGELOG_SOURCE_H
-
-#include "source/source.h"
-
-Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Error *error);
-
-#endif

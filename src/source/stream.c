@@ -1,0 +1,328 @@
+#include "source/stream.h"
+
+#include "base/thread.h"
+
+#include <pthread.h>
+
+enum {
+    FIRST_PAUSE_MS = 200,
+    LONGEST_PAUSE_MS = 5000,
+    MAX_NOTICES = 100
+};
+
+struct Stream {
+    Feed feed;
+    Source *source;
+    Store *store;
+    StreamOptions options;
+    Job *reader;
+    Wakeup news;
+    Wakeup poke;
+    Wakeup retry;
+    Wakeup interrupt; /* the reader is to let go of its source: for good, or for a Ctrl-Z */
+    atomic_bool is_halted;
+    StoreExtent announced;
+    _Atomic uint64_t released;
+    _Atomic Position start_position;
+
+    pthread_mutex_t lock;
+    StreamStatus status;
+    StringList notices;
+};
+
+static bool same_text(const char *a, const char *b)
+{
+    return slice_equal(slice_of(a), slice_of(b));
+}
+
+static bool same_status(const SourceStatus *a, const SourceStatus *b)
+{
+    return a->caught_up == b->caught_up && a->has_confirmed == b->has_confirmed &&
+           a->confirmed == b->confirmed && a->read_upto == b->read_upto && a->end == b->end &&
+           a->retained == b->retained && a->held == b->held &&
+           same_text(a->activity, b->activity) && same_text(a->warning, b->warning);
+}
+
+/* The store is published first, so that a status never speaks of more than can be read. */
+static bool announce(Stream *stream, StreamState state, const Error *cause, Error *disk_error)
+{
+    Error ignored = {0};
+    bool written = store_publish(stream->store, disk_error ? disk_error : &ignored);
+    error_clear(&ignored);
+    StoreExtent extent = store_extent(stream->store);
+    bool changed = extent.end_place != stream->announced.end_place ||
+                   extent.generation != stream->announced.generation;
+    stream->announced = extent;
+
+    pthread_mutex_lock(&stream->lock);
+    if (state != stream->status.state || cause ||
+        !same_status(&stream->status.source, &stream->source->status)) {
+        stream->status.state = state;
+        source_status_copy(&stream->status.source, &stream->source->status);
+        error_copy(&stream->status.error, cause ? cause : &(Error){0});
+        changed = true;
+    }
+    pthread_mutex_unlock(&stream->lock);
+    if (changed)
+        wakeup_raise(&stream->news);
+    return written;
+}
+
+static void feed_put(Sink *sink, const Frame *frame, const Event *event)
+{
+    store_put(CONTAINER_OF(sink, Stream, feed.sink)->store, frame, event);
+}
+
+static void feed_retract(Feed *feed)
+{
+    store_retract(CONTAINER_OF(feed, Stream, feed)->store);
+}
+
+static void feed_publish(Feed *feed)
+{
+    announce(CONTAINER_OF(feed, Stream, feed), STREAM_CONNECTING, NULL, NULL);
+}
+
+static void feed_notice(Feed *feed, char *text)
+{
+    Stream *stream = CONTAINER_OF(feed, Stream, feed);
+    pthread_mutex_lock(&stream->lock);
+    if (stream->notices.count < MAX_NOTICES)
+        string_list_add(&stream->notices, text);
+    else
+        free(text);
+    pthread_mutex_unlock(&stream->lock);
+    wakeup_raise(&stream->news);
+}
+
+static bool is_full(Stream *stream, Error *error)
+{
+    StoreExtent extent = store_extent(stream->store);
+    uint64_t size =
+        extent.end_place - extent.start_place + (extent.end - extent.first) * sizeof(Transaction);
+    /* A reader that waits for the open transaction can release nothing. */
+    if (size <= stream->options.max_store ||
+        (stream->options.drains && stream->released >= extent.whole_end))
+        return false;
+    error_set(error, ERROR_FAILED, "stopped reading, because the store reached its limit of %s",
+              label_size(stream->options.max_store).text);
+    error_hint(error, "A larger --max-store holds more.");
+    return true;
+}
+
+static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, Error *error)
+{
+    Source *source = stream->source;
+    for (bool was_broken = !*made_progress; !wakeup_is_raised(cancel);) {
+        ReadResult result = source->ops->read(source, error);
+        if (result == READ_FAILED)
+            return STREAM_FAILED;
+        if (!announce(stream, source->status.caught_up ? STREAM_LIVE : STREAM_CATCHING_UP, NULL,
+                      error) &&
+            result != READ_END)
+            return stream->options.drains ? STREAM_FAILED : STREAM_FULL;
+        if (result == READ_END)
+            return STREAM_FINISHED;
+        if (is_full(stream, error))
+            return STREAM_FULL;
+        if (was_broken && source->status.caught_up)
+            source_notice(source, "reconnected");
+        *made_progress |= source->status.caught_up;
+        was_broken = !*made_progress;
+    }
+    error_cancelled(error);
+    return STREAM_FAILED;
+}
+
+static void wait_for_retry(Stream *stream, Wakeup *cancel, int timeout_ms)
+{
+    wakeup_wait(cancel, &stream->retry, timeout_ms);
+    wakeup_lower(&stream->retry);
+}
+
+static void wait_until_drained(Stream *stream, Wakeup *cancel)
+{
+    while (!wakeup_is_raised(cancel) && stream->released < store_extent(stream->store).whole_end)
+        wait_for_retry(stream, cancel, FIRST_PAUSE_MS);
+}
+
+/* False once the stream has been halted. */
+static bool may_go_on(Stream *stream)
+{
+    suspension_sit_out(stream->source->options.suspension);
+    wakeup_lower(&stream->interrupt);
+    return !stream->is_halted;
+}
+
+static void run_reader(void *argument, Wakeup *unused)
+{
+    Stream *stream = argument;
+    Source *source = stream->source;
+    Wakeup *cancel = source->cancel = &stream->interrupt;
+    bool ever_attached = false;
+    bool healthy = true;
+    for (int pause_ms = FIRST_PAUSE_MS; may_go_on(stream);) {
+        Error error = {0};
+        bool attached = source->ops->attach(source, &error);
+        if (!ever_attached)
+            stream->start_position = source->status.read_upto;
+        StreamState state = attached ? read_on(stream, cancel, &healthy, &error) : STREAM_FAILED;
+        source->ops->detach(source);
+        suspension_release(source->options.suspension, cancel);
+        ever_attached |= attached;
+        if (error.kind == ERROR_CANCELLED && !stream->is_halted) {
+            error_clear(&error);
+            continue;
+        }
+        if (error.kind == ERROR_CANCELLED) {
+            error_clear(&error);
+            state = STREAM_FINISHED;
+        }
+        if (state == STREAM_FAILED && error.kind == ERROR_TRANSIENT && ever_attached &&
+            source->options.follow) {
+            state = STREAM_RECONNECTING;
+            pause_ms = healthy ? FIRST_PAUSE_MS : MIN(pause_ms * 2, LONGEST_PAUSE_MS);
+            if (healthy)
+                source_notice(source, "%s; reconnecting", error.message);
+            healthy = false;
+        }
+        wakeup_lower(&stream->retry);
+        announce(stream, state, error.message ? &error : NULL, NULL);
+        error_clear(&error);
+        if (state == STREAM_FINISHED)
+            break;
+        if (state == STREAM_FULL && stream->options.drains)
+            wait_until_drained(stream, cancel);
+        else
+            wait_for_retry(stream, cancel, state == STREAM_RECONNECTING ? pause_ms : -1);
+    }
+    source->cancel = NULL;
+}
+
+Stream *stream_start(Source *source, StreamOptions options)
+{
+    enum {
+        SMALLEST_SEGMENT = 64 << 10,
+        LARGEST_SEGMENT = 64 << 20
+    };
+    Stream *stream = xcalloc(1, sizeof *stream);
+    options.max_store = options.max_store ? options.max_store : DEFAULT_MAX_STORE;
+    uint64_t segment_size =
+        options.drains ? LARGEST_SEGMENT
+                       : MIN(MAX(options.max_store / 16, SMALLEST_SEGMENT), LARGEST_SEGMENT);
+    stream->feed = (Feed){{feed_put}, feed_retract, feed_publish, feed_notice, &stream->poke};
+    stream->source = source;
+    stream->options = options;
+    stream->store = store_create(
+        &source->info, source->relations,
+        (StoreOptions){segment_size, options.index_rows, !source->carries_schema_events});
+    source->feed = &stream->feed;
+    wakeup_init(&stream->news);
+    wakeup_init(&stream->poke);
+    wakeup_init(&stream->retry);
+    wakeup_init(&stream->interrupt);
+    pthread_mutex_init(&stream->lock, NULL);
+    stream->reader = job_start(run_reader, stream, NULL);
+    return stream;
+}
+
+void stream_stop(Stream *stream)
+{
+    if (!stream)
+        return;
+    stream_halt(stream);
+    store_free(stream->store);
+    source_close(stream->source);
+    wakeup_destroy(&stream->news);
+    wakeup_destroy(&stream->poke);
+    wakeup_destroy(&stream->retry);
+    wakeup_destroy(&stream->interrupt);
+    pthread_mutex_destroy(&stream->lock);
+    stream_status_clear(&stream->status);
+    string_list_free(&stream->notices);
+    free(stream);
+}
+
+Source *stream_halt(Stream *stream)
+{
+    stream->is_halted = true;
+    wakeup_raise(&stream->interrupt);
+    job_finish(stream->reader);
+    stream->reader = NULL;
+    return stream->source;
+}
+
+Position stream_start_position(Stream *stream)
+{
+    return stream->start_position;
+}
+
+Store *stream_store(const Stream *stream)
+{
+    return stream->store;
+}
+
+const Source *stream_source(const Stream *stream)
+{
+    return stream->source;
+}
+
+Wakeup *stream_news(Stream *stream)
+{
+    return &stream->news;
+}
+
+void stream_status(Stream *stream, StreamStatus *status)
+{
+    pthread_mutex_lock(&stream->lock);
+    status->state = stream->status.state;
+    source_status_copy(&status->source, &stream->status.source);
+    error_copy(&status->error, &stream->status.error);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+void stream_status_clear(StreamStatus *status)
+{
+    source_status_clear(&status->source);
+    error_clear(&status->error);
+}
+
+char *stream_take_notice(Stream *stream)
+{
+    pthread_mutex_lock(&stream->lock);
+    char *notice = stream->notices.count ? stream->notices.items[0] : NULL;
+    if (notice)
+        memmove(stream->notices.items, stream->notices.items + 1,
+                --stream->notices.count * sizeof notice);
+    pthread_mutex_unlock(&stream->lock);
+    return notice;
+}
+
+void stream_release(Stream *stream, uint64_t number, uint64_t keep_from)
+{
+    store_drop_before(stream->store, keep_from);
+    stream->released = number;
+}
+
+bool stream_drop_older_half(Stream *stream)
+{
+    StoreExtent extent = store_extent(stream->store);
+    uint64_t middle = store_transaction_at(
+        stream->store, extent.start_place + (extent.end_place - extent.start_place) / 2);
+    store_drop_before(stream->store, MIN(MAX(middle, extent.first + 1), extent.whole_end));
+    return extent.whole_end > extent.first;
+}
+
+void stream_retry(Stream *stream)
+{
+    wakeup_raise(&stream->retry);
+}
+
+void stream_note_advance(Stream *stream, Position confirmed)
+{
+    pthread_mutex_lock(&stream->lock);
+    stream->status.source.confirmed = confirmed;
+    pthread_mutex_unlock(&stream->lock);
+    wakeup_raise(&stream->poke);
+    wakeup_raise(&stream->news);
+}

@@ -1,0 +1,38 @@
+/* Which table is the changelog, and which of its columns holds what. A layout owns its strings. */
+#ifndef CDCSCOPE_SQLITE_LAYOUT_H
+#define CDCSCOPE_SQLITE_LAYOUT_H
+
+#include "source/options.h"
+#include "sqlite/database.h"
+
+typedef enum Role {
+    ROLE_SEQ,
+    ROLE_OP,
+    ROLE_BEFORE,
+    ROLE_AFTER,
+    ROLE_CONSUMED,
+    ROLE_TABLE,
+    ROLE_TXID,
+    ROLE_TIME,
+    ROLE_ROW_ID,
+    ROLES,
+} Role;
+
+typedef struct Layout {
+    char *changelog;
+    char *columns[ROLES];   /* NULL where it has none */
+    StringList key_columns; /* pk_id and the like */
+    char *only_table;       /* of a log that has no table column */
+    bool seq_is_rowid;
+} Layout;
+
+bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout, Error *error);
+void layout_free(Layout *layout);
+/* SQL that is true for a row that has been consumed. The caller frees it. */
+NEVER_NULL char *layout_consumed_test(const Layout *layout);
+/* SQL for what flags a pending row as consumed. The caller frees it. */
+NEVER_NULL char *layout_consumed_value(const Layout *layout);
+/* The columns seq, txid, consumed and then each ChangelogField. The caller frees it. */
+NEVER_NULL char *layout_select_list(const Layout *layout);
+
+#endif

@@ -1,0 +1,166 @@
+#include "ui/event/detail.h"
+
+#include "ui/event/definitions.h"
+#include "ui/event/event_line.h"
+#include "ui/event/remarks.h"
+#include "ui/views/raw.h"
+#include "ui/views/value/value.h"
+
+Detail detail_create(Store *store)
+{
+    Detail detail = {.cursor = cursor_open(store), .recall = recall_create(store), PLACE_NONE};
+    sides_start(&detail.sides);
+    return detail;
+}
+
+static void show_change(Sides *sides, const Event *change)
+{
+    const Relation *relation = change->relation;
+    if (relation_has_key(relation)) {
+        line_add(&sides->title, STYLE_QUIET, " · ");
+        event_line_add_key(&sides->title, change);
+    }
+    bool has_before = change->kind == EVENT_UPDATE || change->kind == EVENT_DELETE;
+    if (has_before && relation->identity != IDENTITY_UNKNOWN)
+        line_add(&sides->title, STYLE_QUIET, " · replica identity %s%s",
+                 identity_name(relation->identity), relation->identity_proven ? "" : " today");
+    for (size_t i = 0; i < relation->column_count; i++) {
+        const Column *column = &relation->columns[i];
+        ValuePair pair = value_pair(change_column(change, i));
+        ARRAY_PUSH(sides->rows, (SideRow){column->name,
+                                          column->type,
+                                          pair,
+                                          {has_before, change->kind != EVENT_DELETE},
+                                          column->key,
+                                          pair.difference == DIFFERENCE_CHANGED ? '~' : '\0',
+                                          i});
+    }
+}
+
+static void show_event(Detail *detail)
+{
+    Sides *sides = &detail->sides;
+    const StreamInfo *info = store_info(detail->cursor->store);
+    RecallOutcome recalled = recall_fill(detail->recall, detail->cursor);
+    const Event *event = &detail->cursor->event;
+    line_add(&sides->title, event_style(event->kind), "%s", event_name(event->kind));
+    if (event_is_row_change(event->kind) || event->kind == EVENT_SCHEMA) {
+        line_pad(&sides->title, sides->title.width + 1);
+        event_line_add_table(&sides->title, event->relation, true);
+    }
+    if (event_is_row_change(event->kind)) {
+        show_change(sides, event);
+        remarks_on_change(&sides->notes.report, info, event, recalled);
+        return;
+    }
+    if (event->kind == EVENT_SCHEMA) {
+        definitions_add(sides, event->previous_relation, event->relation);
+    } else if (event_value_count(event)) {
+        sides->has_one_side = true;
+        ARRAY_PUSH(sides->rows,
+                   (SideRow){.name = event->kind == EVENT_MESSAGE ? event->message.prefix
+                                                                  : slice_of("bytes"),
+                             .pair = value_pair(event_value(event, 0)),
+                             .has = {false, true}});
+    }
+    remarks_on_event(&sides->notes.report, info, event);
+}
+
+void detail_show(Detail *detail, Place place, const Transaction *transaction, uint64_t run)
+{
+    Cursor *cursor = detail->cursor;
+    bool is_known = !cursor_sync(cursor) && place == detail->place;
+    if (!cursor_seek(cursor, place)) {
+        sides_start(&detail->sides);
+        detail->place = PLACE_NONE;
+        return;
+    }
+    bool is_boundary = cursor->event.kind == EVENT_BEGIN || cursor->event.kind == EVENT_COMMIT;
+    detail->ordinal = is_boundary || transaction->grouping == GROUPING_LONE
+                          ? (Label){""}
+                          : label_format("%s of %s", label_count(cursor->ordinal).text,
+                                         label_count(transaction->events).text);
+    if (is_known && (!is_boundary || detail->transaction_end == transaction->end))
+        return;
+    detail->place = place;
+    detail->transaction_end = transaction->end;
+    sides_start(&detail->sides);
+    if (!is_boundary) {
+        show_event(detail);
+        return;
+    }
+    line_add(&detail->sides.title, STYLE_TITLE, "%s%s",
+             run > 1                ? "up to transaction "
+             : transaction->has_xid ? "transaction "
+                                    : "",
+             transaction_name(transaction).text);
+    remarks_on_transaction(&detail->sides.notes.report, cursor->store, transaction, run);
+}
+
+void detail_draw(Detail *detail, View *view, Rect *area)
+{
+    detail->sides.hides_unchanged = view->app->hides_unchanged;
+    sides_draw(&detail->sides, &view->app->screen, area, detail->ordinal.text,
+               view->list == &detail->sides.list);
+}
+
+static size_t weight_of(const SideRow *row)
+{
+    size_t length = MAX(row->pair.values[0].text.length, row->pair.values[1].text.length);
+    return length + (row->mark ? SIZE_MAX / 2 : 0);
+}
+
+size_t detail_column(const Detail *detail, const View *view)
+{
+    const Sides *sides = &detail->sides;
+    if (detail->place == PLACE_NONE || !sides->rows.count ||
+        !event_value_count(&detail->cursor->event))
+        return SIZE_MAX;
+    const SideRow *chosen = sides->rows.items;
+    for (size_t i = 1; i < sides->rows.count; i++)
+        if (weight_of(&sides->rows.items[i]) > weight_of(chosen))
+            chosen = &sides->rows.items[i];
+    if (view->list == &sides->list)
+        chosen = sides_selected(sides);
+    return chosen ? chosen->column : SIZE_MAX;
+}
+
+bool detail_act(Detail *detail, View *view, Action action)
+{
+    if (detail->place == PLACE_NONE)
+        return false;
+    size_t column = detail_column(detail, view);
+    if (action == ACTION_OPEN && column != SIZE_MAX)
+        app_open(view->app, value_view_create(view->app, detail->place, column));
+    else if (action == ACTION_RAW)
+        app_open(view->app, raw_view_create(view->app, detail->place));
+    else
+        return false;
+    return true;
+}
+
+void detail_free(Detail *detail)
+{
+    sides_free(&detail->sides);
+    recall_free(detail->recall);
+    cursor_close(detail->cursor);
+}
+
+bool panes_act(View *view, List *upper, Sides *lower, Action action)
+{
+    bool is_below = view->list == &lower->list;
+    if (action == ACTION_SWITCH_PANE || (action == ACTION_BACK && is_below))
+        view->list = is_below ? upper : &lower->list;
+    else if (action == ACTION_HIDE_UNCHANGED)
+        view->app->hides_unchanged = !view->app->hides_unchanged;
+    else
+        return false;
+    return true;
+}
+
+void panes_point(View *view, List *upper, Sides *lower, int y, int x, bool selects)
+{
+    view->list = rect_holds(lower->list.area, y, x) ? &lower->list : upper;
+    if (selects && view->list)
+        list_click(view->list, y, x);
+}

@@ -1,0 +1,33 @@
+/* The lower pane of the stream and of a history: the selected event in full. It owns its cursor. */
+#ifndef CDCSCOPE_UI_EVENT_DETAIL_H
+#define CDCSCOPE_UI_EVENT_DETAIL_H
+
+#include "store/recall.h"
+#include "ui/app.h"
+#include "ui/widgets/sides.h"
+
+typedef struct Detail {
+    Sides sides;
+    Cursor *cursor;
+    Recall *recall;
+    Place place; /* PLACE_NONE while it shows nothing */
+    Place transaction_end;
+    Label ordinal;
+} Detail;
+
+Detail detail_create(Store *store);
+/* A BEGIN or a COMMIT stands for its transaction, and for the `run` of empty ones that it ends. */
+void detail_show(Detail *detail, Place place, const Transaction *transaction, uint64_t run);
+void detail_draw(Detail *detail, View *view, Rect *area);
+/* The column under the cursor, or without the focus the one that is likeliest to be wanted.
+ * SIZE_MAX if there is none. */
+size_t detail_column(const Detail *detail, const View *view);
+/* Opens the value, or the raw bytes. False for any other action. */
+bool detail_act(Detail *detail, View *view, Action action);
+void detail_free(Detail *detail);
+
+/* For any view of a list above a Sides. `upper` may be NULL. False for other actions. */
+bool panes_act(View *view, List *upper, Sides *lower, Action action);
+void panes_point(View *view, List *upper, Sides *lower, int y, int x, bool selects);
+
+#endif

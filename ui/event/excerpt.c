@@ -1,0 +1,256 @@
+#include "ui/event/excerpt.h"
+
+#include "base/private_file.h"
+#include "export/dump.h"
+#include "store/recall.h"
+#include "ui/term/terminal.h"
+#include "ui/widgets/value_text.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+    MAX_COPY = 1 << 20
+};
+
+typedef struct Writing {
+    Chore chore;
+    Stream *stream;
+    Excerpt excerpt;
+    const char *filter;
+    const ExportFormat *format; /* NULL for a recording */
+    char *path;                 /* NULL for the clipboard */
+    bool has_created;
+    char *copied;
+    size_t copied_length;
+    DumpCounts counts;
+} Writing;
+
+static const char *const scope_names[] = {"the value", "the change", "the transaction",
+                                          "the stream"};
+
+Excerpt excerpt_at(const Cursor *cursor, size_t column)
+{
+    EventKind kind = cursor->event.kind;
+    Scope scope = column != SIZE_MAX                            ? SCOPE_VALUE
+                  : kind == EVENT_BEGIN || kind == EVENT_COMMIT ? SCOPE_TRANSACTION
+                                                                : SCOPE_CHANGE;
+    return (Excerpt){scope, scope, cursor->place, column, cursor->transaction};
+}
+
+static bool refuse_size(Error *error)
+{
+    error_set(error, ERROR_FAILED, "that is more than the %s that can be copied",
+              label_size(MAX_COPY).text);
+    error_hint(error, "Press w to write it to a file.");
+    return false;
+}
+
+void copy_to_clipboard(App *app, Slice text, const char *what)
+{
+    Error error = {0};
+    if (text.length <= MAX_COPY || refuse_size(&error)) {
+        terminal_copy(text);
+        app_say(app, TONE_GOOD, "Copied %s (%s), if the terminal allows it.", what,
+                label_size(text.length).text);
+    } else {
+        app_complain(app, &error);
+    }
+    error_clear(&error);
+}
+
+char *typed_path(const char *text)
+{
+    Slice path = slice_trim(slice_of(text));
+    const char *home = getenv("HOME");
+    return home && slice_skip(&path, "~/") ? xformat("%s/%.*s", home, SLICE_ARGS(path))
+                                           : slice_dup(path);
+}
+
+static bool write_value(Writing *writing, FILE *file, Error *error)
+{
+    Store *store = stream_store(writing->stream);
+    Cursor *cursor = cursor_open(store);
+    Recall *recall = recall_create(store);
+    Value value = {0};
+    if (cursor_seek(cursor, writing->excerpt.place)) {
+        recall_fill(recall, cursor);
+        ColumnDiff diff = event_value(&cursor->event, writing->excerpt.column);
+        value = cursor->event.kind == EVENT_DELETE ? diff.before : diff.after;
+    }
+    bool written =
+        value.state == VALUE_SENT || FAIL(error, "that value %s, so it has no text",
+                                          value.state == VALUE_NULL ? "is NULL" : "was not sent");
+    if (written && value.text.length && fwrite(value.text.data, value.text.length, 1, file) != 1)
+        written = FAIL(error, "could not write the value: %s", strerror(errno));
+    recall_free(recall);
+    cursor_close(cursor);
+    return written;
+}
+
+/* Without a file it makes a recording. */
+static bool write_changes(Writing *writing, FILE *file, Error *error)
+{
+    const Excerpt *excerpt = &writing->excerpt;
+    StoreExtent extent = store_extent(stream_store(writing->stream));
+    bool is_all = excerpt->scope == SCOPE_STREAM;
+    if (!is_all && excerpt->transaction >= extent.whole_end)
+        return FAIL(error, "the transaction is still arriving");
+    DumpOptions options = {writing->format,
+                           is_all && writing->filter ? filter_parse(writing->filter, NULL, error)
+                                                     : NULL,
+                           .only = excerpt->scope == SCOPE_CHANGE ? excerpt->place : PLACE_NONE};
+    Walk walk = walk_borrow(writing->stream, is_all ? extent.first : excerpt->transaction,
+                            is_all ? extent.whole_end : excerpt->transaction + 1,
+                            &writing->chore.errand.observer);
+    bool written = file ? dump_text(&walk, &options, file, &writing->counts, error)
+                        : dump_recording(&walk, &options, writing->path, &writing->counts, error);
+    filter_free(options.filter);
+    return walk_finish(&walk, error) && written;
+}
+
+static FILE *open_output(Writing *writing, Error *error)
+{
+    FILE *file = NULL;
+    if (writing->path) {
+        int descriptor = private_file_create(writing->path, error);
+        if (descriptor < 0)
+            return NULL;
+        file = fdopen(descriptor, "w");
+    } else {
+        writing->copied = xcalloc(MAX_COPY + 1, 1);
+        file = fmemopen(writing->copied, MAX_COPY + 1, "w");
+    }
+    if (!file)
+        out_of_memory();
+    return file;
+}
+
+static bool write_excerpt(Errand *errand)
+{
+    Writing *writing = (Writing *)errand;
+    Error *error = &errand->error;
+    bool is_value = writing->excerpt.scope == SCOPE_VALUE;
+    if (!writing->format && !is_value)
+        return write_changes(writing, NULL, error);
+    FILE *file = open_output(writing, error);
+    if (!file)
+        return false;
+    writing->has_created = writing->path;
+    bool written = (is_value ? write_value : write_changes)(writing, file, error);
+    bool is_full = fflush(file) != 0 || ferror(file);
+    writing->copied_length = (size_t)ftell(file);
+    is_full |= fclose(file) != 0;
+    if (is_full && !writing->path)
+        return refuse_size(error);
+    return written && (!is_full || FAIL(error, "could not write the file: %s", strerror(errno)));
+}
+
+static void announce(const Writing *writing, App *app)
+{
+    Scope scope = writing->excerpt.scope;
+    char *what = scope == SCOPE_VALUE
+                     ? xstrdup(scope_names[scope])
+                     : xformat("%s as %s",
+                               scope == SCOPE_STREAM
+                                   ? label_plural(writing->counts.transactions, "transaction").text
+                                   : scope_names[scope],
+                               writing->format ? writing->format->name : "a recording");
+    if (writing->path)
+        app_say(app, TONE_GOOD, "Wrote %s to \"%s\".", what, writing->path);
+    else
+        copy_to_clipboard(app, (Slice){writing->copied, writing->copied_length}, what);
+    if (writing->counts.unreplayable)
+        report_add(&app->message.report, TONE_WARNING, "SQL cannot express %s, which it left out.",
+                   label_plural(writing->counts.unreplayable, "change").text);
+    free(what);
+}
+
+static void finish(Chore *chore, App *app)
+{
+    Writing *writing = (Writing *)chore;
+    if (app && chore->errand.succeeded)
+        announce(writing, app);
+    else if (writing->has_created && !chore->errand.succeeded)
+        unlink(writing->path);
+    free(writing->path);
+    free(writing->copied);
+}
+
+/* Takes ownership of `path`. */
+static void start(App *app, Excerpt excerpt, const ExportFormat *format, char *path)
+{
+    Writing *writing = xcalloc(1, sizeof *writing);
+    *writing =
+        (Writing){{.doing = path ? "writing" : "copying", .finish = finish, .writes_file = path},
+                  app->attachment.stream,
+                  excerpt,
+                  app->options.filter,
+                  format,
+                  path};
+    app_start_chore(app, &writing->chore, write_excerpt);
+}
+
+void excerpt_copy(App *app, Excerpt excerpt)
+{
+    start(app, excerpt, app->options.format, NULL);
+}
+
+static const ExportFormat *format_for(const App *app, const char *path)
+{
+    const ExportFormat *found = app->options.format;
+    size_t longest = 0;
+    size_t length = strlen(path);
+    if (length > 4 && strcasecmp(path + length - 4, ".cdc") == 0)
+        return NULL;
+    for (size_t i = 0; export_format_at(i); i++) {
+        const char *ending = export_format_at(i)->extension;
+        if (strlen(ending) > longest && strlen(ending) < length &&
+            strcasecmp(path + length - strlen(ending), ending) == 0) {
+            found = export_format_at(i);
+            longest = strlen(ending);
+        }
+    }
+    return found;
+}
+
+static bool submit(App *app, void *owner, const char *text, Error *error)
+{
+    char *path = typed_path(text);
+    if (*path && access(path, F_OK) != 0) {
+        start(app, *(Excerpt *)owner, format_for(app, path), path);
+        return true;
+    }
+    if (*path) {
+        error_set(error, ERROR_FAILED, "file \"%s\" already exists", path);
+        error_hint(error, "Choose another name.");
+    }
+    free(path);
+    return !error->message;
+}
+
+static const char *label_of(const App *app, Scope scope)
+{
+    static const char *const labels[] = {"Write the value to: ", "Write the change to: ",
+                                         "Write the transaction to: ", "Write the stream to: "};
+    return scope == SCOPE_STREAM && app->options.filter ? "Write the filtered stream to: "
+                                                        : labels[scope];
+}
+
+static void change_scope(App *app, void *owner)
+{
+    Excerpt *excerpt = owner;
+    excerpt->scope = excerpt->scope == SCOPE_STREAM ? excerpt->narrowest : excerpt->scope + 1;
+    app->prompt.label = label_of(app, excerpt->scope);
+}
+
+void excerpt_write(App *app, Excerpt *excerpt)
+{
+    app_ask(app,
+            (Prompt){label_of(app, excerpt->scope),
+                     "Tab changes what is written. The ending picks the format: .cdc (a "
+                     "recording), .txt, .json, .debezium or .sql.",
+                     TOPIC_FILE, excerpt, submit, .tab = change_scope},
+            NULL);
+}

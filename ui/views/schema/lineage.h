@@ -1,0 +1,49 @@
+/* Each table's versions in the order that the stream showed them, and what the catalog has now.
+ * A lineage starts zeroed, borrows the stream's relations and owns the rest. */
+#ifndef CDCSCOPE_UI_VIEWS_SCHEMA_LINEAGE_H
+#define CDCSCOPE_UI_VIEWS_SCHEMA_LINEAGE_H
+
+#include "store/cursor.h"
+#include "ui/task.h"
+
+typedef struct Version {
+    const Relation *relation;
+    Place event;        /* the schema event that announced it, or PLACE_NONE */
+    Place first_change; /* PLACE_NONE if no row has shown it */
+    uint64_t transaction;
+} Version;
+
+typedef struct TableLineage {
+    ARRAY(Version) versions;
+} TableLineage;
+
+typedef struct Lineage {
+    ARRAY(TableLineage) tables; /* by Relation.table */
+    size_t sightings;
+    uint64_t generation;
+} Lineage;
+
+/* Takes in new sightings until the deadline, after which it sets `has_more`. True if a version
+ * came or went. */
+bool lineage_extend(Lineage *lineage, Cursor *cursor, int64_t deadline, bool *has_more);
+void lineage_free(Lineage *lineage);
+
+typedef struct LiveTable {
+    const Relation *seen;
+    Relation *live; /* NULL if it is gone */
+} LiveTable;
+
+/* It starts zeroed, and belongs to its errand while that runs. */
+typedef struct LiveCatalog {
+    Errand errand;
+    SourceOptions source;
+    Arena arena;
+    LiveTable *tables; /* by Relation.table */
+    size_t count;
+} LiveCatalog;
+
+void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const Lineage *lineage,
+                      Wakeup *done);
+void live_catalog_free(LiveCatalog *catalog);
+
+#endif

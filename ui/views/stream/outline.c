@@ -1,0 +1,211 @@
+#include "ui/views/stream/outline.h"
+
+enum {
+    LARGEST_UNFOLDED = 25
+};
+
+Outline outline_create(const Attachment *attachment)
+{
+    return (Outline){attachment, cursor_open(attachment->store)};
+}
+
+bool outline_refresh(Outline *outline, int64_t deadline, Place *valid_upto)
+{
+    Cursor *cursor = outline->cursor;
+    for (;;) {
+        StoreExtent extent = store_extent(cursor->store);
+        bool is_filtered = !outline->matches || matches_scan(outline->matches, deadline);
+        if (extent.end == extent.first ||
+            !store_transaction(cursor->store, extent.end - 1, &outline->tail))
+            outline->tail = (Transaction){0};
+        Place whole_end = cursor->extent.whole_end_place;
+        if (cursor_sync(cursor))
+            *valid_upto = MIN(*valid_upto, whole_end);
+        /* The matches, the tail and the cursor must all be of one generation. */
+        if (cursor->extent.generation == extent.generation)
+            return is_filtered;
+    }
+}
+
+void outline_set_filter(Outline *outline, Filter *filter)
+{
+    matches_free(outline->matches);
+    outline->matches = filter ? matches_create(outline->cursor->store, filter) : NULL;
+}
+
+static Slice key_of(const uint64_t *number)
+{
+    return (Slice){(const char *)number, sizeof *number};
+}
+
+void outline_set_fold(Outline *outline, uint64_t transaction, bool is_folded)
+{
+    bool *choice = map_get(&outline->folds, key_of(&transaction));
+    if (!choice) {
+        choice = xcalloc(1, sizeof *choice);
+        map_put(&outline->folds, key_of(&transaction), choice);
+    }
+    *choice = is_folded;
+}
+
+void outline_toggle_all(Outline *outline)
+{
+    map_free(&outline->folds, free);
+    outline->folds = (Map){0};
+    outline->folds_all = !outline->folds_all;
+}
+
+void outline_free(Outline *outline)
+{
+    matches_free(outline->matches);
+    map_free(&outline->folds, free);
+    cursor_close(outline->cursor);
+}
+
+static bool load_transaction(const Outline *outline, uint64_t number, Transaction *transaction)
+{
+    if (number != outline->tail.number)
+        return store_transaction(outline->cursor->store, number, transaction);
+    *transaction = outline->tail;
+    return true;
+}
+
+static bool seek(Outline *outline, Place place)
+{
+    return place < outline->tail.end && cursor_seek(outline->cursor, place);
+}
+
+/* A run of empty transactions is one row, or two where the consumer stands inside it. */
+static bool widen_to_run(const Outline *outline, Row *row)
+{
+    uint64_t boundary = outline->attachment->first_pending;
+    uint64_t run_start = row->transaction.run_start;
+    uint64_t first = MAX(run_start, outline->cursor->extent.first);
+    uint64_t last = row->transaction.number;
+    uint64_t limit = outline->tail.number;
+    if (last >= boundary)
+        first = MAX(first, boundary);
+    else
+        limit = MIN(limit, boundary - 1);
+    Transaction other;
+    for (uint64_t stride = 1; stride;) {
+        bool belongs = last + stride <= limit && load_transaction(outline, last + stride, &other) &&
+                       transaction_is_empty(&other) && other.run_start == run_start;
+        last += belongs ? stride : 0;
+        stride = belongs ? 2 * stride : stride / 2;
+    }
+    if (!load_transaction(outline, first, &other))
+        return false;
+    row->place = other.first;
+    row->run = last - first + 1;
+    return load_transaction(outline, last, &row->transaction);
+}
+
+/* The row that holds a place which the filter shows. */
+static bool row_at(Outline *outline, Place place, Row *result)
+{
+    Row row = {.place = place, .run = 1};
+    if (!seek(outline, place) ||
+        !load_transaction(outline, outline->cursor->transaction, &row.transaction))
+        return false;
+    const Transaction *transaction = &row.transaction;
+    row.kind = outline->cursor->event.kind;
+    row.shown = outline->matches ? matches_rank(outline->matches, transaction->end) -
+                                       matches_rank(outline->matches, transaction->first)
+                                 : transaction->events;
+    const bool *choice = map_get(&outline->folds, key_of(&transaction->number));
+    row.is_folded = transaction->grouping != GROUPING_LONE &&
+                    (transaction_is_empty(transaction) ||
+                     (choice ? *choice : outline->folds_all || row.shown > LARGEST_UNFOLDED));
+    if (row.is_folded) {
+        row.place = transaction->first;
+        row.kind = EVENT_BEGIN;
+    }
+    if (transaction_is_empty(transaction) && !outline->matches && !widen_to_run(outline, &row))
+        return false;
+    *result = row;
+    return true;
+}
+
+static Place match_from(const Outline *outline, Place place)
+{
+    Place match = matches_place(outline->matches, matches_rank(outline->matches, place));
+    return match < outline->tail.end ? match : PLACE_NONE;
+}
+
+static Place match_before(const Outline *outline, Place place)
+{
+    uint64_t rank = matches_rank(outline->matches, MIN(place, outline->tail.end));
+    Place match = rank ? matches_place(outline->matches, rank - 1) : PLACE_NONE;
+    return match >= outline->cursor->extent.start_place ? match : PLACE_NONE;
+}
+
+/* The first or the last row of the transaction that holds `place`. */
+static bool edge_row(Outline *outline, Place place, bool is_last, Row *row)
+{
+    Row inner;
+    if (!row_at(outline, place, &inner))
+        return false;
+    return row_at(outline,
+                  !is_last                  ? inner.transaction.first
+                  : inner.transaction.whole ? inner.transaction.last
+                                            : place,
+                  row);
+}
+
+bool outline_shows(Outline *outline, Place place)
+{
+    Row row;
+    return row_at(outline, place, &row) &&
+           (!outline->matches || match_from(outline, place) == place ||
+            (row.shown && (place == row.transaction.first ||
+                           (row.transaction.whole && place == row.transaction.last))));
+}
+
+bool outline_row_near(Outline *outline, Place place, Row *row)
+{
+    place = MAX(place, outline->cursor->extent.start_place);
+    if (!outline->matches)
+        return row_at(outline, MIN(place, outline->tail.last), row);
+    return row_at(outline, outline_shows(outline, place) ? place : match_from(outline, place),
+                  row) ||
+           edge_row(outline, match_before(outline, place), true, row);
+}
+
+bool outline_next(Outline *outline, Row *row)
+{
+    const Transaction *transaction = &row->transaction;
+    bool leaves = row->is_folded || row->place == transaction->last;
+    if (!outline->matches)
+        return leaves ? row_at(outline, transaction->end, row)
+                      : seek(outline, row->place) && row_at(outline, outline->cursor->next, row);
+    Place match = match_from(outline, leaves ? transaction->end : row->place + 1);
+    if (leaves)
+        return edge_row(outline, match, false, row);
+    return match < transaction->end ? row_at(outline, match, row)
+                                    : transaction->whole && row_at(outline, transaction->last, row);
+}
+
+bool outline_previous(Outline *outline, Row *row)
+{
+    Place before = outline_step(outline, row->place, true);
+    if (!outline->matches)
+        return row_at(outline, before, row);
+    Place first = row->transaction.first;
+    if (row->place == first)
+        return edge_row(outline, before, true, row);
+    return row_at(outline, before != PLACE_NONE && before > first ? before : first, row);
+}
+
+Place outline_step(Outline *outline, Place place, bool backward)
+{
+    Place start = outline->cursor->extent.start_place;
+    if (outline->matches)
+        return backward ? match_before(outline, place)
+                        : match_from(outline, place == PLACE_NONE ? start : place + 1);
+    Place next = place == PLACE_NONE     ? (backward ? outline->tail.last : start)
+                 : !seek(outline, place) ? PLACE_NONE
+                 : backward              ? outline->cursor->previous
+                                         : outline->cursor->next;
+    return next < outline->tail.end ? next : PLACE_NONE;
+}

@@ -1,0 +1,78 @@
+#include "ui/views/stream/row_line.h"
+
+bool row_is_consumed(const Row *row, const Attachment *attachment)
+{
+    return attachment->has_position &&
+           (row->kind == EVENT_BEGIN ? row->transaction.last : row->place) <
+               attachment->pending_from;
+}
+
+static void add_counts(Line *line, const Outline *outline, const Row *row)
+{
+    const Transaction *transaction = &row->transaction;
+    if (transaction_is_empty(transaction)) {
+        line_add(line, STYLE_ABSENT, "  %s · may be DDL",
+                 row->run > 1 ? label_plural(row->run, "empty transaction").text : "empty");
+        return;
+    }
+    if (transaction->changes)
+        line_add(line, STYLE_PLAIN, "  %s", label_plural(transaction->changes, "change").text);
+    if (outline->matches && row->shown < transaction->events)
+        line_add(line, STYLE_UPDATE, "  %s hidden",
+                 label_count(transaction->events - row->shown).text);
+    if (row->is_folded)
+        transaction_line_add_tables(line, store_relations(outline->cursor->store), transaction);
+    if (!transaction->whole)
+        line_add(line, STYLE_UPDATE, "  arriving…");
+}
+
+static void add_begin(Line *line, const Outline *outline, const Row *row)
+{
+    line_add(line, STYLE_QUIET,
+             transaction_is_empty(&row->transaction) ? " ○ "
+             : row->is_folded                        ? " ▸ "
+                                                     : " ▾ ");
+    if (!row->is_folded && row->transaction.grouping == GROUPING_TRANSACTION)
+        line_add(line, STYLE_TITLE, "BEGIN ");
+    transaction_line_add_head(line, &row->transaction);
+    add_counts(line, outline, row);
+    Line end = line_start(line->limit);
+    line_add(&end, STYLE_QUIET, row_is_consumed(row, outline->attachment) ? " consumed " : "");
+    line_end_with(line, &end);
+}
+
+static void add_commit(Line *line, const StreamInfo *info, const Transaction *transaction)
+{
+    bool commits = transaction->grouping == GROUPING_TRANSACTION && !transaction->unfinished;
+    line_add(line, STYLE_QUIET, " └ %s %s", commits ? "COMMIT" : "end of",
+             transaction_name(transaction).text);
+    if (transaction->position)
+        line_add(line, STYLE_QUIET, "  %s%s", info->positions == POSITION_SEQUENCE ? "seq " : "",
+                 position_label(info->positions, transaction->position).text);
+    if (transaction->unfinished)
+        line_add(line, STYLE_WARNING, "  no COMMIT was seen");
+}
+
+void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, int name_width)
+{
+    const StreamInfo *info = outline->attachment->info;
+    if (row->kind == EVENT_BEGIN) {
+        add_begin(line, outline, row);
+    } else if (row->kind == EVENT_COMMIT) {
+        add_commit(line, info, &row->transaction);
+    } else if (cursor_seek(outline->cursor, row->place)) {
+        line_add(line, STYLE_QUIET, row->transaction.grouping == GROUPING_LONE ? " " : " │ ");
+        recall_fill(recall, outline->cursor);
+        event_line_add(line, info, &outline->cursor->event, name_width);
+    }
+}
+
+void row_line_add_position(Line *line, const Attachment *attachment)
+{
+    line_add(line, STYLE_UPDATE, "%s is at %s", attachment_consumer(attachment),
+             position_label(attachment->info->positions, attachment->status.source.confirmed).text);
+    line_add(line, STYLE_QUIET,
+             attachment->pending_from < attachment->extent.end_place
+                 ? " · everything below is unconsumed"
+                 : " · everything above is consumed");
+}

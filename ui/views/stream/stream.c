@@ -1,0 +1,324 @@
+#include "ui/views/stream/stream.h"
+
+#include "ui/event/detail.h"
+#include "ui/event/excerpt.h"
+#include "ui/views/advance.h"
+#include "ui/views/attach.h"
+#include "ui/views/history.h"
+#include "ui/views/reports.h"
+#include "ui/views/stream/seek.h"
+#include "ui/views/stream/state.h"
+#include "ui/views/stream/timeline.h"
+
+typedef struct StreamView {
+    View view;
+    Timeline timeline;
+    Detail detail;
+    Seek seek;
+    Excerpt excerpt;
+    int64_t filtering_since; /* 0 once the filter has caught up */
+} StreamView;
+
+static void set_filter(StreamView *self, const char *text, Filter *filter)
+{
+    App *app = self->view.app;
+    app->options.filter = filter ? app_keep(app, text) : NULL;
+    if (filter)
+        *filter_interruption(filter) = app->by_user;
+    outline_set_filter(&self->timeline.outline, filter);
+    self->filtering_since = filter ? clock_ms() : 0;
+}
+
+static void go_to(StreamView *self, Place place)
+{
+    App *app = self->view.app;
+    Outline *outline = &self->timeline.outline;
+    if (outline->matches && !outline_shows(outline, place)) {
+        set_filter(self, NULL, NULL);
+        app_say(app, TONE_TEXT, "The filter hid that, so it is cleared. f and Up bring it back.");
+    }
+    app->options.follows = false;
+    self->view.list = NULL;
+    timeline_reveal(&self->timeline, place);
+}
+
+static void finish_seek(StreamView *self)
+{
+    App *app = self->view.app;
+    Seek *seek = &self->seek;
+    if (seek->found != PLACE_NONE)
+        go_to(self, seek->found);
+    if (seek->found == PLACE_NONE && seek->kind == SEEK_CHANGE)
+        app_say(app, TONE_TEXT, "There is no %s change.", seek->backward ? "earlier" : "later");
+    else if (seek->found == PLACE_NONE && !seek->is_from_log)
+        app_say(app, TONE_WARNING, "Not found%s: %s",
+                attachment_is_loading(&app->attachment) ? " in what is read so far" : "",
+                seek->text);
+    else if (seek->is_nearest)
+        app_say(app, TONE_TEXT, "Nothing is at %s itself. This comes next.", seek->text);
+    else if (seek->has_wrapped)
+        app_say(app, TONE_TEXT, "The search went on from the %s.", seek->backward ? "end" : "top");
+    seek_clear(seek);
+}
+
+static bool work(View *view, int64_t deadline)
+{
+    StreamView *self = (StreamView *)view;
+    App *app = view->app;
+    const Attachment *attachment = &app->attachment;
+    Timeline *timeline = &self->timeline;
+    if (attachment->status.state == STREAM_LIVE && !attachment->extent.end && !timeline->is_placed)
+        app->options.follows = timeline->is_placed = true;
+    uint64_t generation = timeline->outline.cursor->extent.generation;
+    bool is_filtered = timeline_refresh(timeline, deadline, app->options.follows);
+    if (generation != timeline->outline.cursor->extent.generation)
+        seek_clear(&self->seek);
+    if (is_filtered && self->filtering_since) {
+        self->filtering_since = 0;
+        timeline_prefer_change(timeline);
+    }
+    if (self->seek.kind != SEEK_NONE && (is_filtered || self->seek.kind == SEEK_CHANGE) &&
+        seek_continue(&self->seek, &timeline->outline, deadline))
+        finish_seek(self);
+    if (self->filtering_since)
+        stream_state_show_progress(app, self->filtering_since, "filtering",
+                                   matches_progress(timeline->outline.matches).scanned);
+    else if (self->seek.kind != SEEK_NONE)
+        stream_state_show_progress(app, self->seek.started, "searching", self->seek.at);
+    return !is_filtered || self->seek.kind != SEEK_NONE;
+}
+
+/* Brings the lower pane up to date. False if there are no rows. */
+static bool show_selection(StreamView *self, Row *row)
+{
+    if (!timeline_selection(&self->timeline, row))
+        return false;
+    detail_show(&self->detail, row->place, &row->transaction, row->run);
+    return self->detail.place != PLACE_NONE;
+}
+
+static void draw(View *view, Rect area)
+{
+    StreamView *self = (StreamView *)view;
+    App *app = view->app;
+    stream_state_draw_filter(app, self->timeline.outline.matches, &area);
+    Row row;
+    if (show_selection(self, &row)) {
+        detail_draw(&self->detail, view, &area);
+        timeline_draw(&self->timeline, &app->screen, area,
+                      view->list ? BACKDROP_RESTING : BACKDROP_SELECTED);
+    } else {
+        stream_state_draw_empty(app, self->filtering_since, area);
+    }
+    stream_state_add_status(app, self->timeline.seen_changes);
+}
+
+static bool submit_filter(App *app, void *owner, const char *text, Error *error)
+{
+    size_t mistake = 0;
+    Filter *filter = slice_trim(slice_of(text)).length ? filter_parse(text, &mistake, error) : NULL;
+    if (error->message) {
+        app->editor.cursor = mistake;
+        app->points_at_mistake = true;
+        return false;
+    }
+    set_filter(owner, text, filter);
+    return true;
+}
+
+static bool submit_target(App *app, void *owner, const char *text, Error *error)
+{
+    StreamView *self = owner;
+    if (!slice_trim(slice_of(text)).length)
+        return true;
+    if (!seek_start_target(&self->seek, text, app->attachment.info->positions, error))
+        return false;
+    if (self->seek.is_from_log && app_can_reread(app))
+        app_open(app, explain_view_create(app, text));
+    return true;
+}
+
+/* Esc undoes one thing at a time, the latest first. Ctrl-C only stops what is running. */
+static bool back_out(StreamView *self, Action action)
+{
+    App *app = self->view.app;
+    if (self->seek.kind != SEEK_NONE || self->filtering_since) {
+        seek_clear(&self->seek);
+        if (self->filtering_since)
+            set_filter(self, NULL, NULL);
+        app_say(app, TONE_TEXT, "Cancelled.");
+    } else if (action == ACTION_INTERRUPT) {
+        return false;
+    } else if (self->view.list) {
+        self->view.list = NULL;
+    } else if (app->search) {
+        replace_string(&app->search, NULL);
+    } else {
+        set_filter(self, NULL, NULL);
+    }
+    return true;
+}
+
+static bool act_on_stream(StreamView *self, Action action)
+{
+    App *app = self->view.app;
+    switch (action) {
+    case ACTION_FILTER:
+        app_ask(app,
+                (Prompt){"Filter: ",
+                         "table:orders op:u,d xid:741 since:10m changed:status amount>1000 "
+                         "note~REGEX word · ! negates · nothing clears",
+                         TOPIC_FILTER, self, submit_filter},
+                app->options.filter);
+        return true;
+    case ACTION_GO_TO:
+        app_ask(app,
+                (Prompt){
+                    "Go to: ", "an xid, an LSN, a sequence number, a time, or a subscriber's error",
+                    TOPIC_GO_TO, self, submit_target},
+                NULL);
+        return true;
+    case ACTION_FOLLOW:
+        app->options.follows = !app->options.follows;
+        self->view.list = NULL;
+        return true;
+    case ACTION_FOLD_ALL:
+        outline_toggle_all(&self->timeline.outline);
+        return true;
+    case ACTION_BACK:
+    case ACTION_INTERRUPT:
+        return back_out(self, action);
+    default:
+        return attach_act(app, action);
+    }
+}
+
+static void toggle_fold(StreamView *self, const Row *row)
+{
+    outline_set_fold(&self->timeline.outline, row->transaction.number, !row->is_folded);
+    self->timeline.selected = row->transaction.first;
+    self->view.app->options.follows = false;
+    self->view.list = NULL;
+}
+
+static void keep_selection(StreamView *self, Action action)
+{
+    View *view = &self->view;
+    self->excerpt =
+        excerpt_at(self->detail.cursor, view->list ? detail_column(&self->detail, view) : SIZE_MAX);
+    if (action == ACTION_COPY_STREAM || (action == ACTION_WRITE && !view->list))
+        self->excerpt.scope = SCOPE_STREAM;
+    if (action == ACTION_WRITE)
+        excerpt_write(view->app, &self->excerpt);
+    else
+        excerpt_copy(view->app, self->excerpt);
+}
+
+static bool act_on_row(StreamView *self, const Row *row, Action action)
+{
+    View *view = &self->view;
+    App *app = view->app;
+    switch (action) {
+    case ACTION_NEXT_CHANGE:
+    case ACTION_PREVIOUS_CHANGE:
+        seek_start_near(&self->seek, SEEK_CHANGE, NULL, row->place, action != ACTION_NEXT_CHANGE);
+        return true;
+    case ACTION_SEARCH_NEXT:
+    case ACTION_SEARCH_PREVIOUS:
+        if (!view->list)
+            seek_start_near(&self->seek, SEEK_TEXT, app->search, row->place,
+                            action != ACTION_SEARCH_NEXT);
+        return !view->list;
+    case ACTION_FOLD:
+        toggle_fold(self, row);
+        return true;
+    case ACTION_OPEN:
+        if (row->kind == EVENT_BEGIN && !view->list)
+            toggle_fold(self, row);
+        else if (!detail_act(&self->detail, view, action))
+            view->list = &self->detail.sides.list;
+        return true;
+    case ACTION_HISTORY:
+        history_view_open(app, self->detail.cursor);
+        return true;
+    case ACTION_ADVANCE:
+        advance_view_open(app, &row->transaction, &self->detail.cursor->event);
+        return true;
+    case ACTION_COPY:
+    case ACTION_COPY_STREAM:
+    case ACTION_WRITE:
+        keep_selection(self, action);
+        return true;
+    default:
+        return detail_act(&self->detail, view, action) ||
+               panes_act(view, NULL, &self->detail.sides, action);
+    }
+}
+
+static bool act(View *view, Action action)
+{
+    StreamView *self = (StreamView *)view;
+    App *app = view->app;
+    Row row;
+    if (act_on_stream(self, action))
+        return true;
+    if (!show_selection(self, &row)) {
+        /* With nothing pending, an advance still frees WAL. */
+        if (action == ACTION_ADVANCE && !app->options.filter)
+            advance_view_open(app, NULL, NULL);
+        return false;
+    }
+    bool changes_transaction =
+        action == ACTION_NEXT_TRANSACTION || action == ACTION_PREVIOUS_TRANSACTION;
+    if ((!view->list || changes_transaction) && timeline_move(&self->timeline, action)) {
+        app->options.follows &= action == ACTION_LAST;
+        seek_clear(&self->seek);
+        view->list = NULL;
+        return true;
+    }
+    bool is_done = act_on_row(self, &row, action);
+    app->options.follows &= !view->list;
+    return is_done;
+}
+
+static void point(View *view, int y, int x, bool selects)
+{
+    StreamView *self = (StreamView *)view;
+    panes_point(view, NULL, &self->detail.sides, y, x, selects);
+    if (view->list || (selects && timeline_click(&self->timeline, y, x)))
+        view->app->options.follows = false;
+}
+
+static void close_view(View *view)
+{
+    StreamView *self = (StreamView *)view;
+    seek_clear(&self->seek);
+    detail_free(&self->detail);
+    timeline_free(&self->timeline);
+}
+
+View *stream_view_create(App *app)
+{
+    static const ViewOps ops = {draw, act, point, work, close_view};
+    StreamView *self = view_allocate(sizeof *self, &ops, app, IN_STREAM);
+    self->view.tab = ACTION_STREAM_TAB;
+    self->timeline = timeline_create(&app->attachment);
+    self->detail = detail_create(app->attachment.store);
+    return &self->view;
+}
+
+void stream_view_reveal(App *app, Place place)
+{
+    app_go_home(app);
+    go_to((StreamView *)app->views.items[0], place);
+}
+
+void stream_view_filter(App *app, const char *filter)
+{
+    Error error = {0};
+    StreamView *self = (StreamView *)app->views.items[0];
+    set_filter(self, filter, filter_parse(filter, NULL, &error));
+    editor_remember(&app->histories[TOPIC_FILTER], filter);
+    error_clear(&error);
+    app_go_home(app);
+}

@@ -1,0 +1,261 @@
+#include "ui/views/stream/timeline.h"
+
+#include "ui/views/stream/row_line.h"
+
+Timeline timeline_create(const Attachment *attachment)
+{
+    return (Timeline){outline_create(attachment), recall_create(attachment->store)};
+}
+
+static void forget_lines(Timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->shown.count; i++)
+        line_free(&timeline->shown.items[i].line);
+    free(timeline->shown.items);
+    timeline->shown = (ShownRows){0};
+}
+
+bool timeline_selection(Timeline *timeline, Row *row)
+{
+    return outline_row_near(&timeline->outline, timeline->selected, row);
+}
+
+bool timeline_refresh(Timeline *timeline, int64_t deadline, bool follows)
+{
+    Outline *outline = &timeline->outline;
+    Place valid_upto = PLACE_NONE;
+    bool is_filtered = outline_refresh(outline, deadline, &valid_upto);
+    if (valid_upto != PLACE_NONE) {
+        timeline->top = MIN(timeline->top, valid_upto);
+        timeline->selected = MIN(timeline->selected, valid_upto);
+        forget_lines(timeline);
+    }
+    Row row;
+    if (follows && outline_row_near(outline, PLACE_NONE, &row)) {
+        if (row.kind == EVENT_COMMIT)
+            outline_previous(outline, &row);
+        timeline->selected = row.place;
+        timeline->is_placed = true;
+    } else if (!timeline->is_placed && timeline_selection(timeline, &row)) {
+        /* Starting on a change fills the pane below. */
+        timeline->is_placed =
+            row.kind != EVENT_BEGIN || row.is_folded || outline_next(outline, &row);
+        timeline->selected = row.place;
+    }
+    return is_filtered;
+}
+
+void timeline_prefer_change(Timeline *timeline)
+{
+    Row row;
+    if (!timeline_selection(timeline, &row) || row.is_folded)
+        return;
+    if ((row.kind == EVENT_BEGIN && outline_next(&timeline->outline, &row)) ||
+        (row.kind == EVENT_COMMIT && outline_previous(&timeline->outline, &row)))
+        timeline->selected = row.place;
+}
+
+static int step(Timeline *timeline, Row *row, int rows)
+{
+    int taken = 0;
+    while (taken < abs(rows) &&
+           (rows > 0 ? outline_next : outline_previous)(&timeline->outline, row))
+        taken++;
+    return taken;
+}
+
+static bool is_in_sight(const Timeline *timeline, Place place)
+{
+    return timeline->shown.count && place >= timeline->top &&
+           place <= ARRAY_LAST(timeline->shown).row.place;
+}
+
+void timeline_reveal(Timeline *timeline, Place place)
+{
+    Row row;
+    timeline->selected = place;
+    timeline->is_placed = true;
+    if (!timeline_selection(timeline, &row))
+        return;
+    if (row.is_folded && place > row.transaction.first &&
+        place < row.transaction.last + !row.transaction.whole) {
+        outline_set_fold(&timeline->outline, row.transaction.number, false);
+        timeline_selection(timeline, &row);
+    }
+    if (!is_in_sight(timeline, row.place)) {
+        step(timeline, &row, -timeline->area.height / 3);
+        timeline->top = row.place;
+    }
+}
+
+static void move_by_transaction(Outline *outline, Row *row, bool backward)
+{
+    Row edge = *row;
+    const Transaction *transaction = &row->transaction;
+    if (!row->is_folded)
+        outline_row_near(outline, backward ? transaction->first : transaction->last, &edge);
+    bool is_inside = backward && row->place > edge.place;
+    if (!is_inside && !(backward ? outline_previous : outline_next)(outline, &edge))
+        return;
+    outline_row_near(outline, edge.transaction.first, row);
+}
+
+bool timeline_move(Timeline *timeline, Action action)
+{
+    Outline *outline = &timeline->outline;
+    Row row;
+    Row top;
+    if (!timeline_selection(timeline, &row) || !outline_row_near(outline, timeline->top, &top))
+        return false;
+    int page = MAX(timeline->area.height - 1, 1) * (action == ACTION_PAGE_UP ? -1 : 1);
+    if (action == ACTION_DOWN || action == ACTION_UP) {
+        step(timeline, &row, action == ACTION_DOWN ? 1 : -1);
+    } else if (action == ACTION_PAGE_DOWN || action == ACTION_PAGE_UP) {
+        step(timeline, &row, page);
+        step(timeline, &top, page);
+        timeline->top = top.place;
+    } else if (action == ACTION_FIRST) {
+        outline_row_near(outline, 0, &row);
+        while (outline_previous(outline, &row))
+            ;
+    } else if (action == ACTION_LAST) {
+        outline_row_near(outline, PLACE_NONE, &row);
+    } else if (action == ACTION_NEXT_TRANSACTION || action == ACTION_PREVIOUS_TRANSACTION) {
+        move_by_transaction(outline, &row, action == ACTION_PREVIOUS_TRANSACTION);
+    } else {
+        return false;
+    }
+    timeline->selected = row.place;
+    timeline->is_placed = true;
+    return true;
+}
+
+bool timeline_click(Timeline *timeline, int y, int x)
+{
+    for (size_t i = 0; rect_holds(timeline->area, y, x) && i < timeline->shown.count; i++)
+        if (timeline->area.y + timeline->shown.items[i].y == y) {
+            timeline->selected = timeline->shown.items[i].row.place;
+            return true;
+        }
+    return false;
+}
+
+/* Whether the consumer's position lies between the row and the one above, which may be NULL. */
+static bool has_position_above(const Timeline *timeline, const Row *above, Place place)
+{
+    const Attachment *attachment = timeline->outline.attachment;
+    return attachment->has_position && place >= attachment->pending_from &&
+           (!above || above->place < attachment->pending_from);
+}
+
+/* The top row of a window whose last is `row`. */
+static Place top_for_bottom(Timeline *timeline, Row row, int height)
+{
+    Place top = row.place;
+    for (Row above = row;; row = above) {
+        bool has_above = outline_previous(&timeline->outline, &above);
+        height -= 1 + has_position_above(timeline, has_above ? &above : NULL, row.place);
+        top = height >= 0 ? row.place : top;
+        if (height <= 0 || !has_above)
+            return top;
+    }
+}
+
+static void scroll_to_selection(Timeline *timeline, const Row *selected)
+{
+    Outline *outline = &timeline->outline;
+    Row last = *selected;
+    outline_row_near(outline, PLACE_NONE, &last);
+    int height = timeline->area.height;
+    Place lowest =
+        top_for_bottom(timeline, last, height - has_position_above(timeline, &last, PLACE_NONE));
+    /* On the last change, its COMMIT and the position line come into sight too. */
+    Row next = *selected;
+    bool is_at_end = !outline_next(outline, &next) || next.place == last.place;
+    Place highest = is_at_end ? lowest : top_for_bottom(timeline, *selected, height);
+    timeline->top = MIN(MAX(MIN(timeline->top, lowest), highest), selected->place);
+}
+
+/* The line of the last frame, for an event that was in it. */
+static Line take_line(Timeline *timeline, const Row *row)
+{
+    bool is_steady = row->kind != EVENT_BEGIN && row->kind != EVENT_COMMIT;
+    for (size_t i = 0; is_steady && i < timeline->shown.count; i++)
+        if (timeline->shown.items[i].row.place == row->place) {
+            Line line = timeline->shown.items[i].line;
+            timeline->shown.items[i].line = (Line){0};
+            return line;
+        }
+    Line line = line_start(timeline->area.width);
+    row_line_add(&line, &timeline->outline, timeline->recall, row, timeline->name_width);
+    return line;
+}
+
+static void draw_position(const Timeline *timeline, const Screen *screen, int y)
+{
+    Line title = line_start(timeline->area.width);
+    row_line_add_position(&title, timeline->outline.attachment);
+    Rect area = timeline->area;
+    rect_take_top(&area, y);
+    screen_put_title(screen, area, &title, "", false);
+}
+
+static void draw_rows(Timeline *timeline, const Screen *screen, Place selected, Backdrop selection)
+{
+    Outline *outline = &timeline->outline;
+    const Attachment *attachment = outline->attachment;
+    ShownRows shown = {0};
+    Row row = {0};
+    bool has_row = outline_row_near(outline, timeline->top, &row);
+    Row above = row;
+    bool has_above = has_row && outline_previous(outline, &above);
+    int y = 0;
+    for (; has_row && y < timeline->area.height; y++) {
+        if (has_position_above(timeline, has_above ? &above : NULL, row.place) &&
+            timeline->area.height > 1)
+            draw_position(timeline, screen, y++);
+        if (y == timeline->area.height)
+            break;
+        ARRAY_PUSH(shown, (ShownRow){row, y, take_line(timeline, &row)});
+        Line line = line_start(timeline->area.width);
+        line_add_line(&line, &ARRAY_LAST(shown).line);
+        screen_put(screen, timeline->area, y, &line,
+                   row.place == selected               ? selection
+                   : row_is_consumed(&row, attachment) ? BACKDROP_FADED
+                                                       : BACKDROP_NONE);
+        above = row;
+        has_above = true;
+        has_row = outline_next(outline, &row);
+    }
+    if (!has_row && has_position_above(timeline, &above, PLACE_NONE))
+        draw_position(timeline, screen, y);
+    if (!has_row)
+        timeline->seen_changes = attachment->extent.changes;
+    forget_lines(timeline);
+    timeline->shown = shown;
+}
+
+void timeline_draw(Timeline *timeline, const Screen *screen, Rect area, Backdrop selection)
+{
+    int name_width =
+        event_line_name_width(store_relations(timeline->outline.cursor->store), area.width);
+    if (area.width != timeline->area.width || name_width != timeline->name_width)
+        forget_lines(timeline);
+    timeline->area = area;
+    timeline->name_width = name_width;
+    Row selected;
+    if (!timeline_selection(timeline, &selected))
+        return;
+    Row top;
+    if (outline_row_near(&timeline->outline, timeline->top, &top) && top.place > timeline->top)
+        timeline->top = top.transaction.first > timeline->top ? top.transaction.first : top.place;
+    scroll_to_selection(timeline, &selected);
+    draw_rows(timeline, screen, selected.place, selection);
+}
+
+void timeline_free(Timeline *timeline)
+{
+    forget_lines(timeline);
+    recall_free(timeline->recall);
+    outline_free(&timeline->outline);
+}

@@ -1,0 +1,10 @@
+/* One value on the whole screen: as JSON, text or hex, with its differences. */
+#ifndef CDCSCOPE_UI_VIEWS_VALUE_VALUE_H
+#define CDCSCOPE_UI_VIEWS_VALUE_VALUE_H
+
+#include "ui/app.h"
+
+/* `column` is below event_value_count() of the event at `place`. */
+View *value_view_create(App *app, Place place, size_t column);
+
+#endif
