@@ -87,7 +87,7 @@ void app_close_prompt(App *app)
 
 static bool is_writing_file(const App *app)
 {
-    return app->chore && app->chore->writes_file;
+    return app->task && app->task->writes_file;
 }
 
 bool app_is_over(const App *app)
@@ -95,28 +95,28 @@ bool app_is_over(const App *app)
     return app->is_quitting && !is_writing_file(app);
 }
 
-void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand))
+void app_start_task(App *app, AppTask *app_task, bool (*work)(ViewTask *task))
 {
     if (is_writing_file(app)) {
         app_say(app, TONE_WARNING,
                 "A file is still being written. Wait, or press Esc to cancel it.");
-        chore->finish(chore, NULL);
-        free(chore);
+        app_task->finish(app_task, NULL);
+        free(app_task);
         return;
     }
-    app_cancel_chore(app);
-    app->chore = chore;
-    errand_start(&chore->errand, work, &app->wakeup);
+    app_cancel_task(app);
+    app->task = app_task;
+    task_start(&app_task->task, work, &app->wakeup);
 }
 
-void app_cancel_chore(App *app)
+void app_cancel_task(App *app)
 {
-    if (!app->chore)
+    if (!app->task)
         return;
-    errand_cancel(&app->chore->errand);
-    app->chore->finish(app->chore, NULL);
-    free(app->chore);
-    app->chore = NULL;
+    task_cancel(&app->task->task);
+    app->task->finish(app->task, NULL);
+    free(app->task);
+    app->task = NULL;
 }
 
 const char *app_keep(App *app, const char *text)

@@ -37,13 +37,13 @@ struct View {
 };
 
 /* A panel beside the views, with keys of its own: the demo or a lesson. */
-struct Companion {
+struct Panel {
     Context context;
-    void (*start)(Companion *companion, App *app);
+    void (*start)(Panel *side_panel, App *app);
     /* Takes its room from `area`. */
-    void (*draw)(Companion *companion, Rect *area);
-    bool (*act)(Companion *companion, Action action);
-    void (*stop)(Companion *companion);
+    void (*draw)(Panel *side_panel, Rect *area);
+    bool (*act)(Panel *side_panel, Action action);
+    void (*stop)(Panel *side_panel);
 };
 
 typedef enum Topic {
@@ -68,14 +68,14 @@ typedef struct Prompt {
     void (*tab)(App *app, void *owner);
 } Prompt;
 
-/* An errand that belongs to no view. Its struct starts with this, and the app frees it. */
-typedef struct Chore {
-    Errand errand;
+/* A task that belongs to no view. Its struct starts with this, and the app frees it. */
+typedef struct AppTask {
+    ViewTask task;
     const char *doing;
-    /* Releases what the chore holds. `app` is NULL if it was cancelled. */
-    void (*finish)(struct Chore *chore, App *app);
-    bool writes_file; /* so quitting waits for it, and no other chore takes its place */
-} Chore;
+    /* Releases what the task holds. `app` is NULL if it was cancelled. */
+    void (*finish)(struct AppTask *app_task, App *app);
+    bool writes_file; /* so quitting waits for it, and no other task takes its place */
+} AppTask;
 
 struct App {
     ViewerOptions options;
@@ -83,7 +83,7 @@ struct App {
     Screen screen;
     Attachment attachment;
     ARRAY(View *) views; /* the last is in front; the first is the stream, if there is one */
-    Chore *chore;
+    AppTask *task;
     Wakeup wakeup;
     Interruption by_user; /* for work on this thread that cannot be cut into slices */
     int64_t wake_at;      /* on clock_ms(); 0 for never */
@@ -120,9 +120,9 @@ void app_wake_in(App *app, int64_t milliseconds);
 void app_ask(App *app, Prompt prompt, const char *text);
 void app_close_prompt(App *app);
 
-/* Takes ownership of the chore. It replaces any other, but is refused while a file is written. */
-void app_start_chore(App *app, Chore *chore, bool (*work)(Errand *errand));
-void app_cancel_chore(App *app);
+/* Takes ownership of the task. It replaces any other, but is refused while a file is written. */
+void app_start_task(App *app, AppTask *app_task, bool (*work)(ViewTask *task));
+void app_cancel_task(App *app);
 bool app_is_over(const App *app);
 
 /* A copy that lasts as long as the app. */

@@ -16,14 +16,15 @@ Attachment attachment_start(Source *source, uint64_t max_store)
 static uint64_t find_boundary_in(Attachment *attachment, const Transaction *batch)
 {
     Cursor *cursor = attachment->boundary;
-    Place place =
-        cursor->place > batch->first && cursor->place < batch->end ? cursor->place : batch->first;
-    while (cursor_seek(cursor, place) && place < batch->last &&
+    StoreOffset offset = cursor->offset > batch->first && cursor->offset < batch->end
+                             ? cursor->offset
+                             : batch->first;
+    while (cursor_seek(cursor, offset) && offset < batch->last &&
            cursor->event.position <= attachment->status.source.confirmed)
-        place = cursor->next;
-    if (cursor->place != place || cursor->ordinal <= 1)
+        offset = cursor->next;
+    if (cursor->offset != offset || cursor->ordinal <= 1)
         return 0;
-    attachment->pending_from = place;
+    attachment->pending_from = offset;
     return MIN(cursor->ordinal - 1, batch->changes);
 }
 
@@ -37,7 +38,7 @@ static void count_pending(Attachment *attachment)
             ? store_first_after(attachment->store, attachment->status.source.confirmed)
             : extent->first;
     attachment->has_more_pending &= attachment->first_pending == extent->first;
-    attachment->pending_from = extent->end_place;
+    attachment->pending_from = extent->end_offset;
     attachment->pending_transactions = attachment->pending_changes = 0;
     Transaction first;
     if (attachment->first_pending >= extent->end ||

@@ -13,9 +13,9 @@ typedef struct Attachment {
     StreamStatus status;
     StoreExtent extent;
 
-    bool has_position;      /* there is a consumer, so some of the stream may be consumed */
-    Place pending_from;     /* all before this is consumed; it can be inside a batch */
-    uint64_t first_pending; /* the transaction of that place */
+    bool has_position;        /* there is a consumer, so some of the stream may be consumed */
+    StoreOffset pending_from; /* all before this is consumed; it can be inside a batch */
+    uint64_t first_pending;   /* the transaction of that offset */
     uint64_t pending_transactions;
     uint64_t pending_changes;
     bool has_more_pending; /* among the transactions that were forgotten */

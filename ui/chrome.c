@@ -31,7 +31,7 @@ static Action current_tab(const App *app)
 static bool has_tab(const App *app, Action tab)
 {
     return tab == ACTION_SLOTS_TAB     ? app_has_server(app)
-           : tab == ACTION_REPLICA_TAB ? app->options.companion != NULL
+           : tab == ACTION_REPLICA_TAB ? app->options.side_panel != NULL
                                        : true;
 }
 
@@ -162,8 +162,8 @@ void chrome_draw(App *app)
     Rect footer = rect_take_bottom(&area, 1);
     header_draw_banner(app, &area);
     Rect body = area;
-    if (app->options.companion)
-        app->options.companion->draw(app->options.companion, &body);
+    if (app->options.side_panel)
+        app->options.side_panel->draw(app->options.side_panel, &body);
     View *view = ARRAY_LAST(app->views);
     app->screen.highlight = app->search;
     view->ops->draw(view, body);

@@ -15,7 +15,7 @@ unsigned dispatch_contexts(const App *app)
 {
     Context front = ARRAY_LAST(app->views)->context;
     return front |
-           (app->options.companion && front != IN_DIALOG ? app->options.companion->context : 0);
+           (app->options.side_panel && front != IN_DIALOG ? app->options.side_panel->context : 0);
 }
 
 static void perform(App *app, Action action);
@@ -120,13 +120,13 @@ static void perform_general(App *app, Action action)
 static void perform(App *app, Action action)
 {
     View *view = ARRAY_LAST(app->views);
-    Companion *companion = app->options.companion;
-    if (app->chore && (action == ACTION_BACK || action == ACTION_INTERRUPT)) {
-        app_cancel_chore(app);
+    Panel *side_panel = app->options.side_panel;
+    if (app->task && (action == ACTION_BACK || action == ACTION_INTERRUPT)) {
+        app_cancel_task(app);
         app_say(app, TONE_TEXT, "Cancelled.");
     } else if (!app->search && (action == ACTION_SEARCH_NEXT || action == ACTION_SEARCH_PREVIOUS)) {
         app_say(app, TONE_TEXT, "There is no search yet. Press / to start one.");
-    } else if (!(companion && companion->act(companion, action)) &&
+    } else if (!(side_panel && side_panel->act(side_panel, action)) &&
                !(view->ops->act && view->ops->act(view, action))) {
         perform_general(app, action);
     }

@@ -2,35 +2,35 @@
 
 static void run(void *argument, Wakeup *cancel)
 {
-    Errand *errand = argument;
-    errand->observer = (Observer){.cancel = cancel};
-    errand->succeeded = errand->work(errand);
+    ViewTask *task = argument;
+    task->observer = (Observer){.cancel = cancel};
+    task->succeeded = task->work(task);
 }
 
-void errand_start(Errand *errand, bool (*work)(Errand *errand), Wakeup *done)
+void task_start(ViewTask *task, bool (*work)(ViewTask *task), Wakeup *done)
 {
-    errand_cancel(errand);
-    *errand = (Errand){.work = work, .started = clock_ms()};
-    errand->job = job_start(run, errand, done);
+    task_cancel(task);
+    *task = (ViewTask){.work = work, .started = clock_ms()};
+    task->thread = thread_start(run, task, done);
 }
 
-bool errand_collect(Errand *errand)
+bool task_collect(ViewTask *task)
 {
-    if (!errand->job || !job_is_done(errand->job))
+    if (!task->thread || !thread_is_done(task->thread))
         return false;
-    job_finish(errand->job);
-    errand->job = NULL;
+    thread_finish(task->thread);
+    task->thread = NULL;
     return true;
 }
 
-void errand_interrupt(Errand *errand)
+void task_interrupt(ViewTask *task)
 {
-    job_finish(errand->job);
-    errand->job = NULL;
+    thread_finish(task->thread);
+    task->thread = NULL;
 }
 
-void errand_cancel(Errand *errand)
+void task_cancel(ViewTask *task)
 {
-    errand_interrupt(errand);
-    error_clear(&errand->error);
+    task_interrupt(task);
+    error_clear(&task->error);
 }

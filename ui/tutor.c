@@ -12,25 +12,25 @@ enum {
 };
 
 typedef struct Tutor {
-    Companion companion;
+    Panel side_panel;
     Tutorial *tutorial;
     App *app;
     Guide *guide;
     GuideView state;
 } Tutor;
 
-static void start(Companion *companion, App *app)
+static void start(Panel *side_panel, App *app)
 {
-    Tutor *tutor = (Tutor *)companion;
+    Tutor *tutor = (Tutor *)side_panel;
     tutor->app = app;
     if (tutor->tutorial->greeting)
         app_say(app, TONE_WARNING, "%s", tutor->tutorial->greeting);
     tutor->guide = guide_start(tutor->tutorial->lab, tutor->tutorial->lesson, &app->wakeup);
 }
 
-static void stop(Companion *companion)
+static void stop(Panel *side_panel)
 {
-    Tutor *tutor = (Tutor *)companion;
+    Tutor *tutor = (Tutor *)side_panel;
     guide_stop(tutor->guide);
     guide_view_free(&tutor->state);
 }
@@ -91,9 +91,9 @@ static Rect take_room(const Tutor *tutor, Prose *prose, Rect *area, bool is_besi
     return rect_take_bottom(area, MIN(1 + prose_wrap(prose, area->width), most));
 }
 
-static void draw(Companion *companion, Rect *area)
+static void draw(Panel *side_panel, Rect *area)
 {
-    Tutor *tutor = (Tutor *)companion;
+    Tutor *tutor = (Tutor *)side_panel;
     const Screen *screen = &tutor->app->screen;
     guide_take_view(tutor->guide, &tutor->state);
     if (ARRAY_LAST(tutor->app->views)->context & (IN_TEXT | IN_DIALOG))
@@ -157,9 +157,9 @@ static void change_lesson(Tutor *tutor, int step)
     tutorial->goes_on = tutor->app->is_quitting = true;
 }
 
-static bool act(Companion *companion, Action action)
+static bool act(Panel *side_panel, Action action)
 {
-    Tutor *tutor = (Tutor *)companion;
+    Tutor *tutor = (Tutor *)side_panel;
     App *app = tutor->app;
     switch (action) {
     case ACTION_STEP:
@@ -202,7 +202,7 @@ bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error)
     options.source = lab_source(tutorial->lab);
     options.source.follow = options.follows = true;
     options.source.snapshot = tutorial->lesson && tutorial->lesson->starts_with_snapshot;
-    options.companion = &tutor.companion;
+    options.side_panel = &tutor.side_panel;
     tutorial->goes_on = false;
     Source *source = source_open(&options.source, NULL, error);
     return source && viewer_run(&options, source, error);

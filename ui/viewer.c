@@ -33,20 +33,20 @@ static void take_news(App *app)
     }
 }
 
-static void tend_chore(App *app)
+static void tend_task(App *app)
 {
-    Chore *chore = app->chore;
-    if (chore && errand_collect(&chore->errand)) {
-        app->chore = NULL;
-        if (!chore->errand.succeeded) {
-            app_complain(app, &chore->errand.error);
+    AppTask *app_task = app->task;
+    if (app_task && task_collect(&app_task->task)) {
+        app->task = NULL;
+        if (!app_task->task.succeeded) {
+            app_complain(app, &app_task->task.error);
             app->is_quitting = false;
         }
-        chore->finish(chore, app);
-        error_clear(&chore->errand.error);
-        free(chore);
-    } else if (chore) {
-        app_show_progress(app, chore->errand.started, chore->doing);
+        app_task->finish(app_task, app);
+        error_clear(&app_task->task.error);
+        free(app_task);
+    } else if (app_task) {
+        app_show_progress(app, app_task->task.started, app_task->doing);
     }
 }
 
@@ -55,7 +55,7 @@ static bool work(App *app)
 {
     app->wake_at = 0;
     replace_string(&app->progress, NULL);
-    tend_chore(app);
+    tend_task(app);
     take_news(app);
     bool has_more = false;
     for (size_t i = 0; i < app->views.count; i++) {
@@ -132,11 +132,11 @@ static int run_loop(App *app, Attention *attention)
 
 static void free_app(App *app)
 {
-    app_cancel_chore(app);
+    app_cancel_task(app);
     while (app->views.count)
         app_close_view(app);
-    if (app->options.companion)
-        app->options.companion->stop(app->options.companion);
+    if (app->options.side_panel)
+        app->options.side_panel->stop(app->options.side_panel);
     attachment_stop(&app->attachment);
     app_close_prompt(app);
     for (size_t i = 0; i < COUNT_OF(app->histories); i++)
@@ -158,8 +158,8 @@ bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
     Error choice = *error;
     *error = (Error){0};
     Terminal *terminal = terminal_open(&app.wakeup, options->source.suspension, error);
-    if (options->companion)
-        options->companion->start(options->companion, &app);
+    if (options->side_panel)
+        options->side_panel->start(options->side_panel, &app);
     int ending = 0;
     Attention attention = {terminal};
     if (terminal) {

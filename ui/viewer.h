@@ -6,9 +6,9 @@
 #include "source/source.h"
 #include "ui/term/style.h"
 
-typedef struct Companion Companion;
+typedef struct Panel Panel;
 
-/* It borrows its strings and the companion. */
+/* It borrows its strings and the panel. */
 typedef struct ViewerOptions {
     SourceOptions source;
     const char *filter;         /* valid, or NULL */
@@ -19,7 +19,7 @@ typedef struct ViewerOptions {
     bool uses_mouse;
     bool read_only;
     bool follows;
-    Companion *companion; /* may be NULL */
+    Panel *side_panel; /* may be NULL */
 } ViewerOptions;
 
 /* Takes ownership of `source`. That may be NULL where `error` asks the user to choose one.

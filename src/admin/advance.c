@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error)
+bool advance_check(Source *source, bool force, ConsumerState *consumer, Error *error)
 {
     const StreamInfo *info = &source->info;
     if (info->no_advance_reason) {
@@ -14,17 +14,17 @@ bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error)
         error_detail(error, "%s", info->no_advance_reason);
         return false;
     }
-    replace_string(&bookmark->holder, NULL);
-    if (!source->ops->locate(source, bookmark, error))
+    replace_string(&consumer->holder, NULL);
+    if (!source->ops->locate(source, consumer, error))
         return false;
-    if (bookmark->holder) {
+    if (consumer->holder) {
         error_set(error, ERROR_FAILED,
                   "cannot advance replication slot \"%s\", because it is in use by %s", info->name,
-                  bookmark->holder);
+                  consumer->holder);
         error_hint(error, "Stop that consumer first. Looking needs no such step.");
         return false;
     }
-    if (bookmark->two_phase && !force) {
+    if (consumer->two_phase && !force) {
         error_set(error, ERROR_FAILED,
                   "cannot safely advance replication slot \"%s\", because it is a two_phase slot",
                   info->name);
@@ -44,11 +44,11 @@ static bool covers(Stream *viewed, const AdvancePlan *plan, const AdvanceRequest
         return false;
     Store *store = stream_store(viewed);
     StoreExtent extent = store_extent(store);
-    uint64_t first = store_first_after(store, plan->bookmark.confirmed);
+    uint64_t first = store_first_after(store, plan->consumer.confirmed);
     Transaction transaction;
     /* After a crash a slot can be back before the point where the viewer started. */
     if (first == extent.first &&
-        (extent.first > 0 || plan->bookmark.confirmed < stream_start_position(viewed)))
+        (extent.first > 0 || plan->consumer.confirmed < stream_start_position(viewed)))
         return false;
     for (uint64_t number = first;
          store_transaction(store, number, &transaction) && transaction.whole; number++) {
@@ -64,7 +64,7 @@ static bool start_walk(const SourceOptions *options, const AdvanceRequest *reque
                        Filter *filter, Observer *observer, AdvancePlan *plan, Error *error)
 {
     if (covers(viewed, plan, request)) {
-        plan->first = store_first_after(stream_store(viewed), plan->bookmark.confirmed);
+        plan->first = store_first_after(stream_store(viewed), plan->consumer.confirmed);
         plan->walk = walk_borrow(viewed, plan->first, UINT64_MAX, observer);
         return true;
     }
@@ -80,14 +80,14 @@ static bool start_walk(const SourceOptions *options, const AdvanceRequest *reque
     return true;
 }
 
-static void count_events(AdvancePlan *plan, Sieve *sieve, Position limit)
+static void count_events(AdvancePlan *plan, StoreFilter *store_filter, Position limit)
 {
     Walk *walk = &plan->walk;
     Cursor *cursor = walk->cursor;
     while (walk_next_event(walk)) {
         const Event *event = &cursor->event;
         if (event->position > limit) {
-            plan->cut = cursor->place;
+            plan->cut = cursor->offset;
             break;
         }
         plan->target = event->position;
@@ -96,8 +96,8 @@ static void count_events(AdvancePlan *plan, Sieve *sieve, Position limit)
                 tally_add(&plan->tally, EVENT_TRUNCATE, event->truncate.tables[i], 0);
         else
             tally_add(&plan->tally, event->kind, event->relation, 0);
-        plan->hidden += sieve->filter && event_is_row_change(event->kind) &&
-                        !sieve_passes(sieve, cursor, &walk->transaction);
+        plan->hidden += store_filter->filter && event_is_row_change(event->kind) &&
+                        !store_filter_passes(store_filter, cursor, &walk->transaction);
     }
     plan->may_split |= walk->transaction.grouping == GROUPING_BATCH && limit != UINT64_MAX;
     plan->last = walk->transaction;
@@ -127,7 +127,7 @@ static bool refuse_position(const AdvancePlan *plan, Position wanted, const Tran
     return false;
 }
 
-static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, Sieve *sieve,
+static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, StoreFilter *store_filter,
                         Error *error)
 {
     Walk *walk = &plan->walk;
@@ -137,7 +137,7 @@ static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, Sieve 
             request->kind == TARGET_POSITION && transaction->position > request->value;
         if (overshoots && transaction->grouping != GROUPING_BATCH)
             return refuse_position(plan, request->value, transaction, error);
-        count_events(plan, sieve,
+        count_events(plan, store_filter,
                      request->kind == TARGET_POSITION && transaction->grouping == GROUPING_BATCH &&
                              transaction->position >= request->value
                          ? request->value
@@ -175,11 +175,11 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
 {
     SourceOptions options = *viewed_options;
     options.follow = options.snapshot = options.with_consumed = options.resumes = false;
-    plan->cut = PLACE_NONE;
+    plan->cut = OFFSET_NONE;
     plan->source = source_open(&options, observer->cancel, error);
-    if (!plan->source || !advance_check(plan->source, request->force, &plan->bookmark, error))
+    if (!plan->source || !advance_check(plan->source, request->force, &plan->consumer, error))
         return false;
-    plan->target = plan->bookmark.confirmed;
+    plan->target = plan->consumer.confirmed;
     if (request->kind == TARGET_POSITION && request->value == plan->target)
         return true;
     if (request->kind == TARGET_POSITION && request->value < plan->target) {
@@ -192,9 +192,9 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
     Filter *filter = request->filter ? filter_parse(request->filter, NULL, error) : NULL;
     bool found = start_walk(&options, request, viewed, filter, observer, plan, error);
     if (found) {
-        Sieve sieve = sieve_create(plan->walk.cursor->store, filter);
-        found = find_target(plan, request, &sieve, error);
-        sieve_free(&sieve);
+        StoreFilter store_filter = store_filter_create(plan->walk.cursor->store, filter);
+        found = find_target(plan, request, &store_filter, error);
+        store_filter_free(&store_filter);
         /* Or our own copy would hold the WAL while the user thinks. */
         if (plan->walk.owns_stream)
             stream_halt(plan->walk.stream);
@@ -206,7 +206,7 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
 
 bool advance_plan_is_empty(const AdvancePlan *plan)
 {
-    return plan->target == plan->bookmark.confirmed;
+    return plan->target == plan->consumer.confirmed;
 }
 
 static bool save_transactions(AdvancePlan *plan, Recorder *recorder, Error *error)
@@ -214,9 +214,9 @@ static bool save_transactions(AdvancePlan *plan, Recorder *recorder, Error *erro
     Walk walk = walk_borrow(plan->walk.stream, plan->first, plan->end, &(Observer){0});
     bool saved = true;
     while (saved && walk_next_transaction(&walk))
-        while (saved && walk.place < plan->cut && walk_next_event(&walk))
+        while (saved && walk.offset < plan->cut && walk_next_event(&walk))
             saved = recorder_put(recorder, cursor_frame(walk.cursor), error);
-    if (saved && plan->cut != PLACE_NONE) {
+    if (saved && plan->cut != OFFSET_NONE) {
         Buffer context = {0};
         Frame end = frame_of(&(Event){.kind = EVENT_COMMIT,
                                       .position = plan->target,
@@ -245,12 +245,12 @@ static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
 {
     Source *source = plan->source;
     Error later = {0};
-    replace_string(&plan->bookmark.holder, NULL);
-    bool located = source->ops->locate(source, &plan->bookmark, &later);
+    replace_string(&plan->consumer.holder, NULL);
+    bool located = source->ops->locate(source, &plan->consumer, &later);
     error_clear(&later);
     /* The server is still at work if the slot is in use. */
-    plan->may_have_moved = !located || plan->bookmark.holder;
-    if (plan->bookmark.confirmed == plan->target && located && error->kind != ERROR_FAILED) {
+    plan->may_have_moved = !located || plan->consumer.holder;
+    if (plan->consumer.confirmed == plan->target && located && error->kind != ERROR_FAILED) {
         plan->may_have_moved = true;
         error_clear(error);
         return true;
@@ -264,8 +264,8 @@ static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
         error_hint(error, "Look at its position before you repeat the command.");
     } else if (located && !error->detail) {
         error_detail(error, "The %s is %s at %s. Nothing was consumed by this command.",
-                     advance_noun(plan), plan->bookmark.confirmed == from ? "still" : "now",
-                     advance_label(plan, plan->bookmark.confirmed).text);
+                     advance_noun(plan), plan->consumer.confirmed == from ? "still" : "now",
+                     advance_label(plan, plan->consumer.confirmed).text);
     }
     return false;
 }
@@ -273,10 +273,10 @@ static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
 bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error)
 {
     Source *source = plan->source;
-    Move move = {plan->bookmark.confirmed, plan->target, true,
+    Move move = {plan->consumer.confirmed, plan->target, true,
                  plan->tally.changes + plan->tally.undecodable, observer};
     source->cancel = observer->cancel;
-    bool allowed = advance_check(source, true, &plan->bookmark, error);
+    bool allowed = advance_check(source, true, &plan->consumer, error);
     if (wakeup_is_raised(observer->cancel))
         allowed = FAIL(error, "the advance was cancelled before it began");
     bool moved = allowed && source->ops->advance(source, &move, error);
@@ -284,7 +284,7 @@ bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error)
     if (!moved)
         return allowed && settle_failure(plan, move.from, error);
     plan->may_have_moved = true;
-    return source->ops->locate(source, &plan->bookmark, error);
+    return source->ops->locate(source, &plan->consumer, error);
 }
 
 void advance_plan_free(AdvancePlan *plan)
@@ -295,6 +295,6 @@ void advance_plan_free(AdvancePlan *plan)
     error_clear(&ignored);
     source_close(plan->source);
     tally_free(&plan->tally);
-    free(plan->bookmark.holder);
+    free(plan->consumer.holder);
     *plan = (AdvancePlan){0};
 }

@@ -27,8 +27,8 @@ typedef struct AdvancePlan {
     Walk walk;
     uint64_t first; /* the transactions of the walk that go */
     uint64_t end;
-    Place cut; /* where a batch is split; else PLACE_NONE */
-    Bookmark bookmark;
+    StoreOffset cut; /* where a batch is split; else OFFSET_NONE */
+    ConsumerState consumer;
     Position target;
     Tally tally;
     uint64_t hidden;
@@ -63,6 +63,6 @@ static inline Label advance_label(const AdvancePlan *plan, Position position)
 }
 
 /* Finds the consumer's position, and fails on what forbids any advance. */
-bool advance_check(Source *source, bool force, Bookmark *bookmark, Error *error);
+bool advance_check(Source *source, bool force, ConsumerState *consumer, Error *error);
 
 #endif

@@ -40,7 +40,7 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
 {
     const StreamInfo *info = &plan->source->info;
     report_add(report, TONE_TEXT, "It clears %s of lag.",
-               label_size(position_distance(plan->bookmark.confirmed, plan->target)).text);
+               label_size(position_distance(plan->consumer.confirmed, plan->target)).text);
     if (info->publications.count) {
         char *names = string_list_join(&info->publications, ", ");
         report_add(report, TONE_WARNING,
@@ -49,7 +49,7 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
                    info->publications.count > 1 ? "them" : "it");
         free(names);
     }
-    if (plan->bookmark.two_phase)
+    if (plan->consumer.two_phase)
         report_add(report, TONE_WARNING,
                    "This is a two_phase slot: the rows of a transaction prepared before the target "
                    "are lost unseen.");
@@ -57,7 +57,7 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
     if (plan->tally.changes && (is_subscribed || info->publications.count))
         report_add(report, is_subscribed ? TONE_WARNING : TONE_NOTE,
                    "A subscriber's tables would differ from these for good. \"cdcscope explain\" "
-                   "gets one past an error and keeps the innocent rows.");
+                   "gets one past an error and keeps the rows that do not conflict.");
     if (!is_subscribed)
         report_add(
             report, TONE_NOTE,
@@ -71,7 +71,7 @@ void advance_plan_describe(const AdvancePlan *plan, Report *report)
     const Tally *tally = &plan->tally;
     report_add(
         report, TONE_HEADING, "Advance %s \"%s\" from %s to %s%s", advance_noun(plan), info->name,
-        advance_label(plan, plan->bookmark.confirmed).text, advance_label(plan, plan->target).text,
+        advance_label(plan, plan->consumer.confirmed).text, advance_label(plan, plan->target).text,
         plan->last.has_xid ? label_format(", through transaction %" PRIu64, plan->last.xid).text
                            : "");
     Label groups = plan->last.grouping == GROUPING_BATCH
@@ -96,5 +96,5 @@ void advance_plan_describe(const AdvancePlan *plan, Report *report)
 char *advance_describe_outcome(const AdvancePlan *plan)
 {
     return xformat("%s \"%s\" is now at %s", advance_noun(plan), plan->source->info.name,
-                   advance_label(plan, plan->bookmark.confirmed).text);
+                   advance_label(plan, plan->consumer.confirmed).text);
 }

@@ -73,7 +73,8 @@ static void describe(DdlAction action, const char *database, const char *slots, 
 bool capture_ddl_preview(const ConnectionOptions *options, DdlAction action, Report *report,
                          Error *error)
 {
-    Connection *connection = connection_open(options, &(Site){0}, ROLE_CATALOG, NULL, error);
+    Connection *connection =
+        connection_open(options, &(ResolvedTarget){0}, ROLE_CATALOG, NULL, error);
     PGresult *result =
         connection
             ? connection_query(
@@ -91,7 +92,8 @@ bool capture_ddl_preview(const ConnectionOptions *options, DdlAction action, Rep
 
 bool capture_ddl_run(const ConnectionOptions *options, DdlAction action, Error *error)
 {
-    Connection *connection = connection_open(options, &(Site){0}, ROLE_CATALOG, NULL, error);
+    Connection *connection =
+        connection_open(options, &(ResolvedTarget){0}, ROLE_CATALOG, NULL, error);
     bool done = connection && connection_run(connection, error, "%s", capture_ddl_script(action));
     if (connection && error_has_code(error, "42501"))
         error_hint(error, "Event triggers need a superuser. \"cdcscope capture-ddl --print\" gives "

@@ -47,7 +47,7 @@ Signals *signals_watch(const int *numbers, Wakeup *wakeup)
         sigaddset(&signals->watched, *number);
     pthread_sigmask(SIG_BLOCK, &signals->watched, &signals->previous_mask);
     handle_all(signals, keep_from_curses);
-    signals->thread = thread_start(watch, signals);
+    signals->thread = thread_spawn(watch, signals);
     return signals;
 }
 

@@ -3,16 +3,16 @@
 #include <signal.h>
 #include <string.h>
 
-struct Job {
+struct Thread {
     pthread_t thread;
-    JobFunction *function;
+    ThreadFunction *function;
     void *argument;
     Wakeup cancel;
     Wakeup *done_wakeup;
     atomic_bool done;
 };
 
-pthread_t thread_start(void *(*function)(void *), void *argument)
+pthread_t thread_spawn(void *(*function)(void *), void *argument)
 {
     /* Signals are the main thread's business; the new thread inherits this mask. */
     sigset_t all;
@@ -29,36 +29,36 @@ pthread_t thread_start(void *(*function)(void *), void *argument)
 
 static void *run(void *argument)
 {
-    Job *job = argument;
-    job->function(job->argument, &job->cancel);
-    atomic_store(&job->done, true);
-    if (job->done_wakeup)
-        wakeup_raise(job->done_wakeup);
+    Thread *thread = argument;
+    thread->function(thread->argument, &thread->cancel);
+    atomic_store(&thread->done, true);
+    if (thread->done_wakeup)
+        wakeup_raise(thread->done_wakeup);
     return NULL;
 }
 
-Job *job_start(JobFunction *function, void *argument, Wakeup *done)
+Thread *thread_start(ThreadFunction *function, void *argument, Wakeup *done)
 {
-    Job *job = xcalloc(1, sizeof *job);
-    job->function = function;
-    job->argument = argument;
-    job->done_wakeup = done;
-    wakeup_init(&job->cancel);
-    job->thread = thread_start(run, job);
-    return job;
+    Thread *thread = xcalloc(1, sizeof *thread);
+    thread->function = function;
+    thread->argument = argument;
+    thread->done_wakeup = done;
+    wakeup_init(&thread->cancel);
+    thread->thread = thread_spawn(run, thread);
+    return thread;
 }
 
-bool job_is_done(Job *job)
+bool thread_is_done(Thread *thread)
 {
-    return atomic_load(&job->done);
+    return atomic_load(&thread->done);
 }
 
-void job_finish(Job *job)
+void thread_finish(Thread *thread)
 {
-    if (!job)
+    if (!thread)
         return;
-    wakeup_raise(&job->cancel);
-    pthread_join(job->thread, NULL);
-    wakeup_destroy(&job->cancel);
-    free(job);
+    wakeup_raise(&thread->cancel);
+    pthread_join(thread->thread, NULL);
+    wakeup_destroy(&thread->cancel);
+    free(thread);
 }

@@ -7,18 +7,18 @@
 
 #include <pthread.h>
 
-typedef struct Job Job;
+typedef struct Thread Thread;
 
 /* The work should return soon after `cancel` is raised. */
-typedef void JobFunction(void *argument, Wakeup *cancel);
+typedef void ThreadFunction(void *argument, Wakeup *cancel);
 
-/* `argument` belongs to the job until it is done. `done`, unless NULL, is raised then. */
-Job *job_start(JobFunction *function, void *argument, Wakeup *done);
-bool job_is_done(Job *job);
-/* Cancels the job if it still runs, waits for it and frees it. Accepts NULL. */
-void job_finish(Job *job);
+/* `argument` belongs to the thread until it is done. `done`, unless NULL, is raised then. */
+Thread *thread_start(ThreadFunction *function, void *argument, Wakeup *done);
+bool thread_is_done(Thread *thread);
+/* Cancels the thread if it still runs, waits for it and frees it. Accepts NULL. */
+void thread_finish(Thread *thread);
 
 /* A bare thread that receives no signals. The program ends if it cannot be started. */
-pthread_t thread_start(void *(*function)(void *), void *argument);
+pthread_t thread_spawn(void *(*function)(void *), void *argument);
 
 #endif

@@ -15,8 +15,9 @@ static bool print_opening(const Lab *lab, Error *error)
         return false;
     Observer observer = console_observer();
     Walk walk = walk_start(source, (StreamOptions){.index_rows = true}, &observer);
-    bool printed = dump_text(&walk, &(DumpOptions){export_format_named("text"), .only = PLACE_NONE},
-                             stdout, &(DumpCounts){0}, error);
+    bool printed =
+        dump_text(&walk, &(DumpOptions){export_format_named("text"), .only = OFFSET_NONE}, stdout,
+                  &(DumpCounts){0}, error);
     return walk_finish(&walk, error) && printed;
 }
 

@@ -7,7 +7,7 @@
 static bool read_options(const Arguments *arguments, DumpOptions *options, Error *error)
 {
     *options = (DumpOptions){
-        .recall = arguments->recall, .has_limit = arguments->limit, .only = PLACE_NONE};
+        .recall = arguments->recall, .has_limit = arguments->limit, .only = OFFSET_NONE};
     if (!arguments_format(arguments, "text", &options->format, error))
         return false;
     if (arguments->limit && !slice_to_number(slice_of(arguments->limit), &options->limit))

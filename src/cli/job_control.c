@@ -9,7 +9,7 @@ struct JobControl {
     Suspension *suspension;
     Wakeup signalled;
     Signals *signals;
-    Job *job;
+    Thread *thread;
 };
 
 static void stop_when_told(void *argument, Wakeup *cancel)
@@ -30,7 +30,7 @@ JobControl *job_control_start(Suspension *suspension)
     control->suspension = suspension;
     wakeup_init(&control->signalled);
     control->signals = signals_watch(watched, &control->signalled);
-    control->job = job_start(stop_when_told, control, NULL);
+    control->thread = thread_start(stop_when_told, control, NULL);
     return control;
 }
 
@@ -38,7 +38,7 @@ void job_control_finish(JobControl *control)
 {
     if (!control)
         return;
-    job_finish(control->job);
+    thread_finish(control->thread);
     signals_release(control->signals);
     wakeup_destroy(&control->signalled);
     free(control);

@@ -28,7 +28,7 @@ static bool check_output(const Arguments *arguments, DumpOptions *options, Error
 
 ExitStatus run_record(Arguments *arguments, Error *error)
 {
-    DumpOptions options = {.only = PLACE_NONE};
+    DumpOptions options = {.only = OFFSET_NONE};
     if (!arguments->output)
         return status_of(USAGE(error, "record needs -o FILE"));
     const char *typed_filter = arguments->filter;

@@ -16,7 +16,7 @@ typedef struct Dump {
     const DumpOptions *options;
     DumpCounts *counts;
     Error *error;
-    Sieve sieve;
+    StoreFilter store_filter;
     bool (*write_event)(struct Dump *dump);      /* the one that the cursor is on */
     bool (*pause)(struct Dump *dump, bool idle); /* between transactions */
 
@@ -43,9 +43,10 @@ bool dump_needs_recall(const DumpOptions *options)
 static bool is_wanted(Dump *dump)
 {
     Walk *walk = dump->walk;
-    if (dump->options->only != PLACE_NONE)
-        return walk->cursor->place == dump->options->only;
-    return !dump->options->filter || sieve_passes(&dump->sieve, walk->cursor, &walk->transaction);
+    if (dump->options->only != OFFSET_NONE)
+        return walk->cursor->offset == dump->options->only;
+    return !dump->options->filter ||
+           store_filter_passes(&dump->store_filter, walk->cursor, &walk->transaction);
 }
 
 /* BEGIN and COMMIT are kept around what matches. */
@@ -55,12 +56,12 @@ static bool write_transaction(Dump *dump)
     Cursor *cursor = walk->cursor;
     bool begun = false;
     while (!dump->is_stopped && walk_next_event(walk)) {
-        Place place = cursor->place;
+        StoreOffset offset = cursor->offset;
         if (cursor->event.kind == EVENT_COMMIT ? !begun : !is_wanted(dump))
             continue;
-        if (!begun && place != walk->transaction.first &&
+        if (!begun && offset != walk->transaction.first &&
             !(cursor_seek(cursor, walk->transaction.first) && dump->write_event(dump) &&
-              cursor_seek(cursor, place)))
+              cursor_seek(cursor, offset)))
             return false;
         begun = true;
         dump->counts->holes +=
@@ -80,13 +81,13 @@ static bool has_reached_limit(const Dump *dump)
 static bool run(Dump *dump)
 {
     Walk *walk = dump->walk;
-    dump->sieve = sieve_create(walk->cursor->store, dump->options->filter);
+    dump->store_filter = store_filter_create(walk->cursor->store, dump->options->filter);
     bool written = true;
     while (written && !dump->is_stopped && !has_reached_limit(dump) && walk_next_transaction(walk))
         written = (!dump->enter || dump->enter(dump)) && write_transaction(dump) &&
                   (walk->error.message || dump->pause(dump, !walk_has_more(walk)));
-    dump->counts->unjudged = dump->sieve.unjudged;
-    sieve_free(&dump->sieve);
+    dump->counts->unjudged = dump->store_filter.unjudged;
+    store_filter_free(&dump->store_filter);
     return written;
 }
 
@@ -133,7 +134,7 @@ static bool write_text(Dump *dump)
     if (stop_if_incomplete(dump) && walk->transaction.grouping != GROUPING_LONE)
         buffer_add(&dump->exporter.out, "ROLLBACK;\n");
     return drain(dump,
-                 !walk->transaction.whole && walk->cursor->next == walk->cursor->extent.end_place);
+                 !walk->transaction.whole && walk->cursor->next == walk->cursor->extent.end_offset);
 }
 
 static void pass_on_notice(Observer *observer, const char *text)
@@ -229,7 +230,7 @@ bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, Du
         .path = path};
     /* An old file stays until the source has proved readable. */
     bool written = (options->replaces || open_recorder(&dump)) && run(&dump);
-    bool between_transactions = walk->place >= walk->transaction.end;
+    bool between_transactions = walk->offset >= walk->transaction.end;
     if (walk->error.message && !dump.has_frames) {
         if (dump.recorder)
             unlink(path);

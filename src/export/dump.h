@@ -15,9 +15,9 @@ typedef struct DumpOptions {
     bool recall;
     bool replaces; /* a recording takes the place of the file that is there */
     bool has_limit;
-    uint64_t limit;  /* transactions written */
-    SqlGuard *guard; /* borrowed; may be NULL */
-    Place only;      /* the one event to write; PLACE_NONE for all */
+    uint64_t limit;   /* transactions written */
+    SqlGuard *guard;  /* borrowed; may be NULL */
+    StoreOffset only; /* the one event to write; OFFSET_NONE for all */
 } DumpOptions;
 
 typedef struct DumpCounts {

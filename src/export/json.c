@@ -48,7 +48,7 @@ static void add_xid(Buffer *out, const Transaction *transaction)
     buffer_add_number(out, transaction->xid);
 }
 
-static void add_place(Exporter *exporter, const Transaction *transaction, const Event *event)
+static void add_offset(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     add_xid(&exporter->out, transaction);
     if (event->position && exporter->info->positions == POSITION_SEQUENCE) {
@@ -153,7 +153,7 @@ static void add_change(Exporter *exporter, const Transaction *transaction, const
     buffer_add(out, "{\"type\":\"change\",\"op\":\"");
     buffer_add_char(out, event_op(event->kind));
     buffer_add_char(out, '"');
-    add_place(exporter, transaction, event);
+    add_offset(exporter, transaction, event);
     Slice table = slice_of(names_of(exporter, relation));
     const char *names = table.data + table.length + 1;
     buffer_add_slice(out, table);
@@ -293,7 +293,7 @@ static void add_other(Exporter *exporter, const Transaction *transaction, const 
         add_position(exporter, ",\"from\":\"", event->gap_from);
         add_position(exporter, ",\"to\":\"", event->position);
     } else {
-        add_place(exporter, transaction, event);
+        add_offset(exporter, transaction, event);
     }
     if (event->kind == EVENT_TRUNCATE)
         add_truncate(out, event);

@@ -24,7 +24,7 @@ static void add_table(Buffer *out, Engine engine, const Relation *relation)
 
 static void add_table_alone(Buffer *out, Engine engine, const Relation *relation)
 {
-    buffer_add(out, relation->has_heirs ? "ONLY " : "");
+    buffer_add(out, relation->has_children ? "ONLY " : "");
     add_table(out, engine, relation);
 }
 
@@ -260,7 +260,7 @@ static void add_identity_update(Buffer *out, const Event *event, size_t column,
     const Relation *relation = event->relation;
     char *name = sql_name(relation->columns[column].name.data);
     char *table = sql_table(relation->schema, relation->name);
-    const char *only = relation->has_heirs ? "ONLY " : "";
+    const char *only = relation->has_children ? "ONLY " : "";
     Buffer value = {0};
     export_sql_value(&value, ENGINE_POSTGRES, event->after[column]);
     Buffer body = {0};

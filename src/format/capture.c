@@ -192,7 +192,7 @@ static Slice take_messages(Capture *capture, Slice rest)
             if (length == SIZE_MAX)
                 break;
             scanner_put_undecodable(capture->scanner, 0, slice_head(rest, length),
-                                    "these bytes are no pgoutput messages");
+                                    "invalid pgoutput message");
         }
         rest = slice_from(rest, length + 1);
     }

@@ -162,7 +162,7 @@ void draft_take_key(Relation *draft, const Relation *facts)
 /* What no stream says of a table, and writing to one needs. */
 static void draft_take_details(Relation *draft, const Relation *facts)
 {
-    draft->has_heirs = facts->has_heirs;
+    draft->has_children = facts->has_children;
     for (size_t i = 0; i < draft->column_count; i++) {
         Column *column = &draft->columns[i];
         size_t known = relation_find_column(facts, column->name, i);
@@ -190,7 +190,7 @@ const Relation *scanner_named_relation(Scanner *scanner, Slice schema, Slice nam
     if (table->relation)
         return table->relation;
     Relation draft = table->name;
-    draft.has_heirs = table->facts && table->facts->has_heirs;
+    draft.has_children = table->facts && table->facts->has_children;
     draft.table = relation_set_table(scanner->codec.relations, &draft);
     return relation_set_intern(scanner->codec.relations, &draft);
 }

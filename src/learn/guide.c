@@ -17,7 +17,7 @@ typedef struct Order {
 } Order;
 
 struct Guide {
-    Job *job;
+    Thread *thread;
     Wakeup asked;
     Wakeup *news;
     uint64_t requests_made; /* the screen's alone */
@@ -185,13 +185,13 @@ Guide *guide_start(Lab *lab, const Lesson *lesson, Wakeup *news)
         guide->player = player_start(lesson, lab);
     wakeup_init(&guide->asked);
     pthread_mutex_init(&guide->lock, NULL);
-    guide->job = job_start(work, guide, NULL);
+    guide->thread = thread_start(work, guide, NULL);
     return guide;
 }
 
 void guide_stop(Guide *guide)
 {
-    job_finish(guide->job);
+    thread_finish(guide->thread);
     for (size_t i = 0; i < guide->orders.count; i++)
         free(guide->orders.items[i].sql);
     free(guide->orders.items);

@@ -125,7 +125,7 @@ static bool deliver_stream(Lab *lab, Session *sink, Error *error)
     if (!file)
         out_of_memory();
     bool delivered =
-        dump_text(&walk, &(DumpOptions){export_format_named("json"), .only = PLACE_NONE}, file,
+        dump_text(&walk, &(DumpOptions){export_format_named("json"), .only = OFFSET_NONE}, file,
                   &(DumpCounts){0}, error);
     delivered = walk_finish(&walk, error) && delivered;
     fclose(file);
@@ -289,13 +289,13 @@ Lab *lab_open(Engine engine, Error *error)
     *lab = (Lab){engine, sandbox, xformat("%s/" SOURCE_NAME ".db", sandbox->directory),
                  xformat("%s/sink.db", sandbox->directory),
                  xformat("%s/replica.db", sandbox->directory)};
-    char *place =
+    char *location =
         shell_word(engine == ENGINE_SQLITE ? lab->source_path : sandbox->socket_directory);
     lab->client_command =
         engine == ENGINE_SQLITE
-            ? xformat("sqlite3 %s", place)
-            : xformat("psql -h %s -p " SERVER_PORT " -U " SERVER_USER " " SOURCE_NAME, place);
-    free(place);
+            ? xformat("sqlite3 %s", location)
+            : xformat("psql -h %s -p " SERVER_PORT " -U " SERVER_USER " " SOURCE_NAME, location);
+    free(location);
     if (engine == ENGINE_SQLITE || create_database(lab, SOURCE_NAME, error))
         return lab;
     lab_close(lab);

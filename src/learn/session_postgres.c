@@ -71,7 +71,8 @@ static void close_session(Session *session)
 
 Session *session_open_postgres(const ConnectionOptions *options, Error *error)
 {
-    Connection *connection = connection_open(options, &(Site){0}, ROLE_PROMPT, NULL, error);
+    Connection *connection =
+        connection_open(options, &(ResolvedTarget){0}, ROLE_PROMPT, NULL, error);
     if (!connection ||
         !connection_run(connection, error, "SET statement_timeout = %d", SESSION_TIME_LIMIT_MS)) {
         connection_close(connection);

@@ -46,7 +46,7 @@ typedef struct Relation {
     Identity catalog_identity; /* what the catalog said when the change was read */
     bool columns_proven;       /* the stream itself showed exactly these columns */
     bool identity_proven;      /* likewise; otherwise it is today's catalog that says so */
-    bool has_heirs;            /* tables that inherit from it, partitions aside */
+    bool has_children;         /* tables that inherit from it, partitions aside */
     size_t column_count;
     Column *columns;
     Slice message; /* the pgoutput Relation message that announced it, if any */

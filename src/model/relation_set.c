@@ -36,7 +36,7 @@ static void add_content(Buffer *out, const Relation *relation)
     const uint32_t facts[] = {relation->table,          relation->oid,
                               relation->identity,       relation->catalog_identity,
                               relation->columns_proven, relation->identity_proven,
-                              relation->has_heirs};
+                              relation->has_children};
     buffer_add_bytes(out, facts, sizeof facts);
     wire_put_counted(out, relation->schema);
     wire_put_counted(out, relation->name);

@@ -16,16 +16,16 @@ typedef struct TableSummary {
     uint32_t deletes;
 } TableSummary;
 
-/* Where an event lies in the store. Later events have higher places. */
-typedef uint64_t Place;
+/* Where an event lies in the store. Later events have higher offsets. */
+typedef uint64_t StoreOffset;
 
-#define PLACE_NONE UINT64_MAX
+#define OFFSET_NONE UINT64_MAX
 
 typedef struct Transaction {
-    uint64_t number; /* its rank in the stream, from 0 */
-    Place first;     /* the BEGIN */
-    Place last;      /* the COMMIT, or the last event so far */
-    Place end;
+    uint64_t number;   /* its rank in the stream, from 0 */
+    StoreOffset first; /* the BEGIN */
+    StoreOffset last;  /* the COMMIT, or the last event so far */
+    StoreOffset end;
     Position position;   /* the end LSN or last sequence number: where an advance goes */
     Position commit_lsn; /* 0 where the source does not reveal it */
     Timestamp time;

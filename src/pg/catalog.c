@@ -39,7 +39,7 @@ static Relation *read_relation(Arena *arena, const PGresult *result, const Relat
                    .schema = keep(arena, result, 0, 1),
                    .name = keep(arena, result, 0, 2),
                    .identity = (Identity)*PQgetvalue(result, 0, 3),
-                   .has_heirs = cell_is_true(result, 0, 12),
+                   .has_children = cell_is_true(result, 0, 12),
                    .columns = arena_alloc(arena, (size_t)PQntuples(result) * sizeof(Column))};
     relation->catalog_identity = relation->identity;
     for (int row = 0; row < PQntuples(result) && cell_text(result, row, 4); row++) {

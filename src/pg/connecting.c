@@ -64,16 +64,16 @@ static const char *replication_parameter(const ConnectionOptions *options, Conne
     return overrides ? "false" : NULL;
 }
 
-static PGconn *start_connecting(const ConnectionOptions *options, const Site *site,
+static PGconn *start_connecting(const ConnectionOptions *options, const ResolvedTarget *target,
                                 ConnectionRole role, const char *encoding)
 {
     /* As in psql, a conninfo string overrides the flags before it. What follows overrides both. */
     const char *const parameters[][2] = {
         {"host", options->host},       {"port", options->port},
         {"user", options->user},       {"password", options->password},
-        {"dbname", options->database}, {"dbname", site->database},
-        {"host", site->host},          {"hostaddr", site->address},
-        {"port", site->port},          {"replication", replication_parameter(options, role)},
+        {"dbname", options->database}, {"dbname", target->database},
+        {"host", target->host},        {"hostaddr", target->address},
+        {"port", target->port},        {"replication", replication_parameter(options, role)},
         {"client_encoding", encoding},
     };
     const char *keywords[COUNT_OF(parameters) + 1] = {0};
@@ -135,11 +135,12 @@ static Attempt finish_connecting(Connection *connection, Error *error)
 }
 
 /* libpq moves on from a server that does not answer only when it may block. */
-static bool reach_server(Connection *connection, const ConnectionOptions *options, const Site *site,
-                         ConnectionRole role, const char *encoding, Error *error)
+static bool reach_server(Connection *connection, const ConnectionOptions *options,
+                         const ResolvedTarget *target, ConnectionRole role, const char *encoding,
+                         Error *error)
 {
-    Site remaining = {xstrdup(site->database), xstrdup(site->host), xstrdup(site->address),
-                      xstrdup(site->port)};
+    ResolvedTarget remaining = {xstrdup(target->database), xstrdup(target->host),
+                                xstrdup(target->address), xstrdup(target->port)};
     Attempt attempt;
     for (;;) {
         PQfinish(connection->handle);
@@ -151,7 +152,7 @@ static bool reach_server(Connection *connection, const ConnectionOptions *option
         connection->skipped_server = true;
         error_clear(error);
     }
-    site_free(&remaining);
+    target_free(&remaining);
     return attempt == ATTEMPT_CONNECTED;
 }
 
@@ -240,8 +241,8 @@ static bool stores_unchecked_bytes(const Connection *connection)
                     "SQL_ASCII");
 }
 
-Connection *connection_open(const ConnectionOptions *options, const Site *site, ConnectionRole role,
-                            Wakeup *cancel, Error *error)
+Connection *connection_open(const ConnectionOptions *options, const ResolvedTarget *target,
+                            ConnectionRole role, Wakeup *cancel, Error *error)
 {
     if (is_conninfo(options->database) && !is_well_formed(options->database)) {
         error_set(error, ERROR_USAGE, "invalid connection string");
@@ -255,10 +256,10 @@ Connection *connection_open(const ConnectionOptions *options, const Site *site, 
     *connection = (Connection){.cancel = cancel, .timeout_ms = ANSWER_TIMEOUT_MS};
     bool is_raw = role == ROLE_RAW || role == ROLE_REPLICATION;
     bool connected =
-        reach_server(connection, options, site, role, is_raw ? "SQL_ASCII" : "UTF8", error);
+        reach_server(connection, options, target, role, is_raw ? "SQL_ASCII" : "UTF8", error);
     /* Checking for UTF-8 would fail on the first odd byte of such a database. */
     if (connected && !is_raw && stores_unchecked_bytes(connection))
-        connected = reach_server(connection, options, site, role, "SQL_ASCII", error);
+        connected = reach_server(connection, options, target, role, "SQL_ASCII", error);
     if (!connected || !configure(connection, role, error)) {
         connection_close(connection);
         return NULL;
@@ -270,37 +271,38 @@ Connection *connection_open(const ConnectionOptions *options, const Site *site, 
 Connection *connection_open_any(const ConnectionOptions *options, Wakeup *cancel, Error *error)
 {
     char *const fallbacks[] = {"postgres", "template1"};
-    Connection *connection = connection_open(options, &(Site){0}, ROLE_CATALOG, cancel, error);
+    Connection *connection =
+        connection_open(options, &(ResolvedTarget){0}, ROLE_CATALOG, cancel, error);
     for (size_t i = 0;
          i < COUNT_OF(fallbacks) && !connection && !connection_options_name_database(options);
          i++) {
         if (!error_has_code(error, "3D000") && !error_has_code(error, "42501") &&
             !error_has_code(error, "28000"))
             break;
-        connection = connection_open(options, &(Site){.database = fallbacks[i]}, ROLE_CATALOG,
-                                     cancel, error);
+        connection = connection_open(options, &(ResolvedTarget){.database = fallbacks[i]},
+                                     ROLE_CATALOG, cancel, error);
     }
     return connection;
 }
 
-void site_settle(Site *site, const Connection *connection)
+void target_resolve(ResolvedTarget *target, const Connection *connection)
 {
     PGconn *handle = connection->handle;
-    replace_string(&site->database, xstrdup(PQdb(handle)));
+    replace_string(&target->database, xstrdup(PQdb(handle)));
     if (!connection->skipped_server && server_list_count(handle) == 1)
         return;
-    replace_string(&site->host, xstrdup(PQhost(handle)));
-    replace_string(&site->port, xstrdup(PQport(handle)));
+    replace_string(&target->host, xstrdup(PQhost(handle)));
+    replace_string(&target->port, xstrdup(PQport(handle)));
     /* A name that libpq looks up is left to it, as it may lead elsewhere after a failover. */
     char *addresses = conninfo_take(PQconninfo(handle), "hostaddr");
-    replace_string(&site->address, addresses ? xstrdup(PQhostaddr(handle)) : NULL);
+    replace_string(&target->address, addresses ? xstrdup(PQhostaddr(handle)) : NULL);
     free(addresses);
 }
 
-void site_free(Site *site)
+void target_free(ResolvedTarget *target)
 {
-    free(site->database);
-    free(site->host);
-    free(site->address);
-    free(site->port);
+    free(target->database);
+    free(target->host);
+    free(target->address);
+    free(target->port);
 }

@@ -36,15 +36,15 @@ typedef enum ConnectionRole {
 } ConnectionRole;
 
 /* What the options left open, once known. Each string may be NULL. */
-typedef struct Site {
+typedef struct ResolvedTarget {
     char *database;
     char *host;
     char *address;
     char *port;
-} Site;
+} ResolvedTarget;
 
-Connection *connection_open(const ConnectionOptions *options, const Site *site, ConnectionRole role,
-                            Wakeup *cancel, Error *error);
+Connection *connection_open(const ConnectionOptions *options, const ResolvedTarget *target,
+                            ConnectionRole role, Wakeup *cancel, Error *error);
 /* To the database that the options name; if they name none, to any that lets the user in. */
 Connection *connection_open_any(const ConnectionOptions *options, Wakeup *cancel, Error *error);
 bool connection_options_name_database(const ConnectionOptions *options);
@@ -53,8 +53,8 @@ bool connection_request_cancel(Connection *connection);
 /* Cancels what the server is still doing for it. Accepts NULL. */
 void connection_close(Connection *connection);
 /* Makes further connections go to the same server and database. */
-void site_settle(Site *site, const Connection *connection);
-void site_free(Site *site);
+void target_resolve(ResolvedTarget *target, const Connection *connection);
+void target_free(ResolvedTarget *target);
 
 /* The result of the last statement, for the caller to PQclear(). */
 PGresult *connection_query(Connection *connection, Error *error, const char *format, ...)

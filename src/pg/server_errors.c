@@ -2,10 +2,10 @@
 
 #include "base/sql_text.h"
 
-/* The server's wording changes between versions and languages, so cures go by SQLSTATE. */
-static void add_cure(PGconn *handle, Error *error)
+/* The server's wording changes between versions and languages, so fixes go by SQLSTATE. */
+static void add_fix(PGconn *handle, Error *error)
 {
-    static const char *const cures[][2] = {
+    static const char *const fixes[][2] = {
         {"28P01", "Check the user name and the password. Give the password with -W, PGPASSWORD or "
                   "~/.pgpass."},
         {"28000",
@@ -19,9 +19,9 @@ static void add_cure(PGconn *handle, Error *error)
          "one (see \"cdcscope slots\"), or raise max_replication_slots and restart the "
          "server. " DIRECT_HINT},
     };
-    for (size_t i = 0; i < COUNT_OF(cures); i++)
-        if (error_has_code(error, cures[i][0]))
-            error_hint(error, "%s", cures[i][1]);
+    for (size_t i = 0; i < COUNT_OF(fixes); i++)
+        if (error_has_code(error, fixes[i][0]))
+            error_hint(error, "%s", fixes[i][1]);
     if (error_has_code(error, "42501") && PQstatus(handle) == CONNECTION_BAD) {
         char *role = sql_name(PQuser(handle));
         error_hint(error,
@@ -76,7 +76,7 @@ void explain_connection_failure(PGconn *handle, Error *error)
         error_set(error, kind_of(state), "could not connect: %.*s",
                   SLICE_ARGS(first_line(code + strlen("28P01: "))));
         error->code = state;
-        add_cure(handle, error);
+        add_fix(handle, error);
     } else if (PQconnectionNeedsPassword(handle)) {
         error_set(error, ERROR_NEEDS_PASSWORD,
                   "could not connect: the server wants a password for user \"%s\"", PQuser(handle));
@@ -102,5 +102,5 @@ void explain_server_error(PGconn *handle, const PGresult *result, Error *error)
     error->code = xstrdup(code);
     error->detail = xstrdup(PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL));
     error->hint = xstrdup(PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
-    add_cure(handle, error);
+    add_fix(handle, error);
 }

@@ -1,4 +1,4 @@
-/* Turns libpq's failures into errors that name the cause and the cure. */
+/* Turns libpq's failures into errors that name the cause and the fix. */
 #ifndef CDCSCOPE_PG_SERVER_ERRORS_H
 #define CDCSCOPE_PG_SERVER_ERRORS_H
 

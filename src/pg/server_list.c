@@ -101,7 +101,7 @@ static bool is_being_tried(const ServerList *list, size_t index, PGconn *handle)
            leaves_open_or_names(list->ports.items[index], PQport(handle));
 }
 
-bool server_list_skip(PGconn *handle, Site *site)
+bool server_list_skip(PGconn *handle, ResolvedTarget *target)
 {
     ServerList all = read_servers(handle);
     ServerList rest = {0};
@@ -116,9 +116,9 @@ bool server_list_skip(PGconn *handle, Site *site)
             add_other_addresses(&rest, handle);
     }
     bool has_more = skipped && rest.hosts.count;
-    replace_string(&site->host, string_list_join(&rest.hosts, ","));
-    replace_string(&site->address, string_list_join(&rest.addresses, ","));
-    replace_string(&site->port, string_list_join(&rest.ports, ","));
+    replace_string(&target->host, string_list_join(&rest.hosts, ","));
+    replace_string(&target->address, string_list_join(&rest.addresses, ","));
+    replace_string(&target->port, string_list_join(&rest.ports, ","));
     free_servers(&all);
     free_servers(&rest);
     return has_more;

@@ -8,6 +8,6 @@
 char *conninfo_take(PQconninfoOption *list, const char *keyword);
 size_t server_list_count(PGconn *handle);
 /* Sets `site` to the handle's servers without the address being tried. False if none is left. */
-bool server_list_skip(PGconn *handle, Site *site);
+bool server_list_skip(PGconn *handle, ResolvedTarget *target);
 
 #endif

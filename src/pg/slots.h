@@ -59,7 +59,7 @@ uint64_t slot_lag(const SlotInfo *slot);
 uint64_t slot_retained(const SlotInfo *slot);
 /* "PID 12 (debezium, user app, from 10.0.0.5)". The caller frees it. */
 NEVER_NULL char *slot_describe_holder(const SlotInfo *slot);
-/* Fails, with the cause and the cure, unless the list has a logical slot of that name to read. */
+/* Fails, with the cause and the fix, unless the list has a logical slot of that name to read. */
 const SlotInfo *slot_list_require(const SlotList *list, const char *name, Error *error);
 
 #endif

@@ -24,7 +24,8 @@ static bool refuse_name(Connection *connection, const char *name, Error *error)
 bool subscription_find(const ConnectionOptions *subscriber, const char *name,
                        Subscription *subscription, Error *error)
 {
-    Connection *connection = connection_open(subscriber, &(Site){0}, ROLE_CATALOG, NULL, error);
+    Connection *connection =
+        connection_open(subscriber, &(ResolvedTarget){0}, ROLE_CATALOG, NULL, error);
     if (!connection)
         return false;
     char *literal = sql_literal(name);

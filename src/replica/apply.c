@@ -14,11 +14,11 @@ enum {
 static bool move_source(Apply *apply, Position position, Error *error)
 {
     Source *source = apply->source;
-    Bookmark bookmark = {0};
-    bool moved = advance_check(source, source->options.force, &bookmark, error);
-    Move move = {.from = bookmark.confirmed, .to = position, .observer = apply->caller};
+    ConsumerState consumer = {0};
+    bool moved = advance_check(source, source->options.force, &consumer, error);
+    Move move = {.from = consumer.confirmed, .to = position, .observer = apply->caller};
     moved = moved && (move.from >= position || source->ops->advance(source, &move, error));
-    free(bookmark.holder);
+    free(consumer.holder);
     return moved;
 }
 
@@ -146,7 +146,8 @@ static bool apply_events(Apply *apply, uint64_t *changes, Error *error)
             continue;
         if (kind != EVENT_READ && !audit_reach(apply, walk->cursor->event.position - 1, error))
             return false;
-        if (apply->sieve.filter && !sieve_passes(&apply->sieve, walk->cursor, &walk->transaction))
+        if (apply->store_filter.filter &&
+            !store_filter_passes(&apply->store_filter, walk->cursor, &walk->transaction))
             continue;
         bool is_applied = false;
         if (!apply_change(apply, cursor_event(walk->cursor), &is_applied, error))
@@ -192,8 +193,8 @@ static bool apply_stream(Apply *apply, Error *error)
     StreamOptions stream = apply->options->stream;
     stream.index_rows = filter_needs_recall(apply->filter);
     apply->walk = walk_start(reader, stream, &apply->observer);
-    apply->sieve = sieve_create(apply->walk.cursor->store,
-                                filter_picks_events(apply->filter) ? apply->filter : NULL);
+    apply->store_filter = store_filter_create(
+        apply->walk.cursor->store, filter_picks_events(apply->filter) ? apply->filter : NULL);
     bool applied = true;
     while (applied && walk_next_transaction(&apply->walk))
         applied = run_step(apply, apply_transaction, error) &&
@@ -203,7 +204,7 @@ static bool apply_stream(Apply *apply, Error *error)
     applied = applied && commit(apply, error);
     if (applied && apply->options->typed_filter && !apply->source->ops->list_tables)
         name_check_after_walk(apply->options->typed_filter, &apply->walk);
-    sieve_free(&apply->sieve);
+    store_filter_free(&apply->store_filter);
     replica_forget_relations(apply->replica);
     return walk_finish(&apply->walk, error) && applied;
 }

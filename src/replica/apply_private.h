@@ -36,7 +36,7 @@ typedef struct Apply {
     ApplyOutcome counted;
     ApplyOutcome *outcome;
     Walk walk;
-    Sieve sieve;
+    StoreFilter store_filter;
     Keeper keeper;
     Guard *guard; /* for a PostgreSQL server */
     Audit audit;  /* for a changelog */

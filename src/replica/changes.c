@@ -11,7 +11,7 @@ static bool truncate_table(Apply *apply, const ReplicaTable *table, Error *error
 static bool takes_upserts(const Apply *apply)
 {
     const StreamInfo *info = &apply->source->info;
-    return info->engine == ENGINE_SQLITE || !info->server || apply->sieve.filter;
+    return info->engine == ENGINE_SQLITE || !info->server || apply->store_filter.filter;
 }
 
 static bool write_guarded(Apply *apply, const Route *route, const Event *event, Error *error)
@@ -27,7 +27,7 @@ static bool write_guarded(Apply *apply, const Route *route, const Event *event, 
         table->is_complete || may_be_padded || (is_uncertain && !names_key && !table->lacks_rows);
     RowRules rules = {.filter = apply->row_filter,
                       .upserts = takes_upserts(apply),
-                      .needs_row = expects_row && !apply->row_filter && !apply->sieve.filter,
+                      .needs_row = expects_row && !apply->row_filter && !apply->store_filter.filter,
                       .is_uncertain = is_uncertain};
     if (!replica_write(apply->replica, table->kept, &change, &rules, error))
         return false;

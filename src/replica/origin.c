@@ -43,22 +43,22 @@ static bool check_position(const Apply *apply, Error *error)
 {
     Source *source = apply->source;
     Position position = apply->state.position;
-    Bookmark bookmark = {0};
-    if (!source->ops->locate(source, &bookmark, error))
+    ConsumerState consumer = {0};
+    if (!source->ops->locate(source, &consumer, error))
         return false;
-    free(bookmark.holder);
-    bool ahead = bookmark.confirmed > position;
-    if (!ahead && bookmark.end >= position)
+    free(consumer.holder);
+    bool ahead = consumer.confirmed > position;
+    if (!ahead && consumer.end >= position)
         return true;
     error_set(error, ERROR_FAILED,
               ahead ? "the source has moved past replica \"%s\""
-                    : "the source has gone back behind replica \"%s\"",
+                    : "the source's position moved backwards, behind replica \"%s\"",
               apply->options->target);
     error_detail(error,
                  ahead ? "The replica is at %s, and the source has been consumed through %s."
                        : "The replica is at %s, and the source ends at %s.",
                  apply_label(apply, position).text,
-                 apply_label(apply, ahead ? bookmark.confirmed : bookmark.end).text);
+                 apply_label(apply, ahead ? consumer.confirmed : consumer.end).text);
     error_hint(error, "Start a new replica with --snapshot.");
     return false;
 }

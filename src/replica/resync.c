@@ -185,11 +185,11 @@ static bool resync_logged(Apply *apply, StringList *names, Error *error)
 /* A replica that stopped before its first transaction starts where the source is. */
 static bool find_position(Apply *apply, Error *error)
 {
-    Bookmark bookmark = {0};
-    if (!apply->source->ops->locate(apply->source, &bookmark, error))
+    ConsumerState consumer = {0};
+    if (!apply->source->ops->locate(apply->source, &consumer, error))
         return false;
-    free(bookmark.holder);
-    apply->state.position = bookmark.confirmed;
+    free(consumer.holder);
+    apply->state.position = consumer.confirmed;
     apply->has_position = true;
     return true;
 }

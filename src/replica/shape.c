@@ -3,7 +3,7 @@
  */
 #include "replica/replica_private.h"
 
-typedef struct Fitting {
+typedef struct TableMigration {
     Replica *replica;
     sqlite3 *database;
     ReplicaTable *table;
@@ -11,22 +11,22 @@ typedef struct Fitting {
     const Event *change;
     StringList columns; /* that the replica has */
     Error *error;
-} Fitting;
+} TableMigration;
 
-static bool refuse(const Fitting *fitting)
+static bool refuse(const TableMigration *migration)
 {
-    return replica_refuse_table(fitting->replica, fitting->table->name, fitting->error);
+    return replica_refuse_table(migration->replica, migration->table->name, migration->error);
 }
 
-static bool is_postgres(const Fitting *fitting)
+static bool is_postgres(const TableMigration *migration)
 {
-    return fitting->replica->source->info.engine == ENGINE_POSTGRES;
+    return migration->replica->source->info.engine == ENGINE_POSTGRES;
 }
 
 /* Text keeps every digit of a numeric. A column with no type keeps SQLite's values as they are. */
-static const char *declared_type(const Fitting *fitting, const Column *column)
+static const char *declared_type(const TableMigration *migration, const Column *column)
 {
-    return !is_postgres(fitting) ? "" : type_is_integer(column->type) ? " INTEGER" : " TEXT";
+    return !is_postgres(migration) ? "" : type_is_integer(column->type) ? " INTEGER" : " TEXT";
 }
 
 static bool is_string_type(Slice type)
@@ -51,118 +51,118 @@ static bool keeps_values(Slice old, Slice new)
 }
 
 /* Some versions borrow columns from today's catalog, which the table may not have had yet. */
-static bool is_shown(const Fitting *fitting, size_t column)
+static bool is_shown(const TableMigration *migration, size_t column)
 {
-    const Event *change = fitting->change;
-    if (fitting->relation->columns[column].generated == GENERATED_VIRTUAL)
+    const Event *change = migration->change;
+    if (migration->relation->columns[column].generated == GENERATED_VIRTUAL)
         return false;
-    return fitting->relation->columns_proven || fitting->relation->columns[column].key ||
+    return migration->relation->columns_proven || migration->relation->columns[column].key ||
            (change && ((change->after && change->after[column].state != VALUE_NOT_SENT) ||
                        (change->before && value_is_known(change->before[column]))));
 }
 
-static bool list_columns(Fitting *fitting)
+static bool list_columns(TableMigration *migration)
 {
-    return replica_list_columns(fitting->replica, fitting->table->name, &fitting->columns,
-                                fitting->error);
+    return replica_list_columns(migration->replica, migration->table->name, &migration->columns,
+                                migration->error);
 }
 
-static bool follow_rename(Fitting *fitting)
+static bool follow_rename(TableMigration *migration)
 {
     StringList old = {0};
-    bool sound = database_list(fitting->database, &old, fitting->error,
+    bool sound = database_list(migration->database, &old, migration->error,
                                "SELECT name FROM cdcscope_replica_tables WHERE oid = %u",
-                               fitting->relation->oid);
+                               migration->relation->oid);
     if (sound && old.count)
-        sound = replica_rename_table(fitting->replica, old.items[0], fitting->table->name,
-                                     fitting->error) &&
-                list_columns(fitting);
+        sound = replica_rename_table(migration->replica, old.items[0], migration->table->name,
+                                     migration->error) &&
+                list_columns(migration);
     string_list_free(&old);
     return sound;
 }
 
 /* Makes sure that the replica's table of this name stands for this table of the source. */
-static bool claim_name(Fitting *fitting)
+static bool claim_name(TableMigration *migration)
 {
-    const Relation *relation = fitting->relation;
-    const char *name = fitting->table->name;
+    const Relation *relation = migration->relation;
+    const char *name = migration->table->name;
     int64_t oid = 0;
-    if (!fitting->columns.count && relation->oid && !follow_rename(fitting))
+    if (!migration->columns.count && relation->oid && !follow_rename(migration))
         return false;
-    if (!fitting->columns.count && !fitting->change)
+    if (!migration->columns.count && !migration->change)
         return true;
-    if (!database_number(fitting->database, &oid, fitting->error,
+    if (!database_number(migration->database, &oid, migration->error,
                          "SELECT oid FROM cdcscope_replica_tables WHERE name = %Q", name) ||
-        !replica_claim_name(fitting->replica, name, relation, fitting->error))
+        !replica_claim_name(migration->replica, name, relation, migration->error))
         return false;
     if (!oid || !relation->oid || oid == relation->oid)
         return true;
-    error_set(fitting->error, ERROR_FAILED, "table \"%s\" was replaced by another of the same name",
-              name);
-    return refuse(fitting);
+    error_set(migration->error, ERROR_FAILED,
+              "table \"%s\" was replaced by another of the same name", name);
+    return refuse(migration);
 }
 
 /* A changelog's replica is compared with its source instead, and --force takes the user's word. */
-static bool must_prove_rows(const Fitting *fitting)
+static bool must_prove_rows(const TableMigration *migration)
 {
-    const Source *source = fitting->replica->source;
+    const Source *source = migration->replica->source;
     return source->info.is_archive && !source->options.force;
 }
 
-static bool check_no_rows(Fitting *fitting, const char *column, const char *what)
+static bool check_no_rows(TableMigration *migration, const char *column, const char *what)
 {
     int64_t has_rows = false;
-    if (!database_number(fitting->database, &has_rows, fitting->error,
-                         "SELECT 1 FROM \"%w\" LIMIT 1", fitting->table->name))
+    if (!database_number(migration->database, &has_rows, migration->error,
+                         "SELECT 1 FROM \"%w\" LIMIT 1", migration->table->name))
         return false;
     if (!has_rows)
         return true;
-    error_set(fitting->error, ERROR_FAILED,
+    error_set(migration->error, ERROR_FAILED,
               "column \"%s\" of table \"%s\" %s, and the file does not say what the older rows "
               "have there",
-              column, fitting->table->name, what);
-    error_hint(fitting->error, "If no default or USING clause gave them values, pass --force. "
-                               "Otherwise apply from the file's source.");
+              column, migration->table->name, what);
+    error_hint(migration->error, "If no default or USING clause gave them values, pass --force. "
+                                 "Otherwise apply from the file's source.");
     return false;
 }
 
-static bool create_table(Fitting *fitting)
+static bool create_table(TableMigration *migration)
 {
-    const Relation *relation = fitting->relation;
+    const Relation *relation = migration->relation;
     Buffer columns = {0};
     for (size_t i = 0; i < relation->column_count; i++)
-        if (is_shown(fitting, i)) {
+        if (is_shown(migration, i)) {
             buffer_add(&columns, columns.length ? ", " : "");
             buffer_add_quoted(&columns, relation->columns[i].name, '"');
-            buffer_add(&columns, declared_type(fitting, &relation->columns[i]));
+            buffer_add(&columns, declared_type(migration, &relation->columns[i]));
         }
     if (!columns.length) {
-        error_set(fitting->error, ERROR_FAILED, "the stream shows no column of table \"%s\"",
-                  fitting->table->name);
-        return refuse(fitting);
+        error_set(migration->error, ERROR_FAILED, "the stream shows no column of table \"%s\"",
+                  migration->table->name);
+        return refuse(migration);
     }
-    bool created = database_run(fitting->database, fitting->error, "CREATE TABLE \"%w\" (%s)",
-                                fitting->table->name, buffer_string(&columns)) &&
-                   list_columns(fitting);
+    bool created = database_run(migration->database, migration->error, "CREATE TABLE \"%w\" (%s)",
+                                migration->table->name, buffer_string(&columns)) &&
+                   list_columns(migration);
     buffer_free(&columns);
     return created;
 }
 
 /* A changelog's triggers may leave out a column that the table still has. */
-static bool find_dropped(Fitting *fitting, StringList *dropped)
+static bool find_dropped(TableMigration *migration, StringList *dropped)
 {
-    Source *source = fitting->replica->source;
-    const Relation *relation = fitting->relation;
-    bool trusts_stream = is_postgres(fitting) && relation->columns_proven;
+    Source *source = migration->replica->source;
+    const Relation *relation = migration->relation;
+    bool trusts_stream = is_postgres(migration) && relation->columns_proven;
     Arena arena = {0};
     Relation *live = NULL;
     bool sound = true;
-    for (size_t i = 0; sound && i < fitting->columns.count; i++) {
-        Slice name = slice_of(fitting->columns.items[i]);
+    for (size_t i = 0; sound && i < migration->columns.count; i++) {
+        Slice name = slice_of(migration->columns.items[i]);
         if (relation_find_column(relation, name, i) != SIZE_MAX)
             continue;
-        if (!live && !is_postgres(fitting) && source->ops->describe)
-            sound = source->ops->describe(source, &arena, relation, &live, fitting->error);
+        if (!live && !is_postgres(migration) && source->ops->describe)
+            sound = source->ops->describe(source, &arena, relation, &live, migration->error);
         if (trusts_stream ||
             (live && relation->columns_proven && relation_find_column(live, name, i) == SIZE_MAX))
             string_list_add(dropped, slice_dup(name));
@@ -171,80 +171,81 @@ static bool find_dropped(Fitting *fitting, StringList *dropped)
     return sound;
 }
 
-static bool refuse_rename(Fitting *fitting, const char *old, const char *new)
+static bool refuse_rename(TableMigration *migration, const char *old, const char *new)
 {
-    error_set(fitting->error, ERROR_FAILED,
-              "table \"%s\" lost column \"%s\" and gained column \"%s\"", fitting->table->name, old,
-              new);
-    error_detail(fitting->error, "The stream does not say whether that was a rename.");
-    return refuse(fitting);
+    error_set(migration->error, ERROR_FAILED,
+              "table \"%s\" lost column \"%s\" and gained column \"%s\"", migration->table->name,
+              old, new);
+    error_detail(migration->error, "The stream does not say whether that was a rename.");
+    return refuse(migration);
 }
 
-static bool add_column(Fitting *fitting, const Column *column)
+static bool add_column(TableMigration *migration, const Column *column)
 {
-    const char *name = fitting->table->name;
+    const char *name = migration->table->name;
     bool added =
-        (!must_prove_rows(fitting) || check_no_rows(fitting, column->name.data, "is new")) &&
-        database_run(fitting->database, fitting->error, "ALTER TABLE \"%w\" ADD COLUMN \"%w\"%s",
-                     name, column->name.data, declared_type(fitting, column));
+        (!must_prove_rows(migration) || check_no_rows(migration, column->name.data, "is new")) &&
+        database_run(migration->database, migration->error,
+                     "ALTER TABLE \"%w\" ADD COLUMN \"%w\"%s", name, column->name.data,
+                     declared_type(migration, column));
     if (added)
-        observer_notice(fitting->replica->observer, "added column \"%s\" to \"%s\"",
+        observer_notice(migration->replica->observer, "added column \"%s\" to \"%s\"",
                         column->name.data, name);
     return added;
 }
 
-static bool alter_columns(Fitting *fitting)
+static bool alter_columns(TableMigration *migration)
 {
     StringList dropped = {0};
-    bool sound = find_dropped(fitting, &dropped);
-    fitting->table->lacks_columns = false;
-    for (size_t i = 0; sound && i < fitting->relation->column_count; i++) {
-        const Column *column = &fitting->relation->columns[i];
-        if (string_list_has(&fitting->columns, column->name.data))
+    bool sound = find_dropped(migration, &dropped);
+    migration->table->lacks_columns = false;
+    for (size_t i = 0; sound && i < migration->relation->column_count; i++) {
+        const Column *column = &migration->relation->columns[i];
+        if (string_list_has(&migration->columns, column->name.data))
             continue;
-        if (!is_shown(fitting, i))
-            fitting->table->lacks_columns = true;
+        if (!is_shown(migration, i))
+            migration->table->lacks_columns = true;
         else if (dropped.count)
-            sound = refuse_rename(fitting, dropped.items[0], column->name.data);
+            sound = refuse_rename(migration, dropped.items[0], column->name.data);
         else
-            sound = add_column(fitting, column);
+            sound = add_column(migration, column);
     }
     for (size_t i = 0; sound && i < dropped.count; i++)
-        sound =
-            replica_drop_column(fitting->replica, fitting->table, dropped.items[i], fitting->error);
+        sound = replica_drop_column(migration->replica, migration->table, dropped.items[i],
+                                    migration->error);
     string_list_free(&dropped);
     return sound;
 }
 
-static bool check_type(Fitting *fitting, const Column *column)
+static bool check_type(TableMigration *migration, const Column *column)
 {
-    const char *name = fitting->table->name;
+    const char *name = migration->table->name;
     StringList old = {0};
     bool sound = database_list(
-        fitting->database, &old, fitting->error,
+        migration->database, &old, migration->error,
         "SELECT type FROM cdcscope_replica_types WHERE table_name = %Q AND column_name = %Q", name,
         column->name.data);
     if (sound && old.count && !keeps_values(slice_of(old.items[0]), column->type)) {
-        error_set(fitting->error, ERROR_FAILED,
+        error_set(migration->error, ERROR_FAILED,
                   "column \"%s\" of table \"%s\" changed from %s to %s", column->name.data, name,
                   old.items[0], column->type.data);
-        error_detail(fitting->error, "Such a change rewrites the rows without sending them.");
-        sound = refuse(fitting);
-    } else if (sound && old.count && must_prove_rows(fitting) && type_is_integer(column->type) &&
+        error_detail(migration->error, "Such a change rewrites the rows without sending them.");
+        sound = refuse(migration);
+    } else if (sound && old.count && must_prove_rows(migration) && type_is_integer(column->type) &&
                !slice_is(column->type, old.items[0])) {
-        sound = check_no_rows(fitting, column->name.data, "has another type");
+        sound = check_no_rows(migration, column->name.data, "has another type");
     }
     string_list_free(&old);
-    return sound &&
-           replica_note_type(fitting->replica, name, column->name, column->type, fitting->error);
+    return sound && replica_note_type(migration->replica, name, column->name, column->type,
+                                      migration->error);
 }
 
-static bool check_types(Fitting *fitting)
+static bool check_types(TableMigration *migration)
 {
-    const Relation *relation = fitting->relation;
+    const Relation *relation = migration->relation;
     for (size_t i = 0;
-         is_postgres(fitting) && relation->columns_proven && i < relation->column_count; i++)
-        if (relation->columns[i].type.length && !check_type(fitting, &relation->columns[i]))
+         is_postgres(migration) && relation->columns_proven && i < relation->column_count; i++)
+        if (relation->columns[i].type.length && !check_type(migration, &relation->columns[i]))
             return false;
     return true;
 }
@@ -262,14 +263,15 @@ ReplicaTable *replica_fit_table(Replica *replica, const Relation *relation, cons
     ReplicaTable *table = replica->last_table;
     if (is_fitted(table, relation))
         return table;
-    Fitting fitting = {replica, replica->database, table, relation, change, .error = error};
-    bool fitted = list_columns(&fitting) && claim_name(&fitting);
+    TableMigration migration = {replica, replica->database, table, relation,
+                                change,  .error = error};
+    bool fitted = list_columns(&migration) && claim_name(&migration);
     /* A TRUNCATE needs no more than the name. */
-    bool exists = fitting.columns.count;
+    bool exists = migration.columns.count;
     if (fitted && change)
-        fitted =
-            (exists || create_table(&fitting)) && alter_columns(&fitting) && check_types(&fitting);
-    string_list_free(&fitting.columns);
+        fitted = (exists || create_table(&migration)) && alter_columns(&migration) &&
+                 check_types(&migration);
+    string_list_free(&migration.columns);
     table->fitted = fitted && change ? relation : NULL;
     return fitted && (change || exists) ? table : NULL;
 }

@@ -37,13 +37,13 @@ typedef struct SourceStatus {
 } SourceStatus;
 
 /* Where the consumer stands, for an advance. It owns `holder`. */
-typedef struct Bookmark {
+typedef struct ConsumerState {
     Position confirmed;
     Position end;
     uint64_t retained;
     char *holder; /* NULL unless the slot is in use */
     bool two_phase;
-} Bookmark;
+} ConsumerState;
 
 typedef struct Move {
     Position from;
@@ -85,7 +85,7 @@ typedef struct SourceOps {
     /* Lets go of everything held on a server. Follows every attach, also a failed one. */
     void (*detach)(Source *source);
     void (*close)(Source *source);
-    bool (*locate)(Source *source, Bookmark *bookmark, Error *error);
+    bool (*locate)(Source *source, ConsumerState *consumer, Error *error);
     /* Refuses unless the consumer is still at `from`. */
     bool (*advance)(Source *source, const Move *move, Error *error);
     /* The table as the database has it now, in `arena`; NULL if it is gone. */

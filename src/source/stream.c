@@ -15,7 +15,7 @@ struct Stream {
     Source *source;
     Store *store;
     StreamOptions options;
-    Job *reader;
+    Thread *reader;
     Wakeup news;
     Wakeup poke;
     Wakeup retry;
@@ -50,7 +50,7 @@ static bool announce(Stream *stream, StreamState state, const Error *cause, Erro
     bool written = store_publish(stream->store, disk_error ? disk_error : &ignored);
     error_clear(&ignored);
     StoreExtent extent = store_extent(stream->store);
-    bool changed = extent.end_place != stream->announced.end_place ||
+    bool changed = extent.end_offset != stream->announced.end_offset ||
                    extent.generation != stream->announced.generation;
     stream->announced = extent;
 
@@ -99,7 +99,7 @@ static bool is_full(Stream *stream, Error *error)
 {
     StoreExtent extent = store_extent(stream->store);
     uint64_t size =
-        extent.end_place - extent.start_place + (extent.end - extent.first) * sizeof(Transaction);
+        extent.end_offset - extent.start_offset + (extent.end - extent.first) * sizeof(Transaction);
     /* A reader that waits for the open transaction can release nothing. */
     if (size <= stream->options.max_store ||
         (stream->options.drains && stream->released >= extent.whole_end))
@@ -222,7 +222,7 @@ Stream *stream_start(Source *source, StreamOptions options)
     wakeup_init(&stream->retry);
     wakeup_init(&stream->interrupt);
     pthread_mutex_init(&stream->lock, NULL);
-    stream->reader = job_start(run_reader, stream, NULL);
+    stream->reader = thread_start(run_reader, stream, NULL);
     return stream;
 }
 
@@ -247,7 +247,7 @@ Source *stream_halt(Stream *stream)
 {
     stream->is_halted = true;
     wakeup_raise(&stream->interrupt);
-    job_finish(stream->reader);
+    thread_finish(stream->reader);
     stream->reader = NULL;
     return stream->source;
 }
@@ -308,7 +308,7 @@ bool stream_drop_older_half(Stream *stream)
 {
     StoreExtent extent = store_extent(stream->store);
     uint64_t middle = store_transaction_at(
-        stream->store, extent.start_place + (extent.end_place - extent.start_place) / 2);
+        stream->store, extent.start_offset + (extent.end_offset - extent.start_offset) / 2);
     store_drop_before(stream->store, MIN(MAX(middle, extent.first + 1), extent.whole_end));
     return extent.whole_end > extent.first;
 }

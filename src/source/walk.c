@@ -35,7 +35,7 @@ static void pass_on_notices(Walk *walk)
 static void release(Walk *walk)
 {
     Store *store = walk->cursor->store;
-    Place done = walk->transaction.whole ? walk->transaction.end : walk->transaction.first;
+    StoreOffset done = walk->transaction.whole ? walk->transaction.end : walk->transaction.first;
     uint64_t read = walk->next - (walk->next && !walk->transaction.whole);
     uint64_t keep_from = !walk->kept_bytes ? read
                          : done > walk->kept_bytes
@@ -60,7 +60,7 @@ static bool has_transaction(const Walk *walk)
 
 static bool has_event(const Walk *walk)
 {
-    return walk->place < walk->cursor->extent.end_place;
+    return walk->offset < walk->cursor->extent.end_offset;
 }
 
 static bool wait_for(Walk *walk, bool (*arrived)(const Walk *))
@@ -116,22 +116,22 @@ bool walk_next_transaction(Walk *walk)
 
 void walk_rewind(Walk *walk)
 {
-    walk->place = walk->transaction.first;
+    walk->offset = walk->transaction.first;
 }
 
 bool walk_next_event(Walk *walk)
 {
     Transaction *transaction = &walk->transaction;
-    if (walk->place >= transaction->end && (transaction->whole || !wait_for(walk, has_event) ||
-                                            !load_transaction(walk, transaction->number)))
+    if (walk->offset >= transaction->end && (transaction->whole || !wait_for(walk, has_event) ||
+                                             !load_transaction(walk, transaction->number)))
         return false;
-    if (walk->place >= walk->cursor->extent.end_place)
+    if (walk->offset >= walk->cursor->extent.end_offset)
         cursor_sync(walk->cursor);
     if (is_cancelled(walk) ||
-        !(cursor_seek(walk->cursor, walk->place) ||
+        !(cursor_seek(walk->cursor, walk->offset) ||
           FAIL(&walk->error, "could not read the stream back from its temporary file")))
         return false;
-    walk->place = walk->cursor->next;
+    walk->offset = walk->cursor->next;
     return true;
 }
 

@@ -11,8 +11,8 @@ typedef struct Walk {
     Observer *observer;
     Cursor *cursor;
     Transaction transaction;
-    Place place; /* of the next event */
-    Place released_at;
+    StoreOffset offset; /* of the next event */
+    StoreOffset released_at;
     uint64_t next;
     uint64_t end;        /* for a borrowed stream */
     uint64_t kept_bytes; /* of what has been read, for recall */

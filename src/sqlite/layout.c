@@ -202,7 +202,7 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
     };
     char *given[ROLES] = {0};
     StringList names = {0};
-    StringList fitting = {0};
+    StringList migration = {0};
     Buffer found = {0};
     bool exists[ROLES] = {0};
     bool sound = parse_overrides(options->columns, given, error) &&
@@ -214,7 +214,7 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
         sound = table_describe(database, &arena, slice_of(names.items[i]), &table, error);
         if (table && recognise(table, given, &candidate) &&
             (options->changelog || options->columns || is_convincing(&candidate))) {
-            string_list_add(&fitting, xstrdup(candidate.changelog));
+            string_list_add(&migration, xstrdup(candidate.changelog));
             layout_free(layout);
             *layout = candidate;
         } else {
@@ -226,9 +226,9 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
             add_columns_found(&found, table);
         arena_free(&arena);
     }
-    if (sound && fitting.count != 1) {
+    if (sound && migration.count != 1) {
         error_clear(error);
-        string_list_add_all(&error->choices, &fitting);
+        string_list_add_all(&error->choices, &migration);
         const char *unknown = NULL;
         for (Role role = 0; role < ROLES; role++)
             if (given[role] && *given[role] && !exists[role])
@@ -239,7 +239,7 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
     for (Role role = 0; role < ROLES; role++)
         free(given[role]);
     string_list_free(&names);
-    string_list_free(&fitting);
+    string_list_free(&migration);
     buffer_free(&found);
     return sound && (layout->columns[ROLE_TABLE] || name_only_table(database, layout, error));
 }

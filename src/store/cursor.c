@@ -12,7 +12,7 @@ Cursor *cursor_open(Store *store)
     Cursor *cursor = xcalloc(1, sizeof *cursor);
     *cursor = (Cursor){.store = store,
                        .extent = store_extent(store),
-                       .place = PLACE_NONE,
+                       .offset = OFFSET_NONE,
                        .codec = codec_open(store->relations, store->info->encoding)};
     return cursor;
 }
@@ -34,37 +34,37 @@ bool cursor_sync(Cursor *cursor)
     if (generation == cursor->extent.generation)
         return false;
     cursor->window.length = 0;
-    cursor->place = PLACE_NONE;
+    cursor->offset = OFFSET_NONE;
     return true;
 }
 
-static bool fill_window(Cursor *cursor, Place place, size_t length)
+static bool fill_window(Cursor *cursor, StoreOffset offset, size_t length)
 {
     /* Read further ahead the longer the cursor keeps going forward. */
-    bool onward = place >= cursor->window_start &&
-                  place <= cursor->window_start + cursor->window.length + JUMP_READ;
+    bool onward = offset >= cursor->window_start &&
+                  offset <= cursor->window_start + cursor->window.length + JUMP_READ;
     size_t ahead = onward ? MIN((size_t)SCAN_READ, 2 * cursor->window.length) : 0;
-    Place limit = place < cursor->extent.whole_end_place ? cursor->extent.whole_end_place
-                                                         : cursor->extent.end_place;
-    if (place + length > limit)
+    StoreOffset limit = offset < cursor->extent.whole_end_offset ? cursor->extent.whole_end_offset
+                                                                 : cursor->extent.end_offset;
+    if (offset + length > limit)
         return false;
-    size_t size = MIN(MAX(length, MAX(ahead, (size_t)JUMP_READ)), limit - place);
+    size_t size = MIN(MAX(length, MAX(ahead, (size_t)JUMP_READ)), limit - offset);
     buffer_clear(&cursor->window);
-    cursor->window_start = place;
-    if (!spool_read(cursor->store->frames, place, buffer_reserve(&cursor->window, size), size) ||
-        (place >= cursor->extent.whole_end_place &&
+    cursor->window_start = offset;
+    if (!spool_read(cursor->store->frames, offset, buffer_reserve(&cursor->window, size), size) ||
+        (offset >= cursor->extent.whole_end_offset &&
          cursor->store->generation != cursor->extent.generation))
         return false;
     cursor->window.length = size;
     return true;
 }
 
-static inline const char *bytes_at(Cursor *cursor, Place place, size_t length)
+static inline const char *bytes_at(Cursor *cursor, StoreOffset offset, size_t length)
 {
-    bool held = place >= cursor->window_start &&
-                place + length <= cursor->window_start + cursor->window.length;
-    return held || fill_window(cursor, place, length)
-               ? cursor->window.data + (place - cursor->window_start)
+    bool held = offset >= cursor->window_start &&
+                offset + length <= cursor->window_start + cursor->window.length;
+    return held || fill_window(cursor, offset, length)
+               ? cursor->window.data + (offset - cursor->window_start)
                : NULL;
 }
 
@@ -77,14 +77,14 @@ static const Relation *relation_of(Cursor *cursor, uint32_t id)
     return cursor->relations.items[id];
 }
 
-bool cursor_seek(Cursor *cursor, Place place)
+bool cursor_seek(Cursor *cursor, StoreOffset offset)
 {
-    if (place < cursor->extent.start_place || place >= cursor->extent.end_place)
+    if (offset < cursor->extent.start_offset || offset >= cursor->extent.end_offset)
         return false;
-    if (place == cursor->place)
+    if (offset == cursor->offset)
         return true;
-    cursor->place = PLACE_NONE;
-    const char *bytes = bytes_at(cursor, place, HEADER_SIZE);
+    cursor->offset = OFFSET_NONE;
+    const char *bytes = bytes_at(cursor, offset, HEADER_SIZE);
     if (!bytes)
         return false;
     FrameHeader header;
@@ -99,9 +99,9 @@ bool cursor_seek(Cursor *cursor, Place place)
     cursor->event.relation = relation;
     cursor->event.time = TIMESTAMP_NONE;
     cursor->decoded = false;
-    cursor->place = place;
-    cursor->next = place + HEADER_SIZE + header.context_length + header.raw_length;
-    cursor->previous = place > cursor->extent.start_place ? place - header.back : PLACE_NONE;
+    cursor->offset = offset;
+    cursor->next = offset + HEADER_SIZE + header.context_length + header.raw_length;
+    cursor->previous = offset > cursor->extent.start_offset ? offset - header.back : OFFSET_NONE;
     cursor->transaction =
         cursor->extent.first + (uint32_t)(header.transaction - (uint32_t)cursor->extent.first);
     cursor->ordinal = header.ordinal;
@@ -131,7 +131,7 @@ const Frame *cursor_frame(Cursor *cursor)
     Frame *frame = &cursor->frame;
     if (frame->raw.data)
         return frame;
-    const char *bytes = bytes_at(cursor, cursor->place, cursor->next - cursor->place);
+    const char *bytes = bytes_at(cursor, cursor->offset, cursor->next - cursor->offset);
     if (bytes) {
         frame->context.data = bytes + HEADER_SIZE;
         frame->raw.data = frame->context.data + frame->context.length;

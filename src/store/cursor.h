@@ -10,9 +10,9 @@ typedef struct Cursor {
     StoreExtent extent;
 
     /* Of the frame that it is on. */
-    Place place;
-    Place next;
-    Place previous; /* PLACE_NONE at the start */
+    StoreOffset offset;
+    StoreOffset next;
+    StoreOffset previous; /* OFFSET_NONE at the start */
     uint64_t transaction;
     uint32_t ordinal;
     uint32_t row_tag;
@@ -23,7 +23,7 @@ typedef struct Cursor {
     bool decoded;
     Codec codec;
     Buffer window;
-    Place window_start;
+    StoreOffset window_start;
     ARRAY(const Relation *) relations; /* by id: those met so far, which then need no lock */
     Transaction ahead[32];             /* whole ones, numbered in a row */
     size_t ahead_count;
@@ -32,10 +32,10 @@ typedef struct Cursor {
 Cursor *cursor_open(Store *store);
 void cursor_close(Cursor *cursor);
 /* Takes in what was published since. True: the transaction that was arriving was taken back, and
- * places from the former `whole_end_place` on mean nothing now. */
+ * offsets from the former `whole_end_offset` on mean nothing now. */
 bool cursor_sync(Cursor *cursor);
 /* Fails outside the extent. */
-bool cursor_seek(Cursor *cursor, Place place);
+bool cursor_seek(Cursor *cursor, StoreOffset offset);
 /* As store_transaction(), but quicker for one number after another. */
 bool cursor_read_transaction(Cursor *cursor, uint64_t number, Transaction *transaction);
 const Frame *cursor_frame(Cursor *cursor);

@@ -4,11 +4,11 @@
 #include "store/recall.h"
 #include "store/store_private.h"
 
-History history_start(Store *store, Place place)
+History history_start(Store *store, StoreOffset offset)
 {
     History history = {.latest = cursor_open(store), .scan = cursor_open(store)};
-    ARRAY_PUSH(history.versions, place);
-    history.scan_place = cursor_seek(history.latest, place) ? history.latest->next : PLACE_NONE;
+    ARRAY_PUSH(history.versions, offset);
+    history.scan_offset = cursor_seek(history.latest, offset) ? history.latest->next : OFFSET_NONE;
     return history;
 }
 
@@ -32,15 +32,15 @@ static bool extend_back(History *history, int64_t deadline)
     while (cursor_seek(history->latest, ARRAY_LAST(history->versions)) &&
            cursor_seek(history->scan, recall_candidate(history->latest)) &&
            continues(history->scan, history->latest)) {
-        ARRAY_PUSH(history->versions, history->scan->place);
+        ARRAY_PUSH(history->versions, history->scan->offset);
         if (clock_ms() >= deadline)
             return false;
     }
-    for (Place *low = history->versions.items, *high = &ARRAY_LAST(history->versions); low < high;
-         low++, high--) {
-        Place place = *low;
+    for (StoreOffset *low = history->versions.items, *high = &ARRAY_LAST(history->versions);
+         low < high; low++, high--) {
+        StoreOffset offset = *low;
         *low = *high;
-        *high = place;
+        *high = offset;
     }
     history->reached_start = true;
     return true;
@@ -57,21 +57,21 @@ bool history_extend(History *history, int64_t deadline)
 {
     if (!history->reached_start && !extend_back(history, deadline))
         return false;
-    Place whole_end = history->scan->extent.whole_end_place;
+    StoreOffset whole_end = history->scan->extent.whole_end_offset;
     bool retracted = cursor_sync(history->scan);
     history->latest->extent = history->scan->extent;
-    if (retracted && history->scan_place > whole_end) {
-        history->latest->place = PLACE_NONE;
+    if (retracted && history->scan_offset > whole_end) {
+        history->latest->offset = OFFSET_NONE;
         history->latest->window.length = 0;
         while (history->versions.count && ARRAY_LAST(history->versions) >= whole_end)
             history->versions.count--;
-        history->scan_place = whole_end;
+        history->scan_offset = whole_end;
     }
     uint32_t tag = history->versions.count ? tag_of_latest(history) : 0;
-    for (unsigned steps = 1; tag && cursor_seek(history->scan, history->scan_place); steps++) {
-        history->scan_place = history->scan->next;
+    for (unsigned steps = 1; tag && cursor_seek(history->scan, history->scan_offset); steps++) {
+        history->scan_offset = history->scan->next;
         if (history->scan->row_tag == tag && continues(history->latest, history->scan)) {
-            ARRAY_PUSH(history->versions, history->scan->place);
+            ARRAY_PUSH(history->versions, history->scan->offset);
             tag = tag_of_latest(history);
         }
         if (steps % 256 == 0 && clock_ms() >= deadline)

@@ -5,15 +5,15 @@
 #include "store/cursor.h"
 
 typedef struct History {
-    ARRAY(Place) versions; /* oldest first, once `reached_start` */
+    ARRAY(StoreOffset) versions; /* oldest first, once `reached_start` */
     bool reached_start;
     Cursor *latest;
     Cursor *scan;
-    Place scan_place;
+    StoreOffset scan_offset;
 } History;
 
-/* `place` is of a row change that has a key. */
-History history_start(Store *store, Place place);
+/* `offset` is of a row change that has a key. */
+History history_start(Store *store, StoreOffset offset);
 /* Looks further until the deadline on clock_ms(). True when all that has arrived is covered. */
 bool history_extend(History *history, int64_t deadline);
 void history_free(History *history);

@@ -3,9 +3,9 @@
 #include "store/spool.h"
 
 struct Matches {
-    Sieve sieve;
+    StoreFilter store_filter;
     Cursor *cursor;
-    Spool *places;
+    Spool *offsets;
     uint64_t count;
     MatchProgress progress;
     MatchProgress at_boundary; /* to go back to if the open transaction is taken back */
@@ -16,9 +16,9 @@ struct Matches {
 Matches *matches_create(Store *store, Filter *filter)
 {
     Matches *matches = xcalloc(1, sizeof *matches);
-    *matches = (Matches){.sieve = sieve_create(store, filter),
+    *matches = (Matches){.store_filter = store_filter_create(store, filter),
                          .cursor = cursor_open(store),
-                         .places = spool_create(64 << 20),
+                         .offsets = spool_create(64 << 20),
                          .may_match = !filter_needs_table(filter)};
     return matches;
 }
@@ -27,10 +27,10 @@ void matches_free(Matches *matches)
 {
     if (!matches)
         return;
-    filter_free(matches->sieve.filter);
-    sieve_free(&matches->sieve);
+    filter_free(matches->store_filter.filter);
+    store_filter_free(&matches->store_filter);
     cursor_close(matches->cursor);
-    spool_free(matches->places);
+    spool_free(matches->offsets);
     free(matches);
 }
 
@@ -39,21 +39,21 @@ MatchProgress matches_progress(const Matches *matches)
     return matches->progress;
 }
 
-Place matches_place(Matches *matches, uint64_t rank)
+StoreOffset matches_offset(Matches *matches, uint64_t rank)
 {
-    Place place;
+    StoreOffset offset;
     return rank < matches->count &&
-                   spool_read(matches->places, rank * sizeof place, &place, sizeof place)
-               ? place
-               : PLACE_NONE;
+                   spool_read(matches->offsets, rank * sizeof offset, &offset, sizeof offset)
+               ? offset
+               : OFFSET_NONE;
 }
 
-uint64_t matches_rank(Matches *matches, Place place)
+uint64_t matches_rank(Matches *matches, StoreOffset offset)
 {
     uint64_t low = 0;
     for (uint64_t high = matches->count; low < high;) {
         uint64_t middle = low + (high - low) / 2;
-        if (matches_place(matches, middle) < place)
+        if (matches_offset(matches, middle) < offset)
             low = middle + 1;
         else
             high = middle;
@@ -81,20 +81,21 @@ static bool judge(Matches *matches, const Transaction *transaction)
         return true;
     }
     bool is_change = event_is_row_change(cursor->event.kind);
-    matches->sieve.unjudged = progress->unjudged;
-    Interruption *interruption = filter_interruption(matches->sieve.filter);
+    matches->store_filter.unjudged = progress->unjudged;
+    Interruption *interruption = filter_interruption(matches->store_filter.filter);
     interruption->happened = false;
-    bool passes = sieve_passes(&matches->sieve, cursor, transaction);
+    bool passes = store_filter_passes(&matches->store_filter, cursor, transaction);
     if (interruption->happened)
         return false;
     if (passes) {
-        spool_append(matches->places, &(Slice){(const char *)&cursor->place, sizeof(Place)}, 1);
+        spool_append(matches->offsets, &(Slice){(const char *)&cursor->offset, sizeof(StoreOffset)},
+                     1);
         matches->count++;
         progress->shown_changes += is_change;
     } else {
         progress->hidden_changes += is_change;
     }
-    progress->unjudged = matches->sieve.unjudged;
+    progress->unjudged = matches->store_filter.unjudged;
     progress->scanned = cursor->next;
     return true;
 }
@@ -104,17 +105,19 @@ static void catch_up_with_store(Matches *matches)
     if (cursor_sync(matches->cursor)) {
         matches->progress = matches->at_boundary;
         matches->count = matches_rank(matches, matches->progress.scanned);
-        spool_truncate(matches->places, matches->count * sizeof(Place));
+        spool_truncate(matches->offsets, matches->count * sizeof(StoreOffset));
     }
-    matches->progress.scanned = MAX(matches->progress.scanned, matches->cursor->extent.start_place);
+    matches->progress.scanned =
+        MAX(matches->progress.scanned, matches->cursor->extent.start_offset);
     RelationSet *relations = store_relations(matches->cursor->store);
     while (!matches->may_match && matches->relations_checked < relation_set_count(relations))
-        matches->may_match = filter_admits_relation(
-            matches->sieve.filter, relation_set_get(relations, ++matches->relations_checked));
+        matches->may_match =
+            filter_admits_relation(matches->store_filter.filter,
+                                   relation_set_get(relations, ++matches->relations_checked));
 
-    /* On a full disk the places stay in memory, and the stream itself reports the cause. */
+    /* On a full disk the offsets stay in memory, and the stream itself reports the cause. */
     Error ignored = {0};
-    spool_flush(matches->places, &ignored);
+    spool_flush(matches->offsets, &ignored);
     error_clear(&ignored);
 }
 
@@ -124,18 +127,19 @@ bool matches_scan(Matches *matches, int64_t deadline)
     Cursor *cursor = matches->cursor;
     Transaction transaction = {0};
     for (unsigned steps = 1; cursor_seek(cursor, matches->progress.scanned); steps++) {
-        if (cursor->place >= transaction.end &&
+        if (cursor->offset >= transaction.end &&
             !cursor_read_transaction(cursor, cursor->transaction, &transaction))
             break;
         /* Its time, and whether it is empty, may only come with its COMMIT. */
-        if (!transaction.whole && (transaction.events == 0 ||
-                                   (!transaction.time && filter_needs_time(matches->sieve.filter))))
+        if (!transaction.whole &&
+            (transaction.events == 0 ||
+             (!transaction.time && filter_needs_time(matches->store_filter.filter))))
             break;
         if (!judge(matches, &transaction))
             return false;
         if (transaction.whole && matches->progress.scanned == transaction.end)
             matches->at_boundary = matches->progress;
-        if ((steps % 128 == 0 || cursor->next - cursor->place > 1 << 16) && clock_ms() >= deadline)
+        if ((steps % 128 == 0 || cursor->next - cursor->offset > 1 << 16) && clock_ms() >= deadline)
             return false;
     }
     return true;

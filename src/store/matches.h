@@ -1,4 +1,5 @@
-/* The places of the events that pass a filter, found a slice of time at a time and kept on disk. */
+/* The offsets of the events that pass a filter, found a slice of time at a time and kept on disk.
+ */
 #ifndef CDCSCOPE_STORE_MATCHES_H
 #define CDCSCOPE_STORE_MATCHES_H
 
@@ -7,7 +8,7 @@
 typedef struct Matches Matches;
 
 typedef struct MatchProgress {
-    Place scanned; /* all before it has been judged */
+    StoreOffset scanned; /* all before it has been judged */
     uint64_t shown_changes;
     uint64_t hidden_changes;
     uint64_t unjudged;
@@ -20,9 +21,9 @@ void matches_free(Matches *matches);
 bool matches_scan(Matches *matches, int64_t deadline);
 MatchProgress matches_progress(const Matches *matches);
 
-/* How many matches lie before `place`. */
-uint64_t matches_rank(Matches *matches, Place place);
-/* PLACE_NONE past the last. */
-Place matches_place(Matches *matches, uint64_t rank);
+/* How many matches lie before `offset`. */
+uint64_t matches_rank(Matches *matches, StoreOffset offset);
+/* OFFSET_NONE past the last. */
+StoreOffset matches_offset(Matches *matches, uint64_t rank);
 
 #endif

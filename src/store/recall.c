@@ -14,8 +14,8 @@ enum {
 
 /* Where the value of a column that was left unchanged at `from` stands. */
 typedef struct Shortcut {
-    Place from;
-    Place origin;
+    StoreOffset from;
+    StoreOffset origin;
     size_t column; /* plus one */
 } Shortcut;
 
@@ -44,17 +44,17 @@ void recall_free(Recall *recall)
     free(recall);
 }
 
-Place recall_candidate(Cursor *cursor)
+StoreOffset recall_candidate(Cursor *cursor)
 {
     if (!cursor->row_tag || cursor->row_back == ROW_TOO_FAR_BACK)
-        return PLACE_NONE;
+        return OFFSET_NONE;
     if (cursor->row_back)
-        return cursor->place - cursor->row_back;
+        return cursor->offset - cursor->row_back;
     const Event *event = cursor_event(cursor);
     return event_is_row_change(event->kind)
                ? row_index_find_older(cursor->store->rows, change_key_hash(event, SIDE_BEFORE),
-                                      cursor->place)
-               : PLACE_NONE;
+                                      cursor->offset)
+               : OFFSET_NONE;
 }
 
 /* Moves `earlier` to the version of the row that `later` changed. */
@@ -66,7 +66,7 @@ static RecallOutcome step_back(Cursor *later, Cursor *earlier)
     if (!event_is_row_change(event->kind) || !event->after ||
         !change_continues(event, cursor_event(later)))
         return RECALL_NOT_SEEN;
-    return store_has_barrier(later->store, event->relation->table, earlier->place, later->place)
+    return store_has_barrier(later->store, event->relation->table, earlier->offset, later->offset)
                ? RECALL_STALE
                : RECALL_FOUND;
 }
@@ -93,12 +93,12 @@ static bool inherits(const Cursor *cursor, Value value)
             (value.state == VALUE_NOT_SENT && cursor->frame.format == FORMAT_CHANGELOG));
 }
 
-static Shortcut *shortcut_for(Recall *recall, Place from, size_t column)
+static Shortcut *shortcut_for(Recall *recall, StoreOffset from, size_t column)
 {
     return &recall->shortcuts[((from + column) * UINT64_C(0x9e3779b97f4a7c15) >> 32) % SHORTCUTS];
 }
 
-static Value trace_value(Recall *recall, Place start, Slice name, size_t column)
+static Value trace_value(Recall *recall, StoreOffset start, Slice name, size_t column)
 {
     Cursor *at = recall->cursors[0];
     Cursor *spare = recall->cursors[1];
@@ -108,8 +108,8 @@ static Value trace_value(Recall *recall, Place start, Slice name, size_t column)
         value = value_left_by(cursor_event(at), name, column);
         if (!inherits(at, value))
             break;
-        const Shortcut *shortcut = shortcut_for(recall, at->place, column);
-        if (shortcut->from == at->place && shortcut->column == column + 1) {
+        const Shortcut *shortcut = shortcut_for(recall, at->offset, column);
+        if (shortcut->from == at->offset && shortcut->column == column + 1) {
             found = cursor_seek(at, shortcut->origin);
             continue;
         }
@@ -118,9 +118,9 @@ static Value trace_value(Recall *recall, Place start, Slice name, size_t column)
         at = spare;
         spare = later;
     }
-    if (!found || at->place != start)
+    if (!found || at->offset != start)
         *shortcut_for(recall, start, column) =
-            (Shortcut){start, found ? at->place : PLACE_NONE, column + 1};
+            (Shortcut){start, found ? at->offset : OFFSET_NONE, column + 1};
     return found ? value : (Value){0};
 }
 
@@ -155,7 +155,7 @@ RecallOutcome recall_fill(Recall *recall, Cursor *cursor)
     if (outcome != RECALL_FOUND)
         return outcome;
 
-    Place previous = recall->cursors[0]->place;
+    StoreOffset previous = recall->cursors[0]->offset;
     arena_reset(&recall->arena);
     event->recalled = arena_alloc(&recall->arena, event->relation->column_count * sizeof(Value));
     for (size_t i = 0; i < event->relation->column_count; i++) {

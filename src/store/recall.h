@@ -20,7 +20,7 @@ void recall_free(Recall *recall);
 /* Decodes the cursor's event and sets its `recalled` image, which lasts until the next call. */
 RecallOutcome recall_fill(Recall *recall, Cursor *cursor);
 
-/* Where the row that the cursor is on may last have been seen, or PLACE_NONE. */
-Place recall_candidate(Cursor *cursor);
+/* Where the row that the cursor is on may last have been seen, or OFFSET_NONE. */
+StoreOffset recall_candidate(Cursor *cursor);
 
 #endif

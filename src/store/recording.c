@@ -97,7 +97,7 @@ static bool write_relation(sqlite3 *database, const Relation *relation, Error *e
         database, error, "INSERT INTO relations VALUES (%u, %u, %u, ?, ?, %Q, %Q, %d, %d, ?, %d)",
         relation->id, relation->table, relation->oid, (char[]){(char)relation->identity, '\0'},
         (char[]){(char)relation->catalog_identity, '\0'}, relation->columns_proven,
-        relation->identity_proven, relation->has_heirs);
+        relation->identity_proven, relation->has_children);
     database_bind_text(insert, 1, relation->schema);
     database_bind_text(insert, 2, relation->name);
     database_bind_blob(insert, 3, relation->message);

@@ -17,7 +17,7 @@ enum {
 
 typedef struct Slot {
     uint64_t hash; /* 0 where unused */
-    Place place;
+    StoreOffset offset;
 } Slot;
 
 struct RowIndex {
@@ -25,7 +25,7 @@ struct RowIndex {
     size_t used;
     Spool *sealed;
     pthread_mutex_t lock;
-    ARRAY(Place) run_ends;
+    ARRAY(StoreOffset) run_ends;
     size_t first_run;
 };
 
@@ -49,18 +49,18 @@ void row_index_free(RowIndex *index)
     free(index);
 }
 
-Place row_index_put(RowIndex *index, uint64_t hash, Place place)
+StoreOffset row_index_put(RowIndex *index, uint64_t hash, StoreOffset offset)
 {
     size_t at = hash % SLOTS;
     while (index->slots[at].hash && index->slots[at].hash != hash)
         at = (at + 1) % SLOTS;
-    Place previous = index->slots[at].hash ? index->slots[at].place : PLACE_NONE;
+    StoreOffset previous = index->slots[at].hash ? index->slots[at].offset : OFFSET_NONE;
     index->used += !index->slots[at].hash;
-    index->slots[at] = (Slot){hash, place};
+    index->slots[at] = (Slot){hash, offset};
     return previous;
 }
 
-void row_index_rotate(RowIndex *index, Place next, bool between_transactions)
+void row_index_rotate(RowIndex *index, StoreOffset next, bool between_transactions)
 {
     enum {
         SLOTS_PER_WRITE = SLOTS / 16
@@ -86,11 +86,12 @@ bool row_index_flush(RowIndex *index, Error *error)
     return spool_flush(index->sealed, error);
 }
 
-bool row_index_retract(RowIndex *index, Place cut, Place (*earlier)(void *, Place), void *context)
+bool row_index_retract(RowIndex *index, StoreOffset cut,
+                       StoreOffset (*earlier)(void *, StoreOffset), void *context)
 {
     for (Slot *slot = index->slots; slot < index->slots + SLOTS; slot++)
-        while (slot->hash && slot->place != PLACE_NONE && slot->place >= cut)
-            slot->place = earlier(context, slot->place);
+        while (slot->hash && slot->offset != OFFSET_NONE && slot->offset >= cut)
+            slot->offset = earlier(context, slot->offset);
     bool intact = true;
     pthread_mutex_lock(&index->lock);
     for (size_t run = index->run_ends.count; run-- > 0 && index->run_ends.items[run] > cut;) {
@@ -101,7 +102,7 @@ bool row_index_retract(RowIndex *index, Place cut, Place (*earlier)(void *, Plac
     return intact;
 }
 
-void row_index_drop_before(RowIndex *index, Place start)
+void row_index_drop_before(RowIndex *index, StoreOffset start)
 {
     pthread_mutex_lock(&index->lock);
     while (index->first_run < index->run_ends.count &&
@@ -111,29 +112,29 @@ void row_index_drop_before(RowIndex *index, Place start)
     pthread_mutex_unlock(&index->lock);
 }
 
-static Place find_in_run(RowIndex *index, size_t run, uint64_t hash)
+static StoreOffset find_in_run(RowIndex *index, size_t run, uint64_t hash)
 {
     Slot slots[SLOTS_PER_READ];
     for (size_t at = hash % SLOTS;;) {
         size_t count = MIN((size_t)SLOTS_PER_READ, SLOTS - at);
         if (!spool_read(index->sealed, (run * SLOTS + at) * sizeof(Slot), slots,
                         count * sizeof(Slot)))
-            return PLACE_NONE;
+            return OFFSET_NONE;
         for (size_t i = 0; i < count; i++)
             if (slots[i].hash == hash || !slots[i].hash)
-                return slots[i].hash ? slots[i].place : PLACE_NONE;
+                return slots[i].hash ? slots[i].offset : OFFSET_NONE;
         at = (at + count) % SLOTS;
     }
 }
 
-Place row_index_find_older(RowIndex *index, uint64_t hash, Place place)
+StoreOffset row_index_find_older(RowIndex *index, uint64_t hash, StoreOffset offset)
 {
-    Place found = PLACE_NONE;
+    StoreOffset found = OFFSET_NONE;
     pthread_mutex_lock(&index->lock);
-    for (size_t run = index->run_ends.count; run-- > index->first_run && found == PLACE_NONE;) {
-        Place end = index->run_ends.items[run];
-        Place candidate = end <= place ? find_in_run(index, run, hash) : PLACE_NONE;
-        found = candidate < end ? candidate : PLACE_NONE;
+    for (size_t run = index->run_ends.count; run-- > index->first_run && found == OFFSET_NONE;) {
+        StoreOffset end = index->run_ends.items[run];
+        StoreOffset candidate = end <= offset ? find_in_run(index, run, hash) : OFFSET_NONE;
+        found = candidate < end ? candidate : OFFSET_NONE;
     }
     pthread_mutex_unlock(&index->lock);
     return found;

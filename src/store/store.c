@@ -15,17 +15,17 @@ Store *store_create(const StreamInfo *info, RelationSet *relations, StoreOptions
 
 void store_free(Store *store)
 {
-    Intake *intake = &store->intake;
-    for (size_t i = 0; i < intake->statements.count; i++)
-        free(intake->statements.items[i].text);
-    free(intake->statements.items);
-    free(intake->tables.items);
-    free(intake->undo.items);
-    buffer_free(&intake->context);
+    StoreWriter *writer = &store->writer;
+    for (size_t i = 0; i < writer->statements.count; i++)
+        free(writer->statements.items[i].text);
+    free(writer->statements.items);
+    free(writer->tables.items);
+    free(writer->undo.items);
+    buffer_free(&writer->context);
     for (size_t i = 0; i < store->barriers.count; i++)
         free(store->barriers.items[i].items);
     free(store->barriers.items);
-    free(store->sightings.items);
+    free(store->versions.items);
     spool_free(store->frames);
     spool_free(store->transactions);
     row_index_free(store->rows);
@@ -63,16 +63,16 @@ bool store_transaction(Store *store, uint64_t number, Transaction *transaction)
                                            transaction, sizeof *transaction));
 }
 
-static uint64_t bisect(Store *store, bool by_place, uint64_t after)
+static uint64_t bisect(Store *store, bool by_offset, uint64_t after)
 {
     StoreExtent extent = store_extent(store);
-    uint64_t low = by_place ? extent.first : MAX(extent.first, extent.era_start);
+    uint64_t low = by_offset ? extent.first : MAX(extent.first, extent.era_start);
     uint64_t high = extent.whole_end;
     while (low < high) {
         uint64_t middle = low + (high - low) / 2;
         Transaction transaction;
         if (store_transaction(store, middle, &transaction) &&
-            (by_place ? transaction.end : transaction.position) > after)
+            (by_offset ? transaction.end : transaction.position) > after)
             high = middle;
         else
             low = middle + 1;
@@ -85,29 +85,29 @@ uint64_t store_first_after(Store *store, Position position)
     return bisect(store, false, position);
 }
 
-uint64_t store_transaction_at(Store *store, Place place)
+uint64_t store_transaction_at(Store *store, StoreOffset offset)
 {
-    return bisect(store, true, place);
+    return bisect(store, true, offset);
 }
 
-bool store_sighting(Store *store, size_t index, Sighting *sighting)
+bool store_version(Store *store, size_t index, RelationVersion *version)
 {
     pthread_mutex_lock(&store->lock);
-    bool found = index < store->sightings.count &&
-                 store->sightings.items[index].place < store->published.end_place;
+    bool found = index < store->versions.count &&
+                 store->versions.items[index].offset < store->published.end_offset;
     if (found)
-        *sighting = store->sightings.items[index];
+        *version = store->versions.items[index];
     pthread_mutex_unlock(&store->lock);
     return found;
 }
 
-/* How many of the places are not after `place`. */
-static size_t rank_of(const Places *places, Place place)
+/* How many of the offsets are not after `offset`. */
+static size_t rank_of(const Offsets *offsets, StoreOffset offset)
 {
     size_t low = 0;
-    for (size_t high = places->count; low < high;) {
+    for (size_t high = offsets->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (places->items[middle] <= place)
+        if (offsets->items[middle] <= offset)
             low = middle + 1;
         else
             high = middle;
@@ -122,7 +122,7 @@ void store_drop_before(Store *store, uint64_t number)
         return;
     pthread_mutex_lock(&store->lock);
     store->published.first = number;
-    store->published.start_place = last.end;
+    store->published.start_offset = last.end;
     for (size_t i = 0; i < store->barriers.count; i++)
         if (rank_of(&store->barriers.items[i], last.end) == store->barriers.items[i].count)
             store->barriers.items[i].count = 0;
@@ -133,18 +133,18 @@ void store_drop_before(Store *store, uint64_t number)
         row_index_drop_before(store->rows, last.end);
 }
 
-void store_add_barrier(Store *store, uint32_t table, Place place)
+void store_add_barrier(Store *store, uint32_t table, StoreOffset offset)
 {
     if (!store->rows)
         return;
     pthread_mutex_lock(&store->lock);
     while (store->barriers.count <= table)
-        ARRAY_PUSH(store->barriers, (Places){0});
-    ARRAY_PUSH(store->barriers.items[table], place);
+        ARRAY_PUSH(store->barriers, (Offsets){0});
+    ARRAY_PUSH(store->barriers.items[table], offset);
     pthread_mutex_unlock(&store->lock);
 }
 
-bool store_has_barrier(Store *store, uint32_t table, Place from, Place to)
+bool store_has_barrier(Store *store, uint32_t table, StoreOffset from, StoreOffset to)
 {
     const uint32_t tables[] = {0, table};
     bool found = false;

@@ -20,21 +20,21 @@ typedef struct StoreExtent {
     uint64_t whole_end; /* one past the last whole one, */
     uint64_t end;       /* and one past the one that is still arriving */
     uint64_t era_start; /* the first since positions last went back */
-    Place start_place;
-    Place whole_end_place;
-    Place end_place;
+    StoreOffset start_offset;
+    StoreOffset whole_end_offset;
+    StoreOffset end_offset;
     uint64_t changes; /* these two count dropped ones too */
     uint64_t transactions;
     uint64_t generation; /* raised when the transaction that was arriving is taken back */
 } StoreExtent;
 
 /* Where a relation version, or an event that changes one, first appears. */
-typedef struct Sighting {
-    Place place;
+typedef struct RelationVersion {
+    StoreOffset offset;
     uint64_t transaction;
     const Relation *relation;
     bool is_schema_event;
-} Sighting;
+} RelationVersion;
 
 /* The store borrows `info` and `relations`. */
 Store *store_create(const StreamInfo *info, RelationSet *relations, StoreOptions options);
@@ -52,10 +52,10 @@ StoreExtent store_extent(Store *store);
 bool store_transaction(Store *store, uint64_t number, Transaction *transaction);
 /* The first transaction of the present era that ends after `position`; `whole_end` if none does. */
 uint64_t store_first_after(Store *store, Position position);
-/* The first transaction that ends after `place`. */
-uint64_t store_transaction_at(Store *store, Place place);
-/* The sightings in stream order, from 0. */
-bool store_sighting(Store *store, size_t index, Sighting *sighting);
+/* The first transaction that ends after `offset`. */
+uint64_t store_transaction_at(Store *store, StoreOffset offset);
+/* The relation versions in stream order, from 0. */
+bool store_version(Store *store, size_t index, RelationVersion *version);
 /* Forgets the whole transactions before `number`. */
 void store_drop_before(Store *store, uint64_t number);
 

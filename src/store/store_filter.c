@@ -1,29 +1,30 @@
 #include "store/store_filter.h"
 
-Sieve sieve_create(Store *store, Filter *filter)
+StoreFilter store_filter_create(Store *store, Filter *filter)
 {
-    return (Sieve){.filter = filter,
-                   .recall = filter_needs_recall(filter) ? recall_create(store) : NULL};
+    return (StoreFilter){.filter = filter,
+                         .recall = filter_needs_recall(filter) ? recall_create(store) : NULL};
 }
 
-bool sieve_passes(Sieve *sieve, Cursor *cursor, const Transaction *transaction)
+bool store_filter_passes(StoreFilter *store_filter, Cursor *cursor, const Transaction *transaction)
 {
     EventKind kind = cursor->event.kind;
     if (kind == EVENT_COMMIT || (kind == EVENT_BEGIN && !transaction_is_empty(transaction)))
         return false;
-    Match match =
-        sieve->filter ? filter_prejudge(sieve->filter, transaction, &cursor->event) : MATCH_YES;
+    Match match = store_filter->filter
+                      ? filter_prejudge(store_filter->filter, transaction, &cursor->event)
+                      : MATCH_YES;
     if (match != MATCH_UNKNOWN)
         return match == MATCH_YES;
-    if (sieve->recall)
-        recall_fill(sieve->recall, cursor);
-    match = filter_judge(sieve->filter, transaction, cursor_event(cursor));
+    if (store_filter->recall)
+        recall_fill(store_filter->recall, cursor);
+    match = filter_judge(store_filter->filter, transaction, cursor_event(cursor));
     cursor->event.recalled = NULL;
-    sieve->unjudged += match == MATCH_UNKNOWN;
+    store_filter->unjudged += match == MATCH_UNKNOWN;
     return match == MATCH_YES;
 }
 
-void sieve_free(Sieve *sieve)
+void store_filter_free(StoreFilter *store_filter)
 {
-    recall_free(sieve->recall);
+    recall_free(store_filter->recall);
 }

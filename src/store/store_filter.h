@@ -5,15 +5,15 @@
 #include "filter/filter.h"
 #include "store/recall.h"
 
-typedef struct Sieve {
+typedef struct StoreFilter {
     Filter *filter; /* borrowed; NULL lets everything through */
     Recall *recall;
     uint64_t unjudged; /* rows left out because a value that the filter needs is not known */
-} Sieve;
+} StoreFilter;
 
-Sieve sieve_create(Store *store, Filter *filter);
+StoreFilter store_filter_create(Store *store, Filter *filter);
 /* A BEGIN passes only for an empty transaction, and a COMMIT never. */
-bool sieve_passes(Sieve *sieve, Cursor *cursor, const Transaction *transaction);
-void sieve_free(Sieve *sieve);
+bool store_filter_passes(StoreFilter *store_filter, Cursor *cursor, const Transaction *transaction);
+void store_filter_free(StoreFilter *store_filter);
 
 #endif

@@ -30,13 +30,13 @@ enum {
 
 #define ROW_TOO_FAR_BACK UINT32_MAX
 
-typedef ARRAY(Place) Places;
+typedef ARRAY(StoreOffset) Offsets;
 
 typedef struct TableTrack {
     const Relation *seen;      /* at its latest change */
     const Relation *proven;    /* the latest whose columns the stream showed */
     const Relation *announced; /* by the source, ahead of any row */
-    Place last_change;
+    StoreOffset last_change;
 } TableTrack;
 
 typedef struct TrackUndo {
@@ -45,12 +45,12 @@ typedef struct TrackUndo {
 } TrackUndo;
 
 typedef struct Statement {
-    Place place;
+    StoreOffset offset;
     char *text;
 } Statement;
 
 /* What only the writer touches. */
-typedef struct Intake {
+typedef struct StoreWriter {
     StoreExtent extent;
     Transaction open;
     bool is_open;
@@ -61,7 +61,7 @@ typedef struct Intake {
     ARRAY(TrackUndo) undo;
     ARRAY(Statement) statements; /* the latest DDL that capture-ddl's trigger sent */
     Buffer context;
-} Intake;
+} StoreWriter;
 
 struct Store {
     const StreamInfo *info;
@@ -70,13 +70,13 @@ struct Store {
     Spool *frames;
     Spool *transactions;
     RowIndex *rows;
-    Intake intake;
+    StoreWriter writer;
 
     pthread_mutex_t lock;
     StoreExtent published;
     Transaction published_open;
-    ARRAY(Sighting) sightings;
-    ARRAY(Places) barriers; /* by table, 0 for all: places that recall must not reach across */
+    ARRAY(RelationVersion) versions;
+    ARRAY(Offsets) barriers; /* by table, 0 for all: offsets that recall must not reach across */
     _Atomic uint64_t generation;
 };
 
@@ -86,13 +86,13 @@ static inline uint32_t row_tag_of(uint64_t hash)
 }
 
 /* Appends one frame to the open transaction. */
-void intake_append(Store *store, const Frame *frame, const Event *event);
+void writer_append(Store *store, const Frame *frame, const Event *event);
 /* Watches the tables in an event that is about to be appended, and adds any schema event first. */
-void intake_track_tables(Store *store, const Frame *frame, const Event *event);
-void intake_undo_tracking(Store *store, Place cut);
+void writer_track_tables(Store *store, const Frame *frame, const Event *event);
+void writer_undo_tracking(Store *store, StoreOffset cut);
 
-void store_add_barrier(Store *store, uint32_t table, Place place);
+void store_add_barrier(Store *store, uint32_t table, StoreOffset offset);
 /* Whether a barrier lies after `from` and not after `to`. */
-bool store_has_barrier(Store *store, uint32_t table, Place from, Place to);
+bool store_has_barrier(Store *store, uint32_t table, StoreOffset from, StoreOffset to);
 
 #endif

@@ -11,33 +11,34 @@ enum {
     MAX_STATEMENT_LENGTH = 16 << 10
 };
 
-static TableTrack *track_of(Intake *intake, uint32_t table)
+static TableTrack *track_of(StoreWriter *writer, uint32_t table)
 {
-    while (intake->tables.count <= table)
-        ARRAY_PUSH(intake->tables, (TableTrack){0});
-    return &intake->tables.items[table];
+    while (writer->tables.count <= table)
+        ARRAY_PUSH(writer->tables, (TableTrack){0});
+    return &writer->tables.items[table];
 }
 
-static void add_sighting(Store *store, const Relation *relation, bool is_schema_event)
+static void add_version(Store *store, const Relation *relation, bool is_schema_event)
 {
     pthread_mutex_lock(&store->lock);
-    ARRAY_PUSH(store->sightings, (Sighting){store->intake.extent.end_place,
-                                            store->intake.open.number, relation, is_schema_event});
+    ARRAY_PUSH(store->versions,
+               (RelationVersion){store->writer.extent.end_offset, store->writer.open.number,
+                                 relation, is_schema_event});
     pthread_mutex_unlock(&store->lock);
 }
 
-static void note_statement(Intake *intake, const Event *message)
+static void note_statement(StoreWriter *writer, const Event *message)
 {
     Slice text = message->message.content;
     if (!slice_is(message->message.prefix, DDL_MESSAGE_PREFIX) &&
         !slice_is(message->message.prefix, "ddl"))
         return;
-    if (intake->statements.count == KEPT_STATEMENTS) {
-        free(intake->statements.items[0].text);
-        memmove(intake->statements.items, intake->statements.items + 1,
-                --intake->statements.count * sizeof(Statement));
+    if (writer->statements.count == KEPT_STATEMENTS) {
+        free(writer->statements.items[0].text);
+        memmove(writer->statements.items, writer->statements.items + 1,
+                --writer->statements.count * sizeof(Statement));
     }
-    ARRAY_PUSH(intake->statements, (Statement){intake->extent.end_place,
+    ARRAY_PUSH(writer->statements, (Statement){writer->extent.end_offset,
                                                slice_dup(utf8_head(text, MAX_STATEMENT_LENGTH))});
 }
 
@@ -58,12 +59,13 @@ static bool mentions(const char *text, Slice name)
 }
 
 /* The captured DDL that names the table and came after its last change. The caller frees it. */
-static char *statements_for(const Intake *intake, const TableTrack *track, const Relation *relation)
+static char *statements_for(const StoreWriter *writer, const TableTrack *track,
+                            const Relation *relation)
 {
     StringList found = {0};
-    for (size_t i = 0; i < intake->statements.count; i++) {
-        const Statement *statement = &intake->statements.items[i];
-        if (statement->place > track->last_change && !string_list_has(&found, statement->text) &&
+    for (size_t i = 0; i < writer->statements.count; i++) {
+        const Statement *statement = &writer->statements.items[i];
+        if (statement->offset > track->last_change && !string_list_has(&found, statement->text) &&
             (mentions(statement->text, relation->name) ||
              mentions(statement->text, track->proven->name)))
             string_list_add(&found, xstrdup(statement->text));
@@ -99,7 +101,7 @@ static void detect_change(Store *store, const TableTrack *track, const Relation 
 {
     SchemaDiff diff = schema_diff(track->proven, relation);
     if (diff.changes.count && !(track->announced && same_columns(track->announced, relation))) {
-        char *statements = statements_for(&store->intake, track, relation);
+        char *statements = statements_for(&store->writer, track, relation);
         Event event = {.kind = EVENT_SCHEMA,
                        .position = position,
                        .relation = relation,
@@ -107,9 +109,9 @@ static void detect_change(Store *store, const TableTrack *track, const Relation 
                        .raw = relation->message,
                        .text = slice_of(statements)};
         Frame frame = frame_of(&event, relation->message.length ? FORMAT_PGOUTPUT : FORMAT_NONE,
-                               &store->intake.context);
-        add_sighting(store, relation, true);
-        intake_append(store, &frame, &event);
+                               &store->writer.context);
+        add_version(store, relation, true);
+        writer_append(store, &frame, &event);
         free(statements);
     }
     schema_diff_free(&diff);
@@ -117,58 +119,58 @@ static void detect_change(Store *store, const TableTrack *track, const Relation 
 
 static void see_relation(Store *store, const Frame *frame, const Relation *relation)
 {
-    Intake *intake = &store->intake;
-    TableTrack *track = track_of(intake, relation->table);
+    StoreWriter *writer = &store->writer;
+    TableTrack *track = track_of(writer, relation->table);
     if (track->seen != relation) {
-        ARRAY_PUSH(intake->undo, (TrackUndo){relation->table, *track});
+        ARRAY_PUSH(writer->undo, (TrackUndo){relation->table, *track});
         if (relation->columns_proven && track->proven && store->options.detect_schema &&
             frame->format != FORMAT_OWN_JSON)
             detect_change(store, track, relation, frame->position);
         if (track->seen && !rows_carry_over(track->seen, relation))
-            store_add_barrier(store, relation->table, intake->extent.end_place);
-        add_sighting(store, relation, false);
+            store_add_barrier(store, relation->table, writer->extent.end_offset);
+        add_version(store, relation, false);
         track->seen = relation;
         track->proven = relation->columns_proven ? relation : track->proven;
     }
-    track->last_change = intake->extent.end_place;
+    track->last_change = writer->extent.end_offset;
 }
 
-void intake_track_tables(Store *store, const Frame *frame, const Event *event)
+void writer_track_tables(Store *store, const Frame *frame, const Event *event)
 {
-    Intake *intake = &store->intake;
+    StoreWriter *writer = &store->writer;
     if (event_is_row_change(event->kind)) {
         see_relation(store, frame, event->relation);
     } else if (event->kind == EVENT_TRUNCATE) {
         for (size_t i = 0; i < event->truncate.count; i++) {
             if (event->truncate.tables[i]->columns_proven)
                 see_relation(store, frame, event->truncate.tables[i]);
-            store_add_barrier(store, event->truncate.tables[i]->table, intake->extent.end_place);
+            store_add_barrier(store, event->truncate.tables[i]->table, writer->extent.end_offset);
         }
     } else if (event->kind == EVENT_SCHEMA) {
-        track_of(intake, event->relation->table)->announced = event->relation;
-        add_sighting(store, event->relation, true);
+        track_of(writer, event->relation->table)->announced = event->relation;
+        add_version(store, event->relation, true);
         if (!same_columns(event->previous_relation, event->relation))
-            store_add_barrier(store, event->relation->table, intake->extent.end_place);
+            store_add_barrier(store, event->relation->table, writer->extent.end_offset);
     } else if (event->kind == EVENT_MESSAGE) {
-        note_statement(intake, event);
+        note_statement(writer, event);
     } else if (event->kind == EVENT_GAP || event->kind == EVENT_UNDECODABLE ||
                event->kind == EVENT_CONTROL) {
-        store_add_barrier(store, 0, intake->extent.end_place);
+        store_add_barrier(store, 0, writer->extent.end_offset);
     }
 }
 
-void intake_undo_tracking(Store *store, Place cut)
+void writer_undo_tracking(Store *store, StoreOffset cut)
 {
-    Intake *intake = &store->intake;
-    for (; intake->undo.count; intake->undo.count--)
-        intake->tables.items[ARRAY_LAST(intake->undo).table] = ARRAY_LAST(intake->undo).track;
-    for (; intake->statements.count && ARRAY_LAST(intake->statements).place >= cut;
-         intake->statements.count--)
-        free(ARRAY_LAST(intake->statements).text);
+    StoreWriter *writer = &store->writer;
+    for (; writer->undo.count; writer->undo.count--)
+        writer->tables.items[ARRAY_LAST(writer->undo).table] = ARRAY_LAST(writer->undo).track;
+    for (; writer->statements.count && ARRAY_LAST(writer->statements).offset >= cut;
+         writer->statements.count--)
+        free(ARRAY_LAST(writer->statements).text);
 
     pthread_mutex_lock(&store->lock);
-    while (store->sightings.count && ARRAY_LAST(store->sightings).place >= cut)
-        store->sightings.count--;
+    while (store->versions.count && ARRAY_LAST(store->versions).offset >= cut)
+        store->versions.count--;
     for (size_t i = 0; i < store->barriers.count; i++)
         while (store->barriers.items[i].count && ARRAY_LAST(store->barriers.items[i]) > cut)
             store->barriers.items[i].count--;

@@ -5,40 +5,40 @@
 
 static void open_transaction(Store *store, const Event *event)
 {
-    Intake *intake = &store->intake;
+    StoreWriter *writer = &store->writer;
     bool begins = event->kind == EVENT_BEGIN;
-    intake->is_open = true;
-    intake->open = (Transaction){
-        .number = intake->extent.end++,
-        .first = intake->extent.end_place,
-        .changes_before = intake->extent.changes,
-        .transactions_before = intake->extent.transactions,
+    writer->is_open = true;
+    writer->open = (Transaction){
+        .number = writer->extent.end++,
+        .first = writer->extent.end_offset,
+        .changes_before = writer->extent.changes,
+        .transactions_before = writer->extent.transactions,
         .grouping = begins ? event->boundary.grouping : GROUPING_LONE,
         .xid = begins ? event->boundary.xid : 0,
         .has_xid = begins && event->boundary.has_xid,
         .commit_lsn = begins ? event->boundary.commit_lsn : 0,
     };
-    intake->open.run_start = intake->open.number;
-    intake->extent.transactions += begins;
+    writer->open.run_start = writer->open.number;
+    writer->extent.transactions += begins;
 }
 
 static void close_transaction(Store *store)
 {
-    Intake *intake = &store->intake;
-    Transaction *transaction = &intake->open;
+    StoreWriter *writer = &store->writer;
+    Transaction *transaction = &writer->open;
     transaction->whole = true;
     if (transaction->events == 0)
-        transaction->run_start = intake->run_start;
+        transaction->run_start = writer->run_start;
     else
-        intake->run_start = transaction->number + 1;
+        writer->run_start = transaction->number + 1;
     spool_append(store->transactions, &(Slice){(const char *)transaction, sizeof *transaction}, 1);
-    intake->is_open = false;
-    intake->undo.count = 0;
-    intake->last_whole_size = intake->last_size;
-    intake->extent.whole_end = intake->extent.end;
-    intake->extent.whole_end_place = intake->extent.end_place;
+    writer->is_open = false;
+    writer->undo.count = 0;
+    writer->last_whole_size = writer->last_size;
+    writer->extent.whole_end = writer->extent.end;
+    writer->extent.whole_end_offset = writer->extent.end_offset;
     if (store->rows)
-        row_index_rotate(store->rows, intake->extent.end_place, true);
+        row_index_rotate(store->rows, writer->extent.end_offset, true);
 }
 
 static void count_change(Transaction *transaction, const Event *event)
@@ -57,31 +57,31 @@ static void count_change(Transaction *transaction, const Event *event)
     transaction->more_tables = true;
 }
 
-static void link_row(Store *store, const Event *event, Place place, FrameHeader *header)
+static void link_row(Store *store, const Event *event, StoreOffset offset, FrameHeader *header)
 {
     /* Under no identity a key can change unseen, and a delete names no row. */
     uint64_t hash =
         event->relation->identity == IDENTITY_NOTHING ? 0 : change_key_hash(event, SIDE_BEFORE);
     if (hash == 0) {
         if (relation_has_key(event->relation) && event->relation->identity != IDENTITY_NOTHING)
-            store_add_barrier(store, event->relation->table, place);
+            store_add_barrier(store, event->relation->table, offset);
         return;
     }
-    row_index_rotate(store->rows, place, false);
-    Place previous = row_index_put(store->rows, hash, place);
+    row_index_rotate(store->rows, offset, false);
+    StoreOffset previous = row_index_put(store->rows, hash, offset);
     header->row_tag = row_tag_of(hash);
     header->row_back =
-        previous == PLACE_NONE ? 0 : (uint32_t)MIN(place - previous, ROW_TOO_FAR_BACK);
+        previous == OFFSET_NONE ? 0 : (uint32_t)MIN(offset - previous, ROW_TOO_FAR_BACK);
     uint64_t new_hash = event->before && event->after ? change_key_hash(event, SIDE_AFTER) : hash;
     if (new_hash && new_hash != hash)
-        row_index_put(store->rows, new_hash, place);
+        row_index_put(store->rows, new_hash, offset);
 }
 
-void intake_append(Store *store, const Frame *frame, const Event *event)
+void writer_append(Store *store, const Frame *frame, const Event *event)
 {
-    Intake *intake = &store->intake;
-    Transaction *transaction = &intake->open;
-    Place place = intake->extent.end_place;
+    StoreWriter *writer = &store->writer;
+    Transaction *transaction = &writer->open;
+    StoreOffset offset = writer->extent.end_offset;
     if (event->kind != EVENT_BEGIN && event->kind != EVENT_COMMIT) {
         transaction->events++;
         transaction->kinds |= 1U << event->kind;
@@ -90,7 +90,7 @@ void intake_append(Store *store, const Frame *frame, const Event *event)
         .position = frame->position,
         .raw_length = (uint32_t)frame->raw.length,
         .context_length = (uint32_t)frame->context.length,
-        .back = intake->last_size,
+        .back = writer->last_size,
         .relation = frame->relation ? frame->relation->id : 0,
         .transaction = (uint32_t)transaction->number,
         .ordinal = transaction->events,
@@ -99,24 +99,24 @@ void intake_append(Store *store, const Frame *frame, const Event *event)
     };
     if (event_is_row_change(event->kind)) {
         count_change(transaction, event);
-        intake->extent.changes++;
+        writer->extent.changes++;
         if (store->rows)
-            link_row(store, event, place, &header);
+            link_row(store, event, offset, &header);
     }
     const Slice parts[] = {{(const char *)&header, HEADER_SIZE}, frame->context, frame->raw};
     spool_append(store->frames, parts, COUNT_OF(parts));
-    intake->last_size = (uint32_t)(HEADER_SIZE + frame->context.length + frame->raw.length);
-    intake->extent.end_place += intake->last_size;
-    transaction->last = place;
-    transaction->end = intake->extent.end_place;
+    writer->last_size = (uint32_t)(HEADER_SIZE + frame->context.length + frame->raw.length);
+    writer->extent.end_offset += writer->last_size;
+    transaction->last = offset;
+    transaction->end = writer->extent.end_offset;
     transaction->position = event->position;
     transaction->time = event->time ? event->time : transaction->time;
 }
 
 static void commit(Store *store, const Frame *frame, const Event *event)
 {
-    Transaction *transaction = &store->intake.open;
-    intake_append(store, frame, event);
+    Transaction *transaction = &store->writer.open;
+    writer_append(store, frame, event);
     transaction->unfinished = event->boundary.unfinished;
     transaction->commit_lsn = event->boundary.commit_lsn;
     close_transaction(store);
@@ -124,73 +124,73 @@ static void commit(Store *store, const Frame *frame, const Event *event)
 
 static void put_own(Store *store, const Event *event)
 {
-    Frame frame = frame_of(event, FORMAT_NONE, &store->intake.context);
+    Frame frame = frame_of(event, FORMAT_NONE, &store->writer.context);
     if (event->kind == EVENT_COMMIT) {
         commit(store, &frame, event);
         return;
     }
     open_transaction(store, event);
-    intake_append(store, &frame, event);
+    writer_append(store, &frame, event);
 }
 
 void store_put(Store *store, const Frame *frame, const Event *event)
 {
-    Intake *intake = &store->intake;
+    StoreWriter *writer = &store->writer;
     /* A capture can be cut anywhere, so either end of a transaction may be missing. */
-    if (event->kind == EVENT_BEGIN && intake->is_open)
+    if (event->kind == EVENT_BEGIN && writer->is_open)
         put_own(store, &(Event){.kind = EVENT_COMMIT, .boundary.unfinished = true});
-    if (!intake->is_open && (event->kind == EVENT_COMMIT || event_is_row_change(event->kind)))
+    if (!writer->is_open && (event->kind == EVENT_COMMIT || event_is_row_change(event->kind)))
         put_own(store, &(Event){.kind = EVENT_BEGIN, .boundary.grouping = GROUPING_BATCH});
     if (event->kind == EVENT_COMMIT) {
         commit(store, frame, event);
         return;
     }
-    if (!intake->is_open)
+    if (!writer->is_open)
         open_transaction(store, event);
-    intake_track_tables(store, frame, event);
-    intake_append(store, frame, event);
+    writer_track_tables(store, frame, event);
+    writer_append(store, frame, event);
     if (event->kind == EVENT_GAP && event->gap_from > event->position)
-        intake->extent.era_start = intake->open.number;
-    if (intake->open.grouping == GROUPING_LONE)
+        writer->extent.era_start = writer->open.number;
+    if (writer->open.grouping == GROUPING_LONE)
         close_transaction(store);
 }
 
-static Place earlier_sighting_of_row(void *context, Place place)
+static StoreOffset earlier_offset_of_row(void *context, StoreOffset offset)
 {
     const Store *store = context;
     FrameHeader header = {0};
-    bool linked = spool_read(store->frames, place, &header, HEADER_SIZE) && header.row_back &&
+    bool linked = spool_read(store->frames, offset, &header, HEADER_SIZE) && header.row_back &&
                   header.row_back != ROW_TOO_FAR_BACK;
-    return linked ? place - header.row_back : PLACE_NONE;
+    return linked ? offset - header.row_back : OFFSET_NONE;
 }
 
 static void publish(Store *store)
 {
     pthread_mutex_lock(&store->lock);
-    store->intake.extent.first = store->published.first;
-    store->intake.extent.start_place = store->published.start_place;
-    store->published = store->intake.extent;
-    store->published_open = store->intake.open;
+    store->writer.extent.first = store->published.first;
+    store->writer.extent.start_offset = store->published.start_offset;
+    store->published = store->writer.extent;
+    store->published_open = store->writer.open;
     pthread_mutex_unlock(&store->lock);
 }
 
 void store_retract(Store *store)
 {
-    Intake *intake = &store->intake;
-    if (!intake->is_open)
+    StoreWriter *writer = &store->writer;
+    if (!writer->is_open)
         return;
-    Place cut = intake->open.first;
-    intake->is_open = false;
-    intake->last_size = intake->last_whole_size;
-    intake->extent.end = intake->extent.whole_end;
-    intake->extent.end_place = cut;
-    intake->extent.changes = intake->open.changes_before;
-    intake->extent.transactions = intake->open.transactions_before;
-    intake->extent.generation = ++store->generation;
+    StoreOffset cut = writer->open.first;
+    writer->is_open = false;
+    writer->last_size = writer->last_whole_size;
+    writer->extent.end = writer->extent.whole_end;
+    writer->extent.end_offset = cut;
+    writer->extent.changes = writer->open.changes_before;
+    writer->extent.transactions = writer->open.transactions_before;
+    writer->extent.generation = ++store->generation;
     publish(store);
 
-    intake_undo_tracking(store, cut);
-    if (store->rows && !row_index_retract(store->rows, cut, earlier_sighting_of_row, store))
+    writer_undo_tracking(store, cut);
+    if (store->rows && !row_index_retract(store->rows, cut, earlier_offset_of_row, store))
         store_add_barrier(store, 0, cut);
     spool_truncate(store->frames, cut);
 }

@@ -19,7 +19,7 @@ static void judge_stream(Filter *filter)
     Transaction transaction;
     REQUIRE(store_transaction(rig->store, 0, &transaction));
     Cursor *cursor = cursor_open(rig->store);
-    for (Place place = 0; cursor_seek(cursor, place); place = cursor->next) {
+    for (StoreOffset offset = 0; cursor_seek(cursor, offset); offset = cursor->next) {
         Match outline = filter_prejudge(filter, &transaction, &cursor->event);
         const Event *event = cursor_event(cursor);
         Match whole = filter_judge(filter, &transaction, event);

@@ -68,14 +68,14 @@ static void require_sound_exports(Rig *rig)
     buffer_free(&sql);
 }
 
-static void require_row_in_its_history(Store *store, Place place)
+static void require_row_in_its_history(Store *store, StoreOffset offset)
 {
-    History history = history_start(store, place);
+    History history = history_start(store, offset);
     REQUIRE(history_extend(&history, INT64_MAX));
     size_t found = 0;
     for (size_t i = 0; i < history.versions.count; i++) {
         REQUIRE(i == 0 || history.versions.items[i - 1] < history.versions.items[i]);
-        found += history.versions.items[i] == place;
+        found += history.versions.items[i] == offset;
     }
     REQUIRE(found == 1);
     history_free(&history);
@@ -89,18 +89,19 @@ static void require_sound_event(Cursor *cursor)
 
     Transaction transaction;
     REQUIRE(store_transaction(cursor->store, cursor->transaction, &transaction));
-    REQUIRE(transaction.first <= cursor->place && cursor->place <= transaction.last);
-    REQUIRE(store_transaction_at(cursor->store, cursor->place) == transaction.number);
+    REQUIRE(transaction.first <= cursor->offset && cursor->offset <= transaction.last);
+    REQUIRE(store_transaction_at(cursor->store, cursor->offset) == transaction.number);
 }
 
 void require_sound_stream(Rig *rig)
 {
     rig_publish(rig);
     Cursor *cursor = cursor_open(rig->store);
-    Place previous = PLACE_NONE;
-    Place last_keyed = PLACE_NONE;
+    StoreOffset previous = OFFSET_NONE;
+    StoreOffset last_keyed = OFFSET_NONE;
     uint64_t changes = 0;
-    for (Place place = 0; cursor_seek(cursor, place); previous = place, place = cursor->next) {
+    for (StoreOffset offset = 0; cursor_seek(cursor, offset);
+         previous = offset, offset = cursor->next) {
         REQUIRE(cursor->previous == previous);
         require_sound_event(cursor);
         EventKind kind = cursor_frame(cursor)->kind;
@@ -109,11 +110,11 @@ void require_sound_stream(Rig *rig)
         REQUIRE(event->kind == kind);
         changes += event_is_row_change(kind);
         if (event_is_row_change(kind) && change_has_key(event, SIDE_BEFORE))
-            last_keyed = place;
+            last_keyed = offset;
     }
     REQUIRE(changes == cursor->extent.changes);
     cursor_close(cursor);
-    if (last_keyed != PLACE_NONE)
+    if (last_keyed != OFFSET_NONE)
         require_row_in_its_history(rig->store, last_keyed);
     require_sound_exports(rig);
 }

@@ -93,8 +93,8 @@ Buffer rig_export(Rig *rig, const char *format)
     Exporter exporter = {.info = &rig->info};
     Recall *recall = recall_create(rig->store);
     Cursor *cursor = cursor_open(rig->store);
-    for (Place place = cursor->extent.start_place; cursor_seek(cursor, place);
-         place = cursor->next) {
+    for (StoreOffset offset = cursor->extent.start_offset; cursor_seek(cursor, offset);
+         offset = cursor->next) {
         Transaction transaction;
         REQUIRE(store_transaction(rig->store, cursor->transaction, &transaction));
         recall_fill(recall, cursor);

@@ -235,9 +235,9 @@ static void wait_to_be_cancelled(void *was_cancelled, Wakeup *cancel)
 static void finishing_a_job_cancels_it(void **state)
 {
     bool was_cancelled = false;
-    Job *job = job_start(wait_to_be_cancelled, &was_cancelled, NULL);
-    assert_false(job_is_done(job));
-    job_finish(job);
+    Thread *thread = thread_start(wait_to_be_cancelled, &was_cancelled, NULL);
+    assert_false(thread_is_done(thread));
+    thread_finish(thread);
     assert_true(was_cancelled);
 }
 

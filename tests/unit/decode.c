@@ -39,7 +39,7 @@ static void assert_last(Rig *rig, const char *expected)
     rig_publish(rig);
     Buffer out = {0};
     Cursor *cursor = cursor_open(rig->store);
-    for (Place place = 0; cursor_seek(cursor, place); place = cursor->next) {
+    for (StoreOffset offset = 0; cursor_seek(cursor, offset); offset = cursor->next) {
         const Event *event = cursor_event(cursor);
         if (event->kind == EVENT_COMMIT)
             continue;

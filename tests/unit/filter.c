@@ -44,8 +44,8 @@ static MatchProgress assert_matches(Rig *rig, const char *text, const char *expe
     assert_true(matches_scan(matches, INT64_MAX));
     Cursor *cursor = cursor_open(rig->store);
     Buffer found = {0};
-    for (uint64_t rank = 0; cursor_seek(cursor, matches_place(matches, rank)); rank++) {
-        assert_int_equal(matches_rank(matches, cursor->place), rank);
+    for (uint64_t rank = 0; cursor_seek(cursor, matches_offset(matches, rank)); rank++) {
+        assert_int_equal(matches_rank(matches, cursor->offset), rank);
         if (letters[cursor->event.position] != '-')
             buffer_add_char(&found, letters[cursor->event.position]);
     }

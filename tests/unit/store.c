@@ -30,21 +30,21 @@ static int tear_down(void **state)
     return 0;
 }
 
-/* Gives the record's place, which is its position too. */
-static Place put(Rig *rig, const char *record)
+/* Gives the record's offset, which is its position too. */
+static StoreOffset put(Rig *rig, const char *record)
 {
-    Place place = store_extent(rig->store).end_place;
-    rig_feed(rig, place, slice_of(record));
+    StoreOffset offset = store_extent(rig->store).end_offset;
+    rig_feed(rig, offset, slice_of(record));
     rig_publish(rig);
-    return place;
+    return offset;
 }
 
-static Place commit(Rig *rig, const char *record)
+static StoreOffset commit(Rig *rig, const char *record)
 {
     put(rig, "BEGIN");
-    Place place = put(rig, record);
+    StoreOffset offset = put(rig, record);
     put(rig, "COMMIT");
-    return place;
+    return offset;
 }
 
 /* As when the connection is lost: the transaction will be sent again from its BEGIN. */
@@ -54,11 +54,11 @@ static void retract(Rig *rig)
     rig->scanner->in_transaction = false;
 }
 
-static void assert_recalls(Rig *rig, Place place, RecallOutcome outcome, const char *status)
+static void assert_recalls(Rig *rig, StoreOffset offset, RecallOutcome outcome, const char *status)
 {
     Recall *recall = recall_create(rig->store);
     Cursor *cursor = cursor_open(rig->store);
-    assert_true(cursor_seek(cursor, place));
+    assert_true(cursor_seek(cursor, offset));
     assert_int_equal(recall_fill(recall, cursor), outcome);
     assert_slice(cursor->event.recalled ? cursor->event.recalled[STATUS_COLUMN].text : slice_of(""),
                  status);
@@ -104,21 +104,21 @@ static void the_row_index_finds_rows_in_runs_that_went_to_disk(void **state)
     };
     RowIndex *index = row_index_create(1 << 20);
     uint64_t wanted = slice_hash(slice_of("wanted"), 0);
-    for (Place place = 0; place < ROWS; place++) {
-        row_index_rotate(index, place, false);
-        row_index_put(index,
-                      place == EARLY || place == LATE ? wanted
-                                                      : slice_hash(slice_of("other"), place << 8),
-                      place);
+    for (StoreOffset offset = 0; offset < ROWS; offset++) {
+        row_index_rotate(index, offset, false);
+        row_index_put(
+            index,
+            offset == EARLY || offset == LATE ? wanted : slice_hash(slice_of("other"), offset << 8),
+            offset);
     }
-    assert_true(row_index_put(index, wanted, ROWS) == PLACE_NONE);
+    assert_true(row_index_put(index, wanted, ROWS) == OFFSET_NONE);
     assert_int_equal(row_index_put(index, wanted, ROWS + 1), ROWS);
     assert_int_equal(row_index_find_older(index, wanted, ROWS), LATE);
     assert_int_equal(row_index_find_older(index, wanted, LATE), EARLY);
-    assert_true(row_index_find_older(index, wanted, EARLY) == PLACE_NONE);
-    assert_true(row_index_find_older(index, wanted + 1, ROWS) == PLACE_NONE);
+    assert_true(row_index_find_older(index, wanted, EARLY) == OFFSET_NONE);
+    assert_true(row_index_find_older(index, wanted + 1, ROWS) == OFFSET_NONE);
     row_index_drop_before(index, LATE);
-    assert_true(row_index_find_older(index, wanted, LATE) == PLACE_NONE);
+    assert_true(row_index_find_older(index, wanted, LATE) == OFFSET_NONE);
     assert_int_equal(row_index_find_older(index, wanted, ROWS), LATE);
     row_index_free(index);
 }
@@ -127,10 +127,10 @@ static void a_cursor_sees_new_events_only_after_a_sync(void **state)
 {
     Rig *rig = *state;
     Cursor *cursor = cursor_open(rig->store);
-    Place place = commit(rig, INSERT(1, "'new'"));
-    assert_false(cursor_seek(cursor, place));
+    StoreOffset offset = commit(rig, INSERT(1, "'new'"));
+    assert_false(cursor_seek(cursor, offset));
     assert_false(cursor_sync(cursor));
-    assert_true(cursor_seek(cursor, place));
+    assert_true(cursor_seek(cursor, offset));
     assert_slice(cursor_event(cursor)->after[STATUS_COLUMN].text, "new");
     cursor_close(cursor);
 }
@@ -141,14 +141,14 @@ static void a_retracted_transaction_leaves_no_trace(void **state)
     commit(rig, INSERT(1, "'kept'"));
     StoreExtent before = store_extent(rig->store);
     put(rig, "BEGIN");
-    Place lost = put(rig, UPDATE(1, "'lost'"));
+    StoreOffset lost = put(rig, UPDATE(1, "'lost'"));
     put(rig, "table public.orders: TRUNCATE: (no-flags)");
     Cursor *cursor = cursor_open(rig->store);
     assert_true(cursor_seek(cursor, lost));
 
     retract(rig);
     StoreExtent after = store_extent(rig->store);
-    assert_true(after.end == before.end && after.end_place == before.end_place &&
+    assert_true(after.end == before.end && after.end_offset == before.end_offset &&
                 after.changes == before.changes);
     assert_int_equal(commit(rig, UPDATE(1, "'sent'")), lost);
     assert_true(cursor_sync(cursor));
@@ -172,10 +172,10 @@ static void recall_reaches_through_unchanged_values_but_not_a_truncate(void **st
 static void dropped_transactions_are_gone_and_the_rest_keep_their_numbers(void **state)
 {
     Rig *rig = *state;
-    Place dropped = commit(rig, INSERT(1, "'new'"));
-    Place kept = commit(rig, UPDATE(1, "'paid'"));
+    StoreOffset dropped = commit(rig, INSERT(1, "'new'"));
+    StoreOffset kept = commit(rig, UPDATE(1, "'paid'"));
     store_drop_before(rig->store, 1);
-    Place later = commit(rig, DELETE(1));
+    StoreOffset later = commit(rig, DELETE(1));
 
     Transaction transaction;
     assert_false(store_transaction(rig->store, 0, &transaction));
@@ -203,7 +203,7 @@ static void a_position_divides_consumed_from_pending(void **state)
 static void history_follows_a_row_across_a_change_of_key(void **state)
 {
     Rig *rig = *state;
-    Place versions[4];
+    StoreOffset versions[4];
     versions[0] = commit(rig, INSERT(1, "'new'"));
     commit(rig, INSERT(3, "'another row'"));
     versions[1] = commit(rig, MOVE(1, 2));

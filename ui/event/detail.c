@@ -8,7 +8,7 @@
 
 Detail detail_create(Store *store)
 {
-    Detail detail = {.cursor = cursor_open(store), .recall = recall_create(store), PLACE_NONE};
+    Detail detail = {.cursor = cursor_open(store), .recall = recall_create(store), OFFSET_NONE};
     sides_start(&detail.sides);
     return detail;
 }
@@ -66,13 +66,13 @@ static void show_event(Detail *detail)
     remarks_on_event(&sides->notes.report, info, event);
 }
 
-void detail_show(Detail *detail, Place place, const Transaction *transaction, uint64_t run)
+void detail_show(Detail *detail, StoreOffset offset, const Transaction *transaction, uint64_t run)
 {
     Cursor *cursor = detail->cursor;
-    bool is_known = !cursor_sync(cursor) && place == detail->place;
-    if (!cursor_seek(cursor, place)) {
+    bool is_known = !cursor_sync(cursor) && offset == detail->offset;
+    if (!cursor_seek(cursor, offset)) {
         sides_start(&detail->sides);
-        detail->place = PLACE_NONE;
+        detail->offset = OFFSET_NONE;
         return;
     }
     bool is_boundary = cursor->event.kind == EVENT_BEGIN || cursor->event.kind == EVENT_COMMIT;
@@ -82,7 +82,7 @@ void detail_show(Detail *detail, Place place, const Transaction *transaction, ui
                                          label_count(transaction->events).text);
     if (is_known && (!is_boundary || detail->transaction_end == transaction->end))
         return;
-    detail->place = place;
+    detail->offset = offset;
     detail->transaction_end = transaction->end;
     sides_start(&detail->sides);
     if (!is_boundary) {
@@ -113,7 +113,7 @@ static size_t weight_of(const SideRow *row)
 size_t detail_column(const Detail *detail, const View *view)
 {
     const Sides *sides = &detail->sides;
-    if (detail->place == PLACE_NONE || !sides->rows.count ||
+    if (detail->offset == OFFSET_NONE || !sides->rows.count ||
         !event_value_count(&detail->cursor->event))
         return SIZE_MAX;
     const SideRow *chosen = sides->rows.items;
@@ -127,13 +127,13 @@ size_t detail_column(const Detail *detail, const View *view)
 
 bool detail_act(Detail *detail, View *view, Action action)
 {
-    if (detail->place == PLACE_NONE)
+    if (detail->offset == OFFSET_NONE)
         return false;
     size_t column = detail_column(detail, view);
     if (action == ACTION_OPEN && column != SIZE_MAX)
-        app_open(view->app, value_view_create(view->app, detail->place, column));
+        app_open(view->app, value_view_create(view->app, detail->offset, column));
     else if (action == ACTION_RAW)
-        app_open(view->app, raw_view_create(view->app, detail->place));
+        app_open(view->app, raw_view_create(view->app, detail->offset));
     else
         return false;
     return true;

@@ -10,14 +10,14 @@ typedef struct Detail {
     Sides sides;
     Cursor *cursor;
     Recall *recall;
-    Place place; /* PLACE_NONE while it shows nothing */
-    Place transaction_end;
+    StoreOffset offset; /* OFFSET_NONE while it shows nothing */
+    StoreOffset transaction_end;
     Label ordinal;
 } Detail;
 
 Detail detail_create(Store *store);
 /* A BEGIN or a COMMIT stands for its transaction, and for the `run` of empty ones that it ends. */
-void detail_show(Detail *detail, Place place, const Transaction *transaction, uint64_t run);
+void detail_show(Detail *detail, StoreOffset offset, const Transaction *transaction, uint64_t run);
 void detail_draw(Detail *detail, View *view, Rect *area);
 /* The column under the cursor, or without the focus the one that is likeliest to be wanted.
  * SIZE_MAX if there is none. */

@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct Writing {
-    Chore chore;
+    AppTask app_task;
     Stream *stream;
     Excerpt excerpt;
     const char *filter;
@@ -36,7 +36,7 @@ Excerpt excerpt_at(const Cursor *cursor, size_t column)
     Scope scope = column != SIZE_MAX                            ? SCOPE_VALUE
                   : kind == EVENT_BEGIN || kind == EVENT_COMMIT ? SCOPE_TRANSACTION
                                                                 : SCOPE_CHANGE;
-    return (Excerpt){scope, scope, cursor->place, column, cursor->transaction};
+    return (Excerpt){scope, scope, cursor->offset, column, cursor->transaction};
 }
 
 static bool refuse_size(Error *error)
@@ -74,7 +74,7 @@ static bool write_value(Writing *writing, FILE *file, Error *error)
     Cursor *cursor = cursor_open(store);
     Recall *recall = recall_create(store);
     Value value = {0};
-    if (cursor_seek(cursor, writing->excerpt.place)) {
+    if (cursor_seek(cursor, writing->excerpt.offset)) {
         recall_fill(recall, cursor);
         ColumnDiff diff = event_value(&cursor->event, writing->excerpt.column);
         value = cursor->event.kind == EVENT_DELETE ? diff.before : diff.after;
@@ -100,10 +100,10 @@ static bool write_changes(Writing *writing, FILE *file, Error *error)
     DumpOptions options = {writing->format,
                            is_all && writing->filter ? filter_parse(writing->filter, NULL, error)
                                                      : NULL,
-                           .only = excerpt->scope == SCOPE_CHANGE ? excerpt->place : PLACE_NONE};
+                           .only = excerpt->scope == SCOPE_CHANGE ? excerpt->offset : OFFSET_NONE};
     Walk walk = walk_borrow(writing->stream, is_all ? extent.first : excerpt->transaction,
                             is_all ? extent.whole_end : excerpt->transaction + 1,
-                            &writing->chore.errand.observer);
+                            &writing->app_task.task.observer);
     bool written = file ? dump_text(&walk, &options, file, &writing->counts, error)
                         : dump_recording(&walk, &options, writing->path, &writing->counts, error);
     filter_free(options.filter);
@@ -127,10 +127,10 @@ static FILE *open_output(Writing *writing, Error *error)
     return file;
 }
 
-static bool write_excerpt(Errand *errand)
+static bool write_excerpt(ViewTask *task)
 {
-    Writing *writing = (Writing *)errand;
-    Error *error = &errand->error;
+    Writing *writing = (Writing *)task;
+    Error *error = &task->error;
     bool is_value = writing->excerpt.scope == SCOPE_VALUE;
     if (!writing->format && !is_value)
         return write_changes(writing, NULL, error);
@@ -167,12 +167,12 @@ static void announce(const Writing *writing, App *app)
     free(what);
 }
 
-static void finish(Chore *chore, App *app)
+static void finish(AppTask *app_task, App *app)
 {
-    Writing *writing = (Writing *)chore;
-    if (app && chore->errand.succeeded)
+    Writing *writing = (Writing *)app_task;
+    if (app && app_task->task.succeeded)
         announce(writing, app);
-    else if (writing->has_created && !chore->errand.succeeded)
+    else if (writing->has_created && !app_task->task.succeeded)
         unlink(writing->path);
     free(writing->path);
     free(writing->copied);
@@ -189,7 +189,7 @@ static void start(App *app, Excerpt excerpt, const ExportFormat *format, char *p
                   app->options.filter,
                   format,
                   path};
-    app_start_chore(app, &writing->chore, write_excerpt);
+    app_start_task(app, &writing->app_task, write_excerpt);
 }
 
 void excerpt_copy(App *app, Excerpt excerpt)

@@ -14,7 +14,7 @@ typedef enum Scope {
 typedef struct Excerpt {
     Scope narrowest; /* that the selection allows */
     Scope scope;
-    Place place;
+    StoreOffset offset;
     size_t column;
     uint64_t transaction;
 } Excerpt;

@@ -44,17 +44,18 @@ void remarks_on_change(Report *notes, const StreamInfo *info, const Event *chang
     }
     bool is_postgres = info->engine == ENGINE_POSTGRES;
     if (has_recalled)
-        report_add(notes, TONE_NOTE,
-                   "≈ was not sent: it is the last value seen for this row, which is no proof.");
+        report_add(
+            notes, TONE_NOTE,
+            "≈ was not sent: it is the last value seen for this row, and may be out of date.");
     if (has[SIDE_BEFORE][VALUE_NOT_SENT] &&
         (change->kind == EVENT_UPDATE || change->kind == EVENT_DELETE)) {
-        bool has_cure =
+        bool has_fix =
             is_postgres && relation->schema.length && relation->identity != IDENTITY_FULL;
         report_add(notes, TONE_NOTE, "%s. None is recalled: %s.",
-                   has_cure ? "The replica identity leaves old values out"
-                            : "The source left old values out",
+                   has_fix ? "The replica identity leaves old values out"
+                           : "The source left old values out",
                    why_not_recalled(info, recalled));
-        if (has_cure)
+        if (has_fix)
             offer_full_identity(notes, relation);
     }
     if (has[SIDE_BEFORE][VALUE_PROBABLY_NULL])

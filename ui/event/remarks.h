@@ -6,7 +6,7 @@
 #include "report/report.h"
 #include "store/recall.h"
 
-/* Why values are missing or marked, and the cure. */
+/* Why values are missing or marked, and the fix. */
 void remarks_on_change(Report *notes, const StreamInfo *info, const Event *change,
                        RecallOutcome recalled);
 void remarks_on_event(Report *notes, const StreamInfo *info, const Event *event);

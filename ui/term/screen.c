@@ -139,13 +139,13 @@ void screen_put(const Screen *screen, Rect area, int row, Line *line, Backdrop b
     line_free(line);
 }
 
-void screen_put_title(const Screen *screen, Rect area, Line *title, const char *place,
+void screen_put_title(const Screen *screen, Rect area, Line *title, const char *location,
                       bool has_focus)
 {
     Style rule = has_focus ? STYLE_NAME : STYLE_QUIET;
     Line end = line_start(area.width / 2);
-    if (*place)
-        line_add(&end, rule, " %s ──", place);
+    if (*location)
+        line_add(&end, rule, " %s ──", location);
     Line line = line_start(area.width - end.width);
     line_add(&line, rule, "─── ");
     line_add_line(&line, title);

@@ -23,8 +23,8 @@ Screen screen_start(Theme theme, bool ascii);
 Rect screen_begin_frame(void);
 /* Draws `line` over the whole of one row of `area`, and frees it. */
 void screen_put(const Screen *screen, Rect area, int row, Line *line, Backdrop backdrop);
-/* A pane's title on a rule, with `place` at its right end. Frees `title`. */
-void screen_put_title(const Screen *screen, Rect area, Line *title, const char *place,
+/* A pane's title on a rule, with `location` at its right end. Frees `title`. */
+void screen_put_title(const Screen *screen, Rect area, Line *title, const char *location,
                       bool has_focus);
 /* Sends what differs from the last frame. A negative `cursor_y` hides the cursor. */
 void screen_end_frame(int cursor_y, int cursor_x);

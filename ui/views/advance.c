@@ -9,10 +9,10 @@
 typedef struct AdvanceView {
     Pager pager;
     char *saved_in;
-    _Atomic(char *) news; /* from the errand, for the screen to take */
+    _Atomic(char *) news; /* from the task, for the screen to take */
 
-    /* The errand's while it runs. */
-    Errand errand;
+    /* The task's while it runs. */
+    ViewTask task;
     SourceOptions source;
     AdvanceRequest request;
     Stream *stream;
@@ -20,31 +20,31 @@ typedef struct AdvanceView {
     char *path;
 } AdvanceView;
 
-static bool make_plan(Errand *errand)
+static bool make_plan(ViewTask *task)
 {
-    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
-    return advance_plan(&self->source, &self->request, self->stream, &errand->observer, &self->plan,
-                        &errand->error);
+    AdvanceView *self = CONTAINER_OF(task, AdvanceView, task);
+    return advance_plan(&self->source, &self->request, self->stream, &task->observer, &self->plan,
+                        &task->error);
 }
 
-static bool save(Errand *errand)
+static bool save(ViewTask *task)
 {
-    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
-    return advance_save(&self->plan, self->path, &errand->error);
+    AdvanceView *self = CONTAINER_OF(task, AdvanceView, task);
+    return advance_save(&self->plan, self->path, &task->error);
 }
 
 static void note_wait(Observer *observer, const char *text)
 {
-    AdvanceView *self = CONTAINER_OF(observer, AdvanceView, errand.observer);
+    AdvanceView *self = CONTAINER_OF(observer, AdvanceView, task.observer);
     free(atomic_exchange(&self->news, xstrdup(text)));
     wakeup_raise(&self->pager.view.app->wakeup);
 }
 
-static bool execute(Errand *errand)
+static bool execute(ViewTask *task)
 {
-    AdvanceView *self = CONTAINER_OF(errand, AdvanceView, errand);
-    errand->observer.notice = note_wait;
-    return advance_execute(&self->plan, &errand->observer, &errand->error);
+    AdvanceView *self = CONTAINER_OF(task, AdvanceView, task);
+    task->observer.notice = note_wait;
+    return advance_execute(&self->plan, &task->observer, &task->error);
 }
 
 static bool submit(App *app, void *owner, const char *text, Error *error)
@@ -52,10 +52,10 @@ static bool submit(App *app, void *owner, const char *text, Error *error)
     AdvanceView *self = owner;
     Slice answer = slice_trim(slice_of(text));
     if (answer.length == 3 && strncasecmp(answer.data, "yes", 3) == 0) {
-        errand_start(&self->errand, execute, &app->wakeup);
+        task_start(&self->task, execute, &app->wakeup);
     } else if (slice_skip(&answer, "save ")) {
         replace_string(&self->path, typed_path(answer.data));
-        errand_start(&self->errand, save, &app->wakeup);
+        task_start(&self->task, save, &app->wakeup);
     } else {
         return FAIL(error, "nothing was consumed: type yes to advance, or press Esc");
     }
@@ -88,7 +88,7 @@ static void conclude(AdvanceView *self, bool has_moved)
     App *app = self->pager.view.app;
     char *outcome = advance_describe_outcome(&self->plan);
     if (has_moved)
-        stream_note_advance(self->stream, self->plan.bookmark.confirmed);
+        stream_note_advance(self->stream, self->plan.consumer.confirmed);
     app_say(app, TONE_GOOD, "%s: %s.", has_moved ? "Advanced" : "Nothing to consume", outcome);
     free(outcome);
     self->pager.view.is_finished = true;
@@ -96,19 +96,19 @@ static void conclude(AdvanceView *self, bool has_moved)
 
 static void take_result(AdvanceView *self)
 {
-    const Errand *errand = &self->errand;
-    if (errand->work == save) {
-        if (errand->succeeded)
+    const ViewTask *task = &self->task;
+    if (task->work == save) {
+        if (task->succeeded)
             replace_string(&self->saved_in, xstrdup(self->path));
         else
-            app_complain(self->pager.view.app, &errand->error);
+            app_complain(self->pager.view.app, &task->error);
         ask(self);
-    } else if (!errand->succeeded) {
+    } else if (!task->succeeded) {
         Report refusal = {0};
-        report_add_error(&refusal, &errand->error);
+        report_add_error(&refusal, &task->error);
         pager_show(&self->pager, refusal);
-    } else if (errand->work == execute || advance_plan_is_empty(&self->plan)) {
-        conclude(self, errand->work == execute);
+    } else if (task->work == execute || advance_plan_is_empty(&self->plan)) {
+        conclude(self, task->work == execute);
     } else {
         ask(self);
     }
@@ -121,31 +121,31 @@ static bool work(View *view, int64_t deadline)
     if (news)
         app_say(view->app, TONE_TEXT, "%s", news);
     free(news);
-    if (errand_collect(&self->errand))
+    if (task_collect(&self->task))
         take_result(self);
-    if (self->errand.job)
-        app_show_progress(view->app, self->errand.started,
-                          self->errand.work == make_plan ? "counting what would go"
-                          : self->errand.work == save    ? "saving"
-                                                         : "advancing");
+    if (self->task.thread)
+        app_show_progress(view->app, self->task.started,
+                          self->task.work == make_plan ? "counting what would go"
+                          : self->task.work == save    ? "saving"
+                                                       : "advancing");
     return false;
 }
 
 static void call_off(AdvanceView *self)
 {
-    errand_interrupt(&self->errand);
-    if (self->errand.succeeded)
+    task_interrupt(&self->task);
+    if (self->task.succeeded)
         conclude(self, true);
     else
-        app_complain(self->pager.view.app, &self->errand.error);
+        app_complain(self->pager.view.app, &self->task.error);
 }
 
 static void close_view(View *view)
 {
     AdvanceView *self = (AdvanceView *)view;
-    if (self->errand.job && self->errand.work == execute)
+    if (self->task.thread && self->task.work == execute)
         call_off(self);
-    errand_cancel(&self->errand);
+    task_cancel(&self->task);
     free(self->news);
     advance_plan_free(&self->plan);
     free(self->path);
@@ -162,7 +162,7 @@ static const char *objection_to(const App *app, const Transaction *transaction)
     if (!transaction)
         return attachment_is_loading(&app->attachment) ? "Nothing has been read yet." : NULL;
     if (transaction->grouping == GROUPING_SNAPSHOT)
-        return "A snapshot is no part of the stream.";
+        return "A snapshot is not part of the stream.";
     if (transaction->number < app->attachment.extent.era_start)
         return "The source's positions have started again since this transaction.";
     return transaction->whole ? NULL : "The transaction is still arriving.";
@@ -187,6 +187,6 @@ void advance_view_open(App *app, const Transaction *transaction, const Event *ev
         self->request.kind = TARGET_POSITION;
         self->request.value = splits ? event->position : transaction->position;
     }
-    errand_start(&self->errand, make_plan, &app->wakeup);
+    task_start(&self->task, make_plan, &app->wakeup);
     app_open(app, &self->pager.view);
 }

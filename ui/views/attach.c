@@ -5,7 +5,7 @@
 #include "ui/views/stream/stream.h"
 
 typedef struct Opening {
-    Chore chore;
+    AppTask app_task;
     SourceOptions options;
     Source *source;
 } Opening;
@@ -29,23 +29,23 @@ void attach_source(App *app, Source *source)
         stream_view_filter(app, app->options.filter);
 }
 
-static bool open_source(Errand *errand)
+static bool open_source(ViewTask *task)
 {
-    Opening *opening = (Opening *)errand;
-    opening->source = source_open(&opening->options, errand->observer.cancel, &errand->error);
+    Opening *opening = (Opening *)task;
+    opening->source = source_open(&opening->options, task->observer.cancel, &task->error);
     return opening->source;
 }
 
-static void finish_opening(Chore *chore, App *app)
+static void finish_opening(AppTask *app_task, App *app)
 {
-    Opening *opening = (Opening *)chore;
+    Opening *opening = (Opening *)app_task;
     if (!app) {
         source_close(opening->source);
     } else if (opening->source) {
         attach_source(app, opening->source);
-    } else if (error_is_choice(&chore->errand.error)) {
+    } else if (error_is_choice(&app_task->task.error)) {
         report_free(&app->message.report);
-        attach_offer_choices(app, &opening->options, &chore->errand.error);
+        attach_offer_choices(app, &opening->options, &app_task->task.error);
     }
 }
 
@@ -53,7 +53,7 @@ static void reopen(App *app, SourceOptions options)
 {
     Opening *opening = xcalloc(1, sizeof *opening);
     *opening = (Opening){{.doing = "attaching", .finish = finish_opening}, options};
-    app_start_chore(app, &opening->chore, open_source);
+    app_start_task(app, &opening->app_task, open_source);
 }
 
 void attach_slot(App *app, const char *name)
@@ -144,7 +144,7 @@ static void drop_older(App *app)
 {
     if (app->attachment.status.state != STREAM_FULL)
         app_say(app, TONE_TEXT, "The store is not full, so nothing needs to be forgotten.");
-    else if (app->chore)
+    else if (app->task)
         app_say(app, TONE_TEXT, "Wait until the file is written, or press Esc.");
     else if (stream_drop_older_half(app->attachment.stream))
         stream_retry(app->attachment.stream);

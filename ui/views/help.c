@@ -68,9 +68,9 @@ static void add_legend(Report *report)
 
 View *help_view_create(App *app)
 {
-    const Companion *companion = app->options.companion;
+    const Panel *side_panel = app->options.side_panel;
     Report report = {0};
-    add_keys(&report, (IN_DEMO | IN_LESSON) & ~(companion ? companion->context : 0));
+    add_keys(&report, (IN_DEMO | IN_LESSON) & ~(side_panel ? side_panel->context : 0));
     add_legend(&report);
     return pager_create(app, "Help", report);
 }

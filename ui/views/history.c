@@ -16,7 +16,7 @@ typedef struct HistoryView {
     Recall *recall;
     Line title;
     Excerpt excerpt;
-    Place opened_on; /* PLACE_NONE once it is selected */
+    StoreOffset opened_on; /* OFFSET_NONE once it is selected */
     int64_t scanning_since;
 } HistoryView;
 
@@ -49,16 +49,16 @@ static bool work(View *view, int64_t deadline)
     bool is_done = history_extend(history, deadline);
     cursor_sync(self->cursor);
     self->list.count = history->reached_start ? history->versions.count : 0;
-    for (size_t i = 0; i < self->list.count && self->opened_on != PLACE_NONE; i++)
+    for (size_t i = 0; i < self->list.count && self->opened_on != OFFSET_NONE; i++)
         if (history->versions.items[i] == self->opened_on) {
             self->list.selected = i;
-            self->opened_on = PLACE_NONE;
+            self->opened_on = OFFSET_NONE;
         }
     if (is_done)
         self->scanning_since = 0;
     else if (self->scanning_since)
         stream_state_show_progress(view->app, self->scanning_since, "looking for later versions",
-                                   history->scan_place);
+                                   history->scan_offset);
     return !is_done;
 }
 
@@ -67,8 +67,8 @@ static bool show_selection(HistoryView *self)
     Transaction transaction;
     bool exists = seek_version(self, self->list.selected, &transaction);
     if (exists)
-        detail_show(&self->detail, self->cursor->place, &transaction, 1);
-    return exists && self->detail.place != PLACE_NONE;
+        detail_show(&self->detail, self->cursor->offset, &transaction, 1);
+    return exists && self->detail.offset != OFFSET_NONE;
 }
 
 static void draw(View *view, Rect area)
@@ -94,7 +94,7 @@ static bool act(View *view, Action action)
     self->excerpt =
         excerpt_at(self->detail.cursor, is_below ? detail_column(&self->detail, view) : SIZE_MAX);
     if (action == ACTION_OPEN && !is_below)
-        stream_view_reveal(view->app, self->detail.place);
+        stream_view_reveal(view->app, self->detail.offset);
     else if (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)
         list_move(&self->list, action == ACTION_NEXT_CHANGE ? ACTION_DOWN : ACTION_UP);
     else if (action == ACTION_COPY)
@@ -139,11 +139,11 @@ void history_view_open(App *app, Cursor *cursor)
     HistoryView *self = view_allocate(sizeof *self, &ops, app, IN_HISTORY);
     self->view.list = &self->list;
     self->list = (List){render, .has_cursor = true};
-    self->history = history_start(cursor->store, cursor->place);
+    self->history = history_start(cursor->store, cursor->offset);
     self->detail = detail_create(cursor->store);
     self->cursor = cursor_open(cursor->store);
     self->recall = recall_create(cursor->store);
-    self->opened_on = cursor->place;
+    self->opened_on = cursor->offset;
     self->scanning_since = clock_ms();
     self->title = line_start(app->status.limit);
     line_add(&self->title, STYLE_TITLE, "History of ");

@@ -62,7 +62,8 @@ void pager_draw(View *view, Rect area)
     list_draw(&pager->list, screen, area, BACKDROP_SELECTED);
     Line title = line_start(area.width);
     line_add(&title, STYLE_TITLE, "%s", pager->title);
-    screen_put_title(screen, title_area, &title, list_place(&pager->list, area.height).text, true);
+    screen_put_title(screen, title_area, &title, list_location(&pager->list, area.height).text,
+                     true);
 }
 
 static void add_lines(Buffer *out, const Report *report, size_t from, size_t to)

@@ -96,8 +96,8 @@ static void count_earlier_changes(Exporter *exporter, const Transaction *transac
                                   const Cursor *wanted)
 {
     Cursor *cursor = cursor_open(wanted->store);
-    for (Place place = transaction->first; place < wanted->place && cursor_seek(cursor, place);
-         place = cursor->next) {
+    for (StoreOffset offset = transaction->first;
+         offset < wanted->offset && cursor_seek(cursor, offset); offset = cursor->next) {
         if (event_is_row_change(cursor->event.kind))
             exporter_count_change(exporter, cursor->event.relation);
         for (size_t i = 0;
@@ -132,12 +132,12 @@ static void add_debezium(Report *report, const StreamInfo *info, const Transacti
     exporter_free(&exporter);
 }
 
-View *raw_view_create(App *app, Place place)
+View *raw_view_create(App *app, StoreOffset offset)
 {
     Report report = {0};
     Cursor *cursor = cursor_open(app->attachment.store);
     Transaction transaction;
-    if (cursor_seek(cursor, place) &&
+    if (cursor_seek(cursor, offset) &&
         store_transaction(cursor->store, cursor->transaction, &transaction)) {
         add_bytes(&report, cursor_frame(cursor), app->status.limit);
         add_debezium(&report, app->attachment.info, &transaction, cursor);

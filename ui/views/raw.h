@@ -4,6 +4,6 @@
 
 #include "ui/app.h"
 
-View *raw_view_create(App *app, Place place);
+View *raw_view_create(App *app, StoreOffset offset);
 
 #endif

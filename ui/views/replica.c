@@ -50,7 +50,8 @@ static void draw(View *view, Rect area)
     line_add(&title, STYLE_QUIET, mirror->is_cut ? " · only the first rows are compared" : "");
     Rect title_area = rect_take_top(&area, 1);
     list_draw(&self->list, screen, area, BACKDROP_NONE);
-    screen_put_title(screen, title_area, &title, list_place(&self->list, area.height).text, true);
+    screen_put_title(screen, title_area, &title, list_location(&self->list, area.height).text,
+                     true);
 }
 
 static void close_view(View *view)

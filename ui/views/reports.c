@@ -13,7 +13,7 @@ typedef struct ReportKind {
     const char *doing;
     Context context;
     Action tab;
-    bool (*make)(Errand *errand);
+    bool (*make)(ViewTask *task);
     void (*follow_link)(App *app, const char *link);
     bool waits_for_stream;
     int interval_ms; /* 0 unless it refreshes itself */
@@ -25,8 +25,8 @@ typedef struct ReportView {
     int64_t due; /* 0 for never */
     bool is_asked;
 
-    /* The errand's while it runs. */
-    Errand errand;
+    /* The task's while it runs. */
+    ViewTask task;
     Report fresh;
     SourceOptions source;
     Stream *stream;
@@ -39,9 +39,9 @@ static bool work(View *view, int64_t deadline)
 {
     ReportView *self = (ReportView *)view;
     App *app = view->app;
-    if (errand_collect(&self->errand)) {
-        if (!self->errand.succeeded)
-            report_add_error(&self->fresh, &self->errand.error);
+    if (task_collect(&self->task)) {
+        if (!self->task.succeeded)
+            report_add_error(&self->fresh, &self->task.error);
         pager_show(&self->pager, self->fresh);
         self->fresh = (Report){0};
         self->is_asked = false;
@@ -50,12 +50,12 @@ static bool work(View *view, int64_t deadline)
     bool waits = self->kind->waits_for_stream && attachment_is_loading(&app->attachment);
     if (self->due && clock_ms() >= self->due && !waits) {
         self->due = 0;
-        errand_start(&self->errand, self->kind->make, &app->wakeup);
+        task_start(&self->task, self->kind->make, &app->wakeup);
     } else if (self->due && !waits) {
         app_wake_in(app, self->due - clock_ms());
     }
     if (self->is_asked)
-        app_show_progress(app, self->due ? self->due : self->errand.started,
+        app_show_progress(app, self->due ? self->due : self->task.started,
                           self->due ? "reading the stream first" : self->kind->doing);
     return false;
 }
@@ -66,7 +66,7 @@ static bool act(View *view, Action action)
     const char *link = pager_link(&self->pager);
     if (action == ACTION_RETRY) {
         self->is_asked = true;
-        self->due = self->errand.job ? 0 : clock_ms();
+        self->due = self->task.thread ? 0 : clock_ms();
     } else if (action == ACTION_OPEN && link) {
         self->kind->follow_link(view->app, app_keep(view->app, link));
     } else if (action == ACTION_OPEN) {
@@ -80,7 +80,7 @@ static bool act(View *view, Action action)
 static void close_view(View *view)
 {
     ReportView *self = (ReportView *)view;
-    errand_cancel(&self->errand);
+    task_cancel(&self->task);
     report_free(&self->fresh);
     slot_monitor_free(self->monitor);
     free(self->log);
@@ -101,11 +101,11 @@ static ReportView *create(App *app, const ReportKind *kind)
     return self;
 }
 
-static bool make_backlog(Errand *errand)
+static bool make_backlog(ViewTask *task)
 {
-    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
-    return backlog_report(&self->source, self->stream, self->ascii, &errand->observer, &self->fresh,
-                          &errand->error);
+    ReportView *self = CONTAINER_OF(task, ReportView, task);
+    return backlog_report(&self->source, self->stream, self->ascii, &task->observer, &self->fresh,
+                          &task->error);
 }
 
 View *backlog_view_create(App *app)
@@ -120,11 +120,11 @@ View *backlog_view_create(App *app)
     return &create(app, &kind)->pager.view;
 }
 
-static bool make_slots(Errand *errand)
+static bool make_slots(ViewTask *task)
 {
-    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
-    return slot_monitor_report(self->monitor, self->ascii, errand->observer.cancel, &self->fresh,
-                               &errand->error);
+    ReportView *self = CONTAINER_OF(task, ReportView, task);
+    return slot_monitor_report(self->monitor, self->ascii, task->observer.cancel, &self->fresh,
+                               &task->error);
 }
 
 View *slots_view_create(App *app)
@@ -137,11 +137,10 @@ View *slots_view_create(App *app)
     return &self->pager.view;
 }
 
-static bool make_doctor(Errand *errand)
+static bool make_doctor(ViewTask *task)
 {
-    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
-    return doctor_report(&self->source, &errand->observer, &self->fresh, &(size_t){0},
-                         &errand->error);
+    ReportView *self = CONTAINER_OF(task, ReportView, task);
+    return doctor_report(&self->source, &task->observer, &self->fresh, &(size_t){0}, &task->error);
 }
 
 View *doctor_view_create(App *app)
@@ -150,11 +149,10 @@ View *doctor_view_create(App *app)
     return &create(app, &kind)->pager.view;
 }
 
-static bool make_explanation(Errand *errand)
+static bool make_explanation(ViewTask *task)
 {
-    ReportView *self = CONTAINER_OF(errand, ReportView, errand);
-    return explain_report(&self->source, self->log, &errand->observer, &self->fresh,
-                          &errand->error);
+    ReportView *self = CONTAINER_OF(task, ReportView, task);
+    return explain_report(&self->source, self->log, &task->observer, &self->fresh, &task->error);
 }
 
 View *explain_view_create(App *app, const char *log)

@@ -93,7 +93,7 @@ bool list_find(List *list, const char *text, bool backward)
     return false;
 }
 
-Label list_place(const List *list, int height)
+Label list_location(const List *list, int height)
 {
     if (list->count <= (size_t)MAX(height, 0))
         return (Label){""};

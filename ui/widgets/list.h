@@ -27,6 +27,6 @@ bool list_click(List *list, int y, int x);
 /* Selects the next row that holds the text, going round at the end. */
 bool list_find(List *list, const char *text, bool backward);
 /* "3 of 20", "40%", or nothing if all is in sight; for a list that will have `height` rows. */
-Label list_place(const List *list, int height);
+Label list_location(const List *list, int height);
 
 #endif

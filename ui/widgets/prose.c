@@ -9,11 +9,11 @@ enum {
 
 static size_t break_point(Slice text, int width, bool at_words)
 {
-    size_t fitting = text_fit(text, MAX(width, 1), false);
-    for (size_t at = fitting; at_words && fitting < text.length && at > fitting / 3; at--)
+    size_t migration = text_fit(text, MAX(width, 1), false);
+    for (size_t at = migration; at_words && migration < text.length && at > migration / 3; at--)
         if (text.data[at] == ' ')
             return at;
-    return fitting;
+    return migration;
 }
 
 static void wrap_line(Prose *prose, size_t index, int width)

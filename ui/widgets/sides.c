@@ -142,7 +142,7 @@ static void draw_headings(const Sides *sides, const Screen *screen, Rect area)
     screen_put(screen, area, 0, &line, BACKDROP_NONE);
 }
 
-static void draw_title(const Sides *sides, const Screen *screen, Rect area, const char *place,
+static void draw_title(const Sides *sides, const Screen *screen, Rect area, const char *location,
                        bool has_focus)
 {
     Line title = line_start(area.width);
@@ -152,7 +152,7 @@ static void draw_title(const Sides *sides, const Screen *screen, Rect area, cons
         hidden += is_hidden(sides, &sides->rows.items[i]);
     if (hidden)
         line_add(&title, STYLE_UPDATE, " · %s unchanged hidden", label_count(hidden).text);
-    screen_put_title(screen, area, &title, place, has_focus);
+    screen_put_title(screen, area, &title, location, has_focus);
 }
 
 /* Says what is out of sight, with the start of the first note, which explains the rows above. */
@@ -177,7 +177,8 @@ static void scroll_to_first_difference(Sides *sides, int height)
     sides->list.top = sides->list.selected = is_out_of_sight ? first : 0;
 }
 
-void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *place, bool has_focus)
+void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *location,
+                bool has_focus)
 {
     lay_out(sides, area->width);
     bool has_headings = !sides->is_stacked && sides->lines.count;
@@ -197,8 +198,8 @@ void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *plac
     list_draw(&sides->list, screen, pane, has_focus ? BACKDROP_SELECTED : BACKDROP_NONE);
     if (overflows)
         draw_overflow(sides, screen, last);
-    Label own_place = list_place(&sides->list, pane.height);
-    draw_title(sides, screen, title, has_focus && *own_place.text ? own_place.text : place,
+    Label own_offset = list_location(&sides->list, pane.height);
+    draw_title(sides, screen, title, has_focus && *own_offset.text ? own_offset.text : location,
                has_focus);
 }
 

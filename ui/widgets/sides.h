@@ -46,8 +46,9 @@ typedef struct Sides {
 
 /* Empties the pane for new content. */
 void sides_start(Sides *sides);
-/* Takes its room from the bottom of `area`. `place` ends the title. */
-void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *place, bool has_focus);
+/* Takes its room from the bottom of `area`. `location` ends the title. */
+void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *location,
+                bool has_focus);
 /* The row under the cursor, or NULL. */
 const SideRow *sides_selected(const Sides *sides);
 void sides_free(Sides *sides);

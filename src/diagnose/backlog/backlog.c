@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 typedef struct Backlog {
-    Census census;
+    BacklogStats stats;
     SlotWatch watch;
     const char *verdict; /* NULL where there is no consumer to judge */
     Report reasons;
@@ -17,15 +17,15 @@ typedef struct Backlog {
 static bool study(const SourceOptions *options, Stream *viewed, Observer *observer,
                   Backlog *backlog, Error *error)
 {
-    Census *census = &backlog->census;
-    if (!census_take(options, viewed, observer, census, error))
+    BacklogStats *stats = &backlog->stats;
+    if (!backlog_stats_gather(options, viewed, observer, stats, error))
         return false;
-    if (census->info->is_archive || !census->info->name)
+    if (stats->info->is_archive || !stats->info->name)
         return true;
-    if (census->info->engine == ENGINE_SQLITE)
-        backlog->verdict = verdict_for_changelog(census, &backlog->reasons);
-    else if (slot_watch(options, census, observer, &backlog->watch, error))
-        backlog->verdict = verdict_for_slot(census, &backlog->watch, &backlog->reasons);
+    if (stats->info->engine == ENGINE_SQLITE)
+        backlog->verdict = verdict_for_changelog(stats, &backlog->reasons);
+    else if (slot_watch(options, stats, observer, &backlog->watch, error))
+        backlog->verdict = verdict_for_slot(stats, &backlog->watch, &backlog->reasons);
     else
         return false;
     return true;
@@ -33,7 +33,7 @@ static bool study(const SourceOptions *options, Stream *viewed, Observer *observ
 
 static void backlog_free(Backlog *backlog)
 {
-    census_free(&backlog->census);
+    backlog_stats_free(&backlog->stats);
     slot_watch_free(&backlog->watch);
     report_free(&backlog->reasons);
 }
@@ -45,26 +45,26 @@ static double share(uint64_t part, uint64_t whole)
 
 static void describe_totals(const Backlog *backlog, Report *report)
 {
-    const Census *census = &backlog->census;
-    const Tally *tally = &census->tally;
-    Label groups = census->first.grouping == GROUPING_BATCH
+    const BacklogStats *stats = &backlog->stats;
+    const Tally *tally = &stats->tally;
+    Label groups = stats->first.grouping == GROUPING_BATCH
                        ? label_format("%s %s", label_count(tally->transactions).text,
                                       tally->transactions == 1 ? "batch" : "batches")
                        : label_plural(tally->transactions, "transaction");
     report_add(report, TONE_HEADING, "%s: %s in %s, %s",
-               census->info->is_archive ? "In the file" : "Pending",
+               stats->info->is_archive ? "In the file" : "Pending",
                label_plural(tally->changes, "change").text, groups.text,
-               label_size(census->bytes).text);
-    if (census->partial)
+               label_size(stats->bytes).text);
+    if (stats->partial)
         report_add(report, TONE_WARNING, "This counts only the part that has been read.");
     if (backlog->watch.slot)
         report_add(report, TONE_TEXT, "Slot \"%s\" has %s of lag and retains %s of WAL.",
-                   census->info->name, label_size(slot_lag(backlog->watch.slot)).text,
+                   stats->info->name, label_size(slot_lag(backlog->watch.slot)).text,
                    label_size(slot_retained(backlog->watch.slot)).text);
-    if (census->oldest)
+    if (stats->oldest)
         report_add(report, TONE_TEXT, "The oldest change is from %s, %s ago.",
-                   timestamp_local(census->oldest).text,
-                   label_duration(MAX(timestamp_now() - census->oldest, 0) / MICROSECONDS).text);
+                   timestamp_local(stats->oldest).text,
+                   label_duration(MAX(timestamp_now() - stats->oldest, 0) / MICROSECONDS).text);
     if (tally->messages || tally->undecodable)
         report_add(report, TONE_TEXT, "Besides rows: %s and %s.",
                    label_plural(tally->messages, "message").text,
@@ -95,14 +95,14 @@ static void describe_tables(const Tally *tally, Report *report)
     grid_finish(&grid, report);
 }
 
-static void describe_largest(const Census *census, Report *report)
+static void describe_largest(const BacklogStats *stats, Report *report)
 {
-    if (!census->largest[0].changes || !census->largest[0].transaction.has_xid)
+    if (!stats->largest[0].changes || !stats->largest[0].transaction.has_xid)
         return;
     Grid grid = {.align = "lllrr"};
     grid_add(&grid, (const char *[]){"xid", "committed", "ends at", "changes", "size"}, NULL, 0);
-    for (const Weighed *at = census->largest; at < census->largest + CENSUS_LARGEST && at->changes;
-         at++) {
+    for (const TransactionSize *at = stats->largest;
+         at < stats->largest + STATS_LARGEST && at->changes; at++) {
         const Transaction *transaction = &at->transaction;
         Label xid =
             transaction->has_xid ? label_format("%" PRIu64, transaction->xid) : (Label){"-"};
@@ -110,10 +110,10 @@ static void describe_largest(const Census *census, Report *report)
         grid_add(
             &grid,
             (const char *[]){xid.text, time.text,
-                             position_label(census->info->positions, transaction->position).text,
+                             position_label(stats->info->positions, transaction->position).text,
                              label_count(at->changes).text, label_size(at->bytes).text},
             transaction->has_xid ? xformat("xid:%s", xid.text) : NULL,
-            share(at->changes, census->tally.changes));
+            share(at->changes, stats->tally.changes));
     }
     report_gap(report);
     report_add(report, TONE_HEADING, "Largest transactions");
@@ -121,25 +121,25 @@ static void describe_largest(const Census *census, Report *report)
 }
 
 /* Fills in every period from the first to the last, the empty ones too, and counts them. */
-static size_t lay_out_periods(const Census *census, Period periods[CENSUS_PERIODS])
+static size_t lay_out_periods(const BacklogStats *stats, Period periods[STATS_PERIODS])
 {
     int64_t first = INT64_MAX;
-    for (size_t i = 0; i < census->periods.count; i++)
-        first = MIN(first, census->periods.items[i].start_s);
+    for (size_t i = 0; i < stats->periods.count; i++)
+        first = MIN(first, stats->periods.items[i].start_s);
     size_t count = 0;
-    for (size_t i = 0; i < census->periods.count; i++) {
-        size_t at = (size_t)((census->periods.items[i].start_s - first) / census->period_s);
+    for (size_t i = 0; i < stats->periods.count; i++) {
+        size_t at = (size_t)((stats->periods.items[i].start_s - first) / stats->period_s);
         for (; count <= at; count++)
-            periods[count] = (Period){.start_s = first + (int64_t)count * census->period_s};
-        periods[at] = census->periods.items[i];
+            periods[count] = (Period){.start_s = first + (int64_t)count * stats->period_s};
+        periods[at] = stats->periods.items[i];
     }
     return count;
 }
 
-static void describe_periods(const Census *census, Report *report)
+static void describe_periods(const BacklogStats *stats, Report *report)
 {
-    Period periods[CENSUS_PERIODS] = {0};
-    size_t count = lay_out_periods(census, periods);
+    Period periods[STATS_PERIODS] = {0};
+    size_t count = lay_out_periods(stats, periods);
     if (!count)
         return;
     Grid grid = {.align = "lr"};
@@ -151,13 +151,13 @@ static void describe_periods(const Census *census, Report *report)
             (const char *[]){timestamp_local(start).text, label_count(periods[i].changes).text},
             periods[i].changes
                 ? xformat("since:%s until:%s", timestamp_iso(start).text,
-                          timestamp_iso(start + census->period_s * MICROSECONDS - 1).text)
+                          timestamp_iso(start + stats->period_s * MICROSECONDS - 1).text)
                 : NULL,
-            share(periods[i].changes, census->tally.changes));
+            share(periods[i].changes, stats->tally.changes));
     }
     report_gap(report);
     report_add(report, TONE_HEADING, "Over time, in steps of %s",
-               label_duration(census->period_s).text);
+               label_duration(stats->period_s).text);
     grid_finish(&grid, report);
 }
 
@@ -172,9 +172,9 @@ bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Ob
         for (size_t i = 0; i < backlog.reasons.count; i++)
             ARRAY_PUSH(*report, backlog.reasons.items[i]);
         backlog.reasons.count = 0;
-        describe_tables(&backlog.census.tally, report);
-        describe_largest(&backlog.census, report);
-        describe_periods(&backlog.census, report);
+        describe_tables(&backlog.stats.tally, report);
+        describe_largest(&backlog.stats, report);
+        describe_periods(&backlog.stats, report);
     }
     backlog_free(&backlog);
     return studied;
@@ -202,30 +202,30 @@ static json_t *json_of_tables(const Tally *tally)
     return tables;
 }
 
-static json_t *json_of_largest(const Census *census)
+static json_t *json_of_largest(const BacklogStats *stats)
 {
     json_t *largest = json_array();
-    for (const Weighed *at = census->largest; at < census->largest + CENSUS_LARGEST && at->changes;
-         at++)
+    for (const TransactionSize *at = stats->largest;
+         at < stats->largest + STATS_LARGEST && at->changes; at++)
         json_array_append_new(
             largest,
             json_pack("{so ss so sI sI}", "xid",
                       json_of_count(at->transaction.has_xid, at->transaction.xid), "position",
-                      position_label(census->info->positions, at->transaction.position).text,
-                      "time", json_of_time(at->transaction.time), "changes",
-                      (json_int_t)at->changes, "bytes", (json_int_t)at->bytes));
+                      position_label(stats->info->positions, at->transaction.position).text, "time",
+                      json_of_time(at->transaction.time), "changes", (json_int_t)at->changes,
+                      "bytes", (json_int_t)at->bytes));
     return largest;
 }
 
-static json_t *json_of_periods(const Census *census)
+static json_t *json_of_periods(const BacklogStats *stats)
 {
-    Period periods[CENSUS_PERIODS] = {0};
-    size_t count = lay_out_periods(census, periods);
+    Period periods[STATS_PERIODS] = {0};
+    size_t count = lay_out_periods(stats, periods);
     json_t *histogram = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(histogram, json_pack("{so sI sI}", "from",
                                                    json_of_time(periods[i].start_s * MICROSECONDS),
-                                                   "seconds", (json_int_t)census->period_s,
+                                                   "seconds", (json_int_t)stats->period_s,
                                                    "changes", (json_int_t)periods[i].changes));
     return histogram;
 }
@@ -235,26 +235,25 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
     Backlog backlog = {0};
     bool studied = study(options, NULL, observer, &backlog, error);
     if (studied) {
-        const Census *census = &backlog.census;
+        const BacklogStats *stats = &backlog.stats;
         const SlotInfo *slot = backlog.watch.slot;
         json_t *reasons = json_array();
         for (size_t i = 0; i < backlog.reasons.count; i++)
             json_array_append_new(reasons, json_of_text(backlog.reasons.items[i].text));
         json_t *object = json_object();
-        json_object_set_new(object, "transactions",
-                            json_of_count(true, census->tally.transactions));
-        json_object_set_new(object, "changes", json_of_count(true, census->tally.changes));
-        if (census->partial)
+        json_object_set_new(object, "transactions", json_of_count(true, stats->tally.transactions));
+        json_object_set_new(object, "changes", json_of_count(true, stats->tally.changes));
+        if (stats->partial)
             json_object_set_new(object, "partial", json_true());
-        json_object_set_new(object, "bytes", json_of_count(true, census->bytes));
+        json_object_set_new(object, "bytes", json_of_count(true, stats->bytes));
         json_object_set_new(object, "lag_bytes",
                             slot ? json_of_count(true, slot_lag(slot)) : json_null());
         json_object_set_new(object, "retained_bytes",
                             slot ? json_of_count(true, slot_retained(slot)) : json_null());
-        json_object_set_new(object, "oldest", json_of_time(census->oldest));
-        json_object_set_new(object, "tables", json_of_tables(&census->tally));
-        json_object_set_new(object, "largest", json_of_largest(census));
-        json_object_set_new(object, "histogram", json_of_periods(census));
+        json_object_set_new(object, "oldest", json_of_time(stats->oldest));
+        json_object_set_new(object, "tables", json_of_tables(&stats->tally));
+        json_object_set_new(object, "largest", json_of_largest(stats));
+        json_object_set_new(object, "histogram", json_of_periods(stats));
         json_object_set_new(object, "verdict", json_of_text(backlog.verdict));
         json_object_set_new(object, "reasons", reasons);
         json_line_add(out, object);

@@ -42,42 +42,41 @@ static bool look(Connection *connection, const char *name, SlotWatch *watch, Tra
     return watch->slot;
 }
 
-static int64_t patience_for(const Census *census, const SlotInfo *slot, const Traces *traces)
+static int64_t patience_for(const BacklogStats *stats, const SlotInfo *slot, const Traces *traces)
 {
-    if (!census->has_first)
-        return slot->holder_pid && slot->confirmed < census->status.read_upto ? GLANCE_MS : 0;
+    if (!stats->has_first)
+        return slot->holder_pid && slot->confirmed < stats->status.read_upto ? GLANCE_MS : 0;
     if (!slot->holder_pid)
         return traces->decoded && traces->idle_ms < RETRY_MS ? RETRY_MS : 0;
-    int64_t waited = census->first.time ? (timestamp_now() - census->first.time) / 1000 : 0;
+    int64_t waited = stats->first.time ? (timestamp_now() - stats->first.time) / 1000 : 0;
     return MAX(GLANCE_MS, CONFIRM_MS - MAX(waited, 0));
 }
 
 /* A subscriber that fails may first confirm what it applied at its last try. So progress proves
  * health only if it takes in everything, or if the consumer stays. */
-static bool is_settled(const Census *census, const SlotWatch *watch, int64_t held_ms)
+static bool is_settled(const BacklogStats *stats, const SlotWatch *watch, int64_t held_ms)
 {
     Position confirmed = watch->slot->confirmed;
-    if (!census->has_first)
-        return confirmed >= census->status.read_upto;
-    return watch->retried || confirmed >= census->last ||
-           (confirmed >= census->first.position && held_ms >= GLANCE_MS);
+    if (!stats->has_first)
+        return confirmed >= stats->status.read_upto;
+    return watch->retried || confirmed >= stats->last ||
+           (confirmed >= stats->first.position && held_ms >= GLANCE_MS);
 }
 
-static bool watch_consumer(Connection *connection, const Census *census, Observer *observer,
+static bool watch_consumer(Connection *connection, const BacklogStats *stats, Observer *observer,
                            SlotWatch *watch, Error *error)
 {
-    const char *name = census->info->name;
+    const char *name = stats->info->name;
     Traces before = {0};
     if (!look(connection, name, watch, &before, error))
         return false;
-    int64_t patience = patience_for(census, watch->slot, &before);
+    int64_t patience = patience_for(stats, watch->slot, &before);
     int64_t start = clock_ms();
     int64_t held_from = 0;
     int64_t moved_at = -GLANCE_MS;
     bool arrived = false;
-    while (
-        watch->watched_ms < patience &&
-        !is_settled(census, watch, watch->slot->holder_pid ? watch->watched_ms - held_from : 0)) {
+    while (watch->watched_ms < patience &&
+           !is_settled(stats, watch, watch->slot->holder_pid ? watch->watched_ms - held_from : 0)) {
         uint64_t holder = watch->slot->holder_pid;
         Position confirmed = watch->slot->confirmed;
         if (observer->waiting)
@@ -92,7 +91,7 @@ static bool watch_consumer(Connection *connection, const Census *census, Observe
             !holder && !pid && (now.decoded != before.decoded || now.released != before.released);
         if (watch->slot->confirmed != confirmed)
             moved_at = watch->watched_ms;
-        watch->retried = census->has_first && watch->watched_ms - moved_at >= GLANCE_MS &&
+        watch->retried = stats->has_first && watch->watched_ms - moved_at >= GLANCE_MS &&
                          (flitted || (arrived && pid != holder));
         if (flitted || pid != holder) {
             held_from = watch->watched_ms;
@@ -102,7 +101,7 @@ static bool watch_consumer(Connection *connection, const Census *census, Observe
         before = now;
     }
     watch->moved =
-        census->has_first && !watch->retried && watch->slot->confirmed >= census->first.position;
+        stats->has_first && !watch->retried && watch->slot->confirmed >= stats->first.position;
     return true;
 }
 
@@ -130,21 +129,21 @@ static bool find_open_transaction(Connection *connection, OpenTransaction *open,
             xformat("Transaction %s, %s %s (%s) in database \"%s\",", PQgetvalue(result, 0, 5),
                     open->prepared ? "prepared as" : "of PID", open->prepared ? gid : pid,
                     PQgetvalue(result, 0, 6), PQgetvalue(result, 0, 4));
-        open->cure = open->prepared ? xformat("ROLLBACK PREPARED %s;", gid)
-                                    : xformat("SELECT pg_terminate_backend(%s);", pid);
+        open->fix = open->prepared ? xformat("ROLLBACK PREPARED %s;", gid)
+                                   : xformat("SELECT pg_terminate_backend(%s);", pid);
         free(gid);
     }
     PQclear(result);
     return true;
 }
 
-bool slot_watch(const SourceOptions *options, const Census *census, Observer *observer,
+bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observer *observer,
                 SlotWatch *watch, Error *error)
 {
     Connection *connection =
-        connection_open(&options->connection, &(Site){.database = census->info->database},
+        connection_open(&options->connection, &(ResolvedTarget){.database = stats->info->database},
                         ROLE_CATALOG, observer->cancel, error);
-    bool watched = connection && watch_consumer(connection, census, observer, watch, error) &&
+    bool watched = connection && watch_consumer(connection, stats, observer, watch, error) &&
                    find_open_transaction(connection, &watch->open, error);
     connection_close(connection);
     return watched;
@@ -154,6 +153,6 @@ void slot_watch_free(SlotWatch *watch)
 {
     slot_list_free(&watch->list);
     free(watch->open.description);
-    free(watch->open.cure);
+    free(watch->open.fix);
     *watch = (SlotWatch){0};
 }

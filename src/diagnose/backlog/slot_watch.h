@@ -8,7 +8,7 @@
 /* The oldest transaction that has written and not ended. */
 typedef struct OpenTransaction {
     char *description; /* NULL if there is none */
-    char *cure;
+    char *fix;
     int64_t age_s; /* 0 where the role may not see it */
     uint64_t xid_age;
     bool prepared;
@@ -26,7 +26,7 @@ typedef struct SlotWatch {
 
 /* Watches for no longer than it takes to tell the cases apart. Free the watch whatever the result.
  */
-bool slot_watch(const SourceOptions *options, const Census *census, Observer *observer,
+bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observer *observer,
                 SlotWatch *watch, Error *error);
 void slot_watch_free(SlotWatch *watch);
 

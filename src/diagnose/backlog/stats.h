@@ -6,22 +6,22 @@
 #include "source/walk.h"
 
 enum {
-    CENSUS_LARGEST = 5,
-    CENSUS_PERIODS = 12
+    STATS_LARGEST = 5,
+    STATS_PERIODS = 12
 };
 
-typedef struct Weighed {
+typedef struct TransactionSize {
     Transaction transaction;
     uint64_t changes;
     uint64_t bytes;
-} Weighed;
+} TransactionSize;
 typedef struct Period {
     int64_t start_s;
     uint64_t changes;
 } Period;
 
 /* It starts zeroed apart from the `landmark_xid`, and owns all but a borrowed stream. */
-typedef struct Census {
+typedef struct BacklogStats {
     Walk walk;
     const StreamInfo *info;
     SourceStatus status;
@@ -32,21 +32,21 @@ typedef struct Census {
     Transaction first; /* the first that is not empty */
     Position last;     /* where the last such ends */
     Timestamp oldest;
-    Weighed largest[CENSUS_LARGEST]; /* most changes first; unused ones have none */
-    ARRAY(Period) periods;           /* those that have changes, in no order */
+    TransactionSize largest[STATS_LARGEST]; /* most changes first; unused ones have none */
+    ARRAY(Period) periods;                  /* those that have changes, in no order */
     int64_t period_s;
 
     /* A transaction to look out for; where it ends, if it came; and the changes up to there. */
     uint64_t landmark_xid;
     Position landmark;
     uint64_t changes_to_landmark;
-} Census;
+} BacklogStats;
 
 /* Counts what `viewed` holds, or if that is NULL reads the source. Call census_free() whatever the
  * result. */
-bool census_take(const SourceOptions *options, Stream *viewed, Observer *observer, Census *census,
-                 Error *error);
-void census_free(Census *census);
+bool backlog_stats_gather(const SourceOptions *options, Stream *viewed, Observer *observer,
+                          BacklogStats *stats, Error *error);
+void backlog_stats_free(BacklogStats *stats);
 /* The options for reading just what is pending now. */
 SourceOptions options_for_pending(const SourceOptions *options);
 

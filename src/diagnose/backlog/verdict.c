@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct Evidence {
-    const Census *census;
+    const BacklogStats *stats;
     const SlotWatch *watch;
     const SlotInfo *slot;
 } Evidence;
@@ -28,7 +28,7 @@ static int64_t age_of(Timestamp time)
 
 static Label first_label(const Evidence *evidence)
 {
-    const Transaction *first = &evidence->census->first;
+    const Transaction *first = &evidence->stats->first;
     if (evidence->slot->confirmed >= first->position)
         return (Label){"the next transaction"};
     return first->has_xid ? label_format("transaction %" PRIu64, first->xid)
@@ -37,7 +37,7 @@ static Label first_label(const Evidence *evidence)
 
 static bool is_waiting(const Evidence *evidence)
 {
-    return evidence->census->has_first && !evidence->watch->moved && !evidence->watch->retried;
+    return evidence->stats->has_first && !evidence->watch->moved && !evidence->watch->retried;
 }
 
 static bool is_failing(const Evidence *evidence)
@@ -63,7 +63,7 @@ static bool is_unread(const Evidence *evidence)
 
 static bool is_unread_with_changes(const Evidence *evidence)
 {
-    return is_unread(evidence) && evidence->census->has_first;
+    return is_unread(evidence) && evidence->stats->has_first;
 }
 
 static void explain_unread(const Evidence *evidence, Report *report)
@@ -81,16 +81,16 @@ static void explain_unread(const Evidence *evidence, Report *report)
 
 static bool is_huge(const Evidence *evidence)
 {
-    const Census *census = evidence->census;
-    const Weighed *largest = &census->largest[0];
+    const BacklogStats *stats = evidence->stats;
+    const TransactionSize *largest = &stats->largest[0];
     return (largest->changes >= HUGE_CHANGES || largest->bytes >= HUGE_BYTES) &&
-           largest->bytes >= census->bytes / 2 &&
+           largest->bytes >= stats->bytes / 2 &&
            largest->transaction.position > evidence->slot->confirmed;
 }
 
 static void explain_huge(const Evidence *evidence, Report *report)
 {
-    const Weighed *largest = &evidence->census->largest[0];
+    const TransactionSize *largest = &evidence->stats->largest[0];
     report_add(report, TONE_TEXT,
                "Transaction %" PRIu64 " has %s in %s. The slot cannot pass it until the consumer "
                "has taken all of it, and a reconnect starts it again.",
@@ -110,7 +110,7 @@ static bool is_stalled(const Evidence *evidence)
 {
     const SlotInfo *slot = evidence->slot;
     return is_waiting(evidence) && slot->holder_pid &&
-           (is_blocked(slot) || (slot->sent && slot->sent < evidence->census->first.position));
+           (is_blocked(slot) || (slot->sent && slot->sent < evidence->stats->first.position));
 }
 
 static void explain_stalled(const Evidence *evidence, Report *report)
@@ -134,7 +134,7 @@ static bool is_unconfirmed(const Evidence *evidence)
 static void explain_unconfirmed(const Evidence *evidence, Report *report)
 {
     const SlotInfo *slot = evidence->slot;
-    int64_t age = age_of(evidence->census->first.time);
+    int64_t age = age_of(evidence->stats->first.time);
     char *holder = slot_describe_holder(slot);
     report_add(
         report, TONE_TEXT,
@@ -179,20 +179,20 @@ static void explain_held_open(const Evidence *evidence, Report *report)
         label_size(position_distance(evidence->slot->restart, evidence->slot->confirmed)).text);
     report_add(report, TONE_TEXT, "Have its owner commit it, or undo its work%s:",
                open->prepared ? " from that database" : "");
-    report_add_code(report, open->cure);
+    report_add_code(report, open->fix);
 }
 
 static uint64_t lag_read(const Evidence *evidence)
 {
-    return position_distance(evidence->slot->confirmed, evidence->census->status.read_upto);
+    return position_distance(evidence->slot->confirmed, evidence->stats->status.read_upto);
 }
 
 static bool is_foreign(const Evidence *evidence)
 {
-    const Census *census = evidence->census;
-    return !census->partial && lag_read(evidence) >= MUCH_WAL +
-                                                         census->tally.changes * WAL_PER_CHANGE +
-                                                         census->bytes * 2;
+    const BacklogStats *stats = evidence->stats;
+    return !stats->partial && lag_read(evidence) >= MUCH_WAL +
+                                                        stats->tally.changes * WAL_PER_CHANGE +
+                                                        stats->bytes * 2;
 }
 
 static void explain_foreign(const Evidence *evidence, Report *report)
@@ -201,7 +201,7 @@ static void explain_foreign(const Evidence *evidence, Report *report)
                "The slot is %s behind, but its own changes come to %s. The rest comes from "
                "unpublished tables, other databases or maintenance, and a consumer that confirms "
                "only the changes it gets never passes it.",
-               label_size(lag_read(evidence)).text, label_size(evidence->census->bytes).text);
+               label_size(lag_read(evidence)).text, label_size(evidence->stats->bytes).text);
     report_add(report, TONE_TEXT,
                "Give the consumer a heartbeat: in Debezium, set heartbeat.interval.ms, and a "
                "heartbeat.action.query that writes to a published table. With the consumer "
@@ -210,8 +210,8 @@ static void explain_foreign(const Evidence *evidence, Report *report)
 
 static bool is_behind(const Evidence *evidence)
 {
-    return evidence->watch->moved && evidence->slot->confirmed < evidence->census->last &&
-           age_of(evidence->census->first.time) >= OLD_S;
+    return evidence->watch->moved && evidence->slot->confirmed < evidence->stats->last &&
+           age_of(evidence->stats->first.time) >= OLD_S;
 }
 
 static void explain_behind(const Evidence *evidence, Report *report)
@@ -220,7 +220,7 @@ static void explain_behind(const Evidence *evidence, Report *report)
         report, TONE_TEXT,
         "The slot moved while we watched, but past changes that were %s old, and %s of lag remain. "
         "If \"cdcscope slots\" shows it growing, the consumer is too slow for the load.",
-        label_duration(age_of(evidence->census->first.time)).text,
+        label_duration(age_of(evidence->stats->first.time)).text,
         label_size(slot_lag(evidence->slot)).text);
 }
 
@@ -247,9 +247,9 @@ static const Cause causes[] = {
     {"behind", is_behind, explain_behind, "the consumer is working, but far behind"},
 };
 
-const char *verdict_for_slot(const Census *census, const SlotWatch *watch, Report *report)
+const char *verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Report *report)
 {
-    Evidence evidence = {census, watch, watch->slot};
+    Evidence evidence = {stats, watch, watch->slot};
     const Cause *verdict = NULL;
     StringList named = {0};
     for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
@@ -280,26 +280,26 @@ const char *verdict_for_slot(const Census *census, const SlotWatch *watch, Repor
     return "healthy";
 }
 
-bool changelog_is_neglected(const Census *census)
+bool changelog_is_neglected(const BacklogStats *stats)
 {
-    return census->tally.changes && !census->info->no_advance_reason &&
-           (!census->status.confirmed || age_of(census->oldest) >= NEGLECTED_S);
+    return stats->tally.changes && !stats->info->no_advance_reason &&
+           (!stats->status.confirmed || age_of(stats->oldest) >= NEGLECTED_S);
 }
 
-const char *verdict_for_changelog(const Census *census, Report *report)
+const char *verdict_for_changelog(const BacklogStats *stats, Report *report)
 {
-    if (changelog_is_neglected(census)) {
+    if (changelog_is_neglected(stats)) {
         report_add(report, TONE_WARNING, "Verdict: the changelog has no consumer.");
-        if (census->status.confirmed)
+        if (stats->status.confirmed)
             report_add(report, TONE_TEXT, "The oldest pending row has waited for %s.",
-                       label_duration(age_of(census->oldest)).text);
+                       label_duration(age_of(stats->oldest)).text);
         else
             report_add(report, TONE_TEXT, "No row has ever been consumed.");
         report_add(report, TONE_TEXT,
                    "Start its consumer, or discard the rows with \"cdcscope advance --all\".");
         return "no_consumer";
     }
-    if (census->tally.changes && census->info->no_advance_reason) {
+    if (stats->tally.changes && stats->info->no_advance_reason) {
         report_add(report, TONE_NOTE,
                    "No verdict: the changelog does not record what has been consumed.");
         return NULL;
@@ -307,7 +307,7 @@ const char *verdict_for_changelog(const Census *census, Report *report)
     report_add(report, TONE_GOOD, "Verdict: healthy.");
     report_add(
         report, TONE_TEXT, "%s",
-        census->tally.changes
+        stats->tally.changes
             ? "Earlier rows have been consumed, and no pending row is known to be an hour old."
             : "No row is waiting.");
     return "healthy";

@@ -62,29 +62,29 @@ static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layo
     return checked;
 }
 
-static void check_consumer(Doctor *doctor, const Layout *layout, const Census *census)
+static void check_consumer(Doctor *doctor, const Layout *layout, const BacklogStats *stats)
 {
     if (!layout->columns[ROLE_CONSUMED])
         report_add(&doctor->notes, TONE_NOTE,
                    "Changelog \"%s\" does not record what has been consumed, so its consumer was "
                    "not checked.",
                    layout->changelog);
-    if (!changelog_is_neglected(census))
+    if (!changelog_is_neglected(stats))
         return;
     doctor_find(doctor, "Nobody consumes changelog \"%s\", which has %s%s%s.", layout->changelog,
-                label_plural(census->tally.changes, "pending change").text,
-                census->oldest ? " since " : "",
-                census->oldest ? timestamp_local(census->oldest).text : "");
+                label_plural(stats->tally.changes, "pending change").text,
+                stats->oldest ? " since " : "",
+                stats->oldest ? timestamp_local(stats->oldest).text : "");
     report_add(doctor->report, TONE_TEXT,
                "It grows with every write. Start its consumer, or discard the rows for good:");
-    char *cure =
+    char *fix =
         sqlite3_mprintf("DELETE FROM \"%w\" WHERE \"%w\" <= %lld;", layout->changelog,
-                        layout->columns[ROLE_SEQ], (long long)census->walk.transaction.position);
-    report_add(doctor->report, TONE_CODE, "%s", cure);
-    sqlite3_free(cure);
+                        layout->columns[ROLE_SEQ], (long long)stats->walk.transaction.position);
+    report_add(doctor->report, TONE_CODE, "%s", fix);
+    sqlite3_free(fix);
 }
 
-static bool examine(Doctor *doctor, const Census *census)
+static bool examine(Doctor *doctor, const BacklogStats *stats)
 {
     Layout layout = {0};
     StringList tables = {0};
@@ -99,7 +99,7 @@ static bool examine(Doctor *doctor, const Census *census)
     if (faulty.count)
         advise_triggers(doctor, &layout, &faulty);
     if (examined)
-        check_consumer(doctor, &layout, census);
+        check_consumer(doctor, &layout, stats);
     string_list_free(&tables);
     string_list_free(&faulty);
     layout_free(&layout);
@@ -124,10 +124,11 @@ static bool is_database(Doctor *doctor)
 
 bool doctor_examine_changelog(Doctor *doctor)
 {
-    Census census = {0};
-    bool examined = is_database(doctor) &&
-                    census_take(doctor->options, NULL, doctor->observer, &census, doctor->error) &&
-                    examine(doctor, &census);
-    census_free(&census);
+    BacklogStats stats = {0};
+    bool examined =
+        is_database(doctor) &&
+        backlog_stats_gather(doctor->options, NULL, doctor->observer, &stats, doctor->error) &&
+        examine(doctor, &stats);
+    backlog_stats_free(&stats);
     return examined;
 }

@@ -20,17 +20,17 @@ static char *fill_in(const char *text, const PGresult *result, int row)
     return buffer_take(&out);
 }
 
-static void add_cures(Doctor *doctor, const TableCheck *check, const PGresult *result)
+static void add_fixes(Doctor *doctor, const TableCheck *check, const PGresult *result)
 {
-    StringList cures = {0};
+    StringList fixes = {0};
     report_add(doctor->report, TONE_TEXT, "%s", check->reason);
     for (int row = 0; row < PQntuples(result); row++) {
-        char *cure = fill_in(check->cure, result, row);
-        if (!string_list_has(&cures, cure))
-            report_add_code(doctor->report, cure);
-        string_list_add(&cures, cure);
+        char *fix = fill_in(check->fix, result, row);
+        if (!string_list_has(&fixes, fix))
+            report_add_code(doctor->report, fix);
+        string_list_add(&fixes, fix);
     }
-    string_list_free(&cures);
+    string_list_free(&fixes);
 }
 
 bool doctor_check(Doctor *doctor, Connection *connection, const char *common_tables,
@@ -42,14 +42,14 @@ bool doctor_check(Doctor *doctor, Connection *connection, const char *common_tab
         return false;
     for (int row = 0; row < PQntuples(result); row++) {
         char *problem = fill_in(check->problem, result, row);
-        if (check->cure)
+        if (check->fix)
             doctor_find(doctor, "%s", problem);
         else
             report_add(&doctor->notes, TONE_NOTE, "%s", problem);
         free(problem);
     }
-    if (check->cure && PQntuples(result))
-        add_cures(doctor, check, result);
+    if (check->fix && PQntuples(result))
+        add_fixes(doctor, check, result);
     PQclear(result);
     return true;
 }

@@ -6,7 +6,7 @@ void doctor_find(Doctor *doctor, const char *format, ...)
     va_start(arguments, format);
     char *text = xvformat(format, arguments);
     va_end(arguments);
-    /* Findings of one kind stand together, above their common cure. */
+    /* Findings of one kind stand together, above their common fix. */
     if (doctor->report->count && ARRAY_LAST(*doctor->report).tone != TONE_WARNING)
         report_gap(doctor->report);
     report_add(doctor->report, TONE_WARNING, "%s", text);
@@ -26,7 +26,7 @@ bool doctor_report(const SourceOptions *options, Observer *observer, Report *rep
             report_add(report, TONE_NOTE, "%s", doctor.notes.items[i].text);
         report_gap(report);
         if (doctor.findings)
-            report_add(report, TONE_HEADING, "%s found. No cure has been run.",
+            report_add(report, TONE_HEADING, "%s found. Nothing was changed.",
                        label_plural(doctor.findings, "problem").text);
         else
             report_add(report, TONE_GOOD, "No problem found.");

@@ -1,4 +1,4 @@
-/* What stops changes from arriving, each with its cure. Nothing is changed. */
+/* What stops changes from arriving, each with its fix. Nothing is changed. */
 #ifndef CDCSCOPE_DIAGNOSE_DOCTOR_DOCTOR_H
 #define CDCSCOPE_DIAGNOSE_DOCTOR_DOCTOR_H
 

@@ -14,16 +14,16 @@ typedef struct Doctor {
     Error *error;
 } Doctor;
 
-/* Opens a finding. Its reason and its cure follow in `report`. */
+/* Opens a finding. Its reason and its fix follow in `report`. */
 void doctor_find(Doctor *doctor, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A query gives a schema, a table, a name and a detail. In the texts $t stands for the table, $n
- * for the name and $d for the detail. With no reason and cure, its rows are only notes. */
+ * for the name and $d for the detail. With no reason and fix, its rows are only notes. */
 typedef struct TableCheck {
     const char *query;
     const char *problem;
     const char *reason;
-    const char *cure;
+    const char *fix;
 } TableCheck;
 
 struct Connection;

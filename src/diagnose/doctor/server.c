@@ -7,14 +7,14 @@
 
 #include <inttypes.h>
 
-typedef struct Visit {
+typedef struct ServerCheck {
     Doctor *doctor;
     Connection *connection;
     SlotList list;
     const SlotInfo *slot;    /* NULL unless it is there and valid */
     StringList publications; /* those that exist */
     bool can_copy;
-} Visit;
+} ServerCheck;
 
 static void check_capacity(Doctor *doctor, const char *what, const char *setting, uint64_t used,
                            uint64_t limit)
@@ -30,12 +30,12 @@ static void check_capacity(Doctor *doctor, const char *what, const char *setting
                limit + 10);
 }
 
-static bool check_settings(Visit *visit)
+static bool check_settings(ServerCheck *check)
 {
-    Doctor *doctor = visit->doctor;
+    Doctor *doctor = check->doctor;
     /* Amazon RDS grants the right through a role. */
     PGresult *result = connection_query(
-        visit->connection, doctor->error,
+        check->connection, doctor->error,
         "SELECT current_setting('wal_level'), rolname, rolsuper OR rolreplication OR "
         "coalesce(pg_has_role(to_regrole('rds_replication'), 'member'), false),"
         " (SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots'), "
@@ -60,7 +60,7 @@ static bool check_settings(Visit *visit)
                    cell_number(result, 0, 4));
     check_capacity(doctor, "WAL sender", "max_wal_senders", cell_number(result, 0, 5),
                    cell_number(result, 0, 6));
-    visit->can_copy = !doctor->findings;
+    check->can_copy = !doctor->findings;
     PQclear(result);
     return true;
 }
@@ -82,27 +82,27 @@ static void advise_new_slot(Doctor *doctor, const SlotInfo *lost)
     free(plugin);
 }
 
-static bool check_slot(Visit *visit)
+static bool check_slot(ServerCheck *check)
 {
-    Doctor *doctor = visit->doctor;
+    Doctor *doctor = check->doctor;
     const char *name = doctor->options->slot;
     if (!name)
         return true;
-    if (!slot_list_fetch(visit->connection, true, &visit->list, doctor->error))
+    if (!slot_list_fetch(check->connection, true, &check->list, doctor->error))
         return false;
-    const SlotInfo *slot = slot_list_find(&visit->list, name);
+    const SlotInfo *slot = slot_list_find(&check->list, name);
     if (slot && !slot->plugin)
-        return slot_list_require(&visit->list, name, doctor->error);
-    if (slot && strcmp(slot->database, PQdb(visit->connection->handle)) != 0) {
+        return slot_list_require(&check->list, name, doctor->error);
+    if (slot && strcmp(slot->database, PQdb(check->connection->handle)) != 0) {
         error_set(doctor->error, ERROR_FAILED,
                   "replication slot \"%s\" belongs to database \"%s\", not to \"%s\"", name,
-                  slot->database, PQdb(visit->connection->handle));
+                  slot->database, PQdb(check->connection->handle));
         error_hint(doctor->error, "A slot has the changes of its own database only. Connect to "
                                   "that one, or leave -d out.");
         return false;
     }
     if (slot && !slot_is_lost(slot)) {
-        visit->slot = slot;
+        check->slot = slot;
         return true;
     }
     doctor_find(doctor, "Replication slot \"%s\" %s.", name,
@@ -123,38 +123,38 @@ static void advise_publication(Doctor *doctor, const char *publication)
     free(name);
 }
 
-static bool uses_publications(const Visit *visit)
+static bool uses_publications(const ServerCheck *check)
 {
-    const SourceOptions *options = visit->doctor->options;
-    return options->publications || !visit->slot || strcmp(visit->slot->plugin, "pgoutput") == 0;
+    const SourceOptions *options = check->doctor->options;
+    return options->publications || !check->slot || strcmp(check->slot->plugin, "pgoutput") == 0;
 }
 
-static bool check_publications(Visit *visit)
+static bool check_publications(ServerCheck *check)
 {
-    Doctor *doctor = visit->doctor;
+    Doctor *doctor = check->doctor;
     const SourceOptions *options = doctor->options;
     Error *error = doctor->error;
-    if (!uses_publications(visit) ||
-        publications_choose(visit->connection,
+    if (!uses_publications(check) ||
+        publications_choose(check->connection,
                             options->publications ? options->publications
                                                   : options->usual_publication,
-                            visit->slot, &visit->publications, error))
+                            check->slot, &check->publications, error))
         return true;
     bool is_undecided = error->kind == ERROR_CHOOSE_PUBLICATION;
-    if (is_undecided ? visit->slot && error->choices.count
+    if (is_undecided ? check->slot && error->choices.count
                      : error->kind != ERROR_FAILED || error->code)
         return false;
-    StringList wanted = visit->publications;
-    visit->publications = (StringList){0};
+    StringList wanted = check->publications;
+    check->publications = (StringList){0};
     if (is_undecided)
-        string_list_add_all(&visit->publications, &error->choices);
-    if (is_undecided && visit->slot) {
+        string_list_add_all(&check->publications, &error->choices);
+    if (is_undecided && check->slot) {
         doctor_find(doctor, "The database has no publication.");
-        advise_publication(doctor, visit->slot->name);
+        advise_publication(doctor, check->slot->name);
     }
     for (size_t i = 0; i < wanted.count; i++)
         if (string_list_has(&error->choices, wanted.items[i])) {
-            string_list_add(&visit->publications, xstrdup(wanted.items[i]));
+            string_list_add(&check->publications, xstrdup(wanted.items[i]));
         } else {
             doctor_find(doctor, "Publication \"%s\" does not exist.", wanted.items[i]);
             advise_publication(doctor, wanted.items[i]);
@@ -185,9 +185,9 @@ static bool misses_changes(Doctor *doctor, const char *publication, bool *misses
     options.plugin = "pgoutput";
     options.publications = buffer_string(&quoted);
     Listener listener = {.observer = {.notice = hear_notice, .cancel = doctor->observer->cancel}};
-    Census census = {0};
-    bool read = census_take(&options, NULL, &listener.observer, &census, doctor->error);
-    census_free(&census);
+    BacklogStats stats = {0};
+    bool read = backlog_stats_gather(&options, NULL, &listener.observer, &stats, doctor->error);
+    backlog_stats_free(&stats);
     buffer_free(&quoted);
     *misses = listener.skipped || error_has_code(doctor->error, "42704");
     if (*misses)
@@ -195,9 +195,10 @@ static bool misses_changes(Doctor *doctor, const char *publication, bool *misses
     return read || *misses;
 }
 
-static void advise_young_publication(Visit *visit, const char *publication, const Census *census)
+static void advise_young_publication(ServerCheck *check, const char *publication,
+                                     const BacklogStats *stats)
 {
-    Doctor *doctor = visit->doctor;
+    Doctor *doctor = check->doctor;
     doctor_find(
         doctor,
         "Publication \"%s\" is younger than the slot, which has changes from before it existed.",
@@ -206,31 +207,31 @@ static void advise_young_publication(Visit *visit, const char *publication, cons
                "pgoutput cannot send those: it fails at the first with \"publication does not "
                "exist\", or on newer servers skips them. To keep them, run \"cdcscope record "
                "--plugin test_decoding\" first.");
-    if (!census->landmark) {
-        advise_new_slot(doctor, visit->slot);
+    if (!stats->landmark) {
+        advise_new_slot(doctor, check->slot);
         return;
     }
     report_add(doctor->report, TONE_TEXT, "With the consumer stopped, this discards %s:",
-               label_plural(census->changes_to_landmark, "change").text);
+               label_plural(stats->changes_to_landmark, "change").text);
     report_add(doctor->report, TONE_CODE, "SELECT pg_replication_slot_advance('%s', '%s');",
-               visit->slot->name, lsn_label(census->landmark).text);
+               check->slot->name, lsn_label(stats->landmark).text);
 }
 
 /* Gives the youngest publication that pgoutput cannot use for the whole backlog, if there is one.
  */
-static bool find_young_publication(Visit *visit, char **young, uint64_t *xid)
+static bool find_young_publication(ServerCheck *check, char **young, uint64_t *xid)
 {
-    char *names = publications_as_array(&visit->publications);
+    char *names = publications_as_array(&check->publications);
     PGresult *result = connection_query(
-        visit->connection, visit->doctor->error,
+        check->connection, check->doctor->error,
         "SELECT pubname, p.xmin FROM pg_publication p, pg_replication_slots WHERE pubname = ANY "
         "(%s) AND slot_name = '%s' AND age(p.xmin) <= age(catalog_xmin) ORDER BY age(p.xmin)",
-        names, visit->slot->name);
+        names, check->slot->name);
     free(names);
     bool read = result != NULL;
     for (int row = 0; read && !*young && row < PQntuples(result); row++) {
         bool misses = false;
-        read = misses_changes(visit->doctor, PQgetvalue(result, row, 0), &misses);
+        read = misses_changes(check->doctor, PQgetvalue(result, row, 0), &misses);
         if (misses) {
             *young = xstrdup(PQgetvalue(result, row, 0));
             *xid = cell_number(result, row, 1);
@@ -241,27 +242,28 @@ static bool find_young_publication(Visit *visit, char **young, uint64_t *xid)
 }
 
 /* test_decoding ignores publications, so it shows what they leave out. */
-static bool check_backlog(Visit *visit)
+static bool check_backlog(ServerCheck *check)
 {
-    Doctor *doctor = visit->doctor;
-    if (!visit->publications.count)
+    Doctor *doctor = check->doctor;
+    if (!check->publications.count)
         return true;
-    if (!visit->slot || !visit->can_copy) {
+    if (!check->slot || !check->can_copy) {
         report_add(&doctor->notes, TONE_NOTE,
                    "The backlog was not compared with the publications, because %s.",
-                   visit->slot ? "the slot cannot be copied" : "there is no slot to read");
+                   check->slot ? "the slot cannot be copied" : "there is no slot to read");
         return true;
     }
     SourceOptions options = *doctor->options;
     options.plugin = "test_decoding";
-    Census census = {0};
+    BacklogStats stats = {0};
     char *young = NULL;
-    bool probed = find_young_publication(visit, &young, &census.landmark_xid);
-    bool read = probed && census_take(&options, NULL, doctor->observer, &census, doctor->error);
+    bool probed = find_young_publication(check, &young, &stats.landmark_xid);
+    bool read =
+        probed && backlog_stats_gather(&options, NULL, doctor->observer, &stats, doctor->error);
     if (young)
-        advise_young_publication(visit, young, &census);
-    bool checked = read && doctor_find_unpublished(doctor, visit->connection, &visit->publications,
-                                                   &census.tally);
+        advise_young_publication(check, young, &stats);
+    bool checked = read && doctor_find_unpublished(doctor, check->connection, &check->publications,
+                                                   &stats.tally);
     if (!read && doctor->error->kind != ERROR_CANCELLED) {
         report_add(&doctor->notes, TONE_NOTE,
                    "The backlog was not compared with the publications: %s.",
@@ -272,23 +274,23 @@ static bool check_backlog(Visit *visit)
         error_clear(doctor->error);
         checked = true;
     }
-    census_free(&census);
+    backlog_stats_free(&stats);
     free(young);
     return checked;
 }
 
 bool doctor_examine_server(Doctor *doctor)
 {
-    Visit visit = {.doctor = doctor,
-                   .connection = slot_source_connect(doctor->options, doctor->observer->cancel,
-                                                     doctor->error)};
-    bool examined = visit.connection && check_settings(&visit) && check_slot(&visit) &&
-                    check_publications(&visit) && check_backlog(&visit) &&
-                    doctor_examine_tables(doctor, visit.connection, &visit.publications) &&
+    ServerCheck check = {.doctor = doctor,
+                         .connection = slot_source_connect(
+                             doctor->options, doctor->observer->cancel, doctor->error)};
+    bool examined = check.connection && check_settings(&check) && check_slot(&check) &&
+                    check_publications(&check) && check_backlog(&check) &&
+                    doctor_examine_tables(doctor, check.connection, &check.publications) &&
                     (!doctor->options->subscription ||
-                     doctor_examine_subscriber(doctor, visit.connection, &visit.publications));
-    connection_close(visit.connection);
-    slot_list_free(&visit.list);
-    string_list_free(&visit.publications);
+                     doctor_examine_subscriber(doctor, check.connection, &check.publications));
+    connection_close(check.connection);
+    slot_list_free(&check.list);
+    string_list_free(&check.publications);
     return examined;
 }

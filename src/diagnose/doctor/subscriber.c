@@ -71,8 +71,8 @@ bool doctor_examine_subscriber(Doctor *doctor, Connection *publisher,
         "c JOIN pg_namespace n ON n.oid = relnamespace) ON (nspname, relname) = (schemaname, "
         "tablename))",
         name, columns);
-    Connection *subscriber = connection_open(&options->subscriber, &(Site){0}, ROLE_CATALOG,
-                                             doctor->observer->cancel, doctor->error);
+    Connection *subscriber = connection_open(&options->subscriber, &(ResolvedTarget){0},
+                                             ROLE_CATALOG, doctor->observer->cancel, doctor->error);
     bool examined = subscriber;
     for (size_t i = 0; examined && i < COUNT_OF(checks); i++)
         examined = doctor_check(doctor, subscriber, common_tables, &checks[i]);

@@ -57,13 +57,13 @@ static bool describe_rows(Incident *incident, Report *report, Error *error)
     uint64_t shown = 0;
     for (walk_rewind(walk); walk_next_event(walk);) {
         EventKind kind = walk->cursor->event.kind;
-        bool is_culprit = walk->cursor->place == incident->culprit;
+        bool is_conflict = walk->cursor->offset == incident->conflict;
         if ((!event_is_row_change(kind) && kind != EVENT_TRUNCATE && kind != EVENT_UNDECODABLE) ||
-            (shown++ >= MAX_REPORTED_CHANGES && !is_culprit))
+            (shown++ >= MAX_REPORTED_CHANGES && !is_conflict))
             continue;
         export_text(&exporter, &walk->transaction, cursor_event(walk->cursor));
         Slice line = slice_trim(buffer_slice(&exporter.out));
-        report_add(report, TONE_ROW, "%-9s %.*s", is_culprit ? "conflict" : "", SLICE_ARGS(line));
+        report_add(report, TONE_ROW, "%-9s %.*s", is_conflict ? "conflict" : "", SLICE_ARGS(line));
         buffer_clear(&exporter.out);
     }
     if (shown > MAX_REPORTED_CHANGES)
@@ -79,7 +79,7 @@ static void describe_lossless_way(Incident *incident, const char *subscription, 
 {
     Buffer sql = {0};
     report_gap(report);
-    if (incident->culprit != PLACE_NONE) {
+    if (incident->conflict != OFFSET_NONE) {
         report_add(report, TONE_HEADING,
                    "1. Lose nothing from the publisher: remove the conflicting local row");
         report_add(report, TONE_TEXT,
@@ -91,7 +91,7 @@ static void describe_lossless_way(Incident *incident, const char *subscription, 
         report_add(report, TONE_TEXT,
                    "The error does not single out a row. Correct what it names on the subscriber; "
                    "for a missing table or column, \"cdcscope doctor --subscription\" prints the "
-                   "cure. The whole transaction then applies at the next try:");
+                   "fix. The whole transaction then applies at the next try:");
     }
     repair_add_removal(incident, subscription, &sql);
     report_add_code(report, buffer_string(&sql));
@@ -101,13 +101,14 @@ static void describe_lossless_way(Incident *incident, const char *subscription, 
 static void describe_skipping_way(Incident *incident, const char *subscription, Report *report)
 {
     report_gap(report);
-    report_add(report, TONE_HEADING, "2. Or skip the transaction, and keep its innocent rows");
+    report_add(report, TONE_HEADING,
+               "2. Or skip the transaction, and keep the rows that do not conflict");
     report_add(
         report, TONE_TEXT,
         "Run this on the subscriber as a superuser. The rows go in before the skip, or "
         "later changes to them would be dropped. If a statement fails, nothing is skipped "
         "and the subscription stays disabled: take that statement out and run the script again.");
-    if (incident->culprit == PLACE_NONE)
+    if (incident->conflict == OFFSET_NONE)
         report_add(report, TONE_WARNING,
                    "The script has every row. Take out the statements that fail.");
     else

@@ -9,7 +9,7 @@
 /* The line that names the transaction links to a filter for it. */
 bool explain_report(const SourceOptions *options, const char *log_text, Observer *observer,
                     Report *report, Error *error);
-/* Only the script that skips the transaction and keeps its innocent rows. */
+/* Only the script that skips the transaction and keeps the rows that do not conflict. */
 bool explain_add_script(const SourceOptions *options, const char *log_text, Observer *observer,
                         Buffer *script, Error *error);
 

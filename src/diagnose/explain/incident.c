@@ -67,7 +67,7 @@ static bool takes_logged_key(const Incident *incident, const Event *change)
     return takes;
 }
 
-static bool find_culprit(Incident *incident)
+static bool find_conflict(Incident *incident)
 {
     const SubscriberError *logged = &incident->logged;
     Walk *walk = &incident->walk;
@@ -77,7 +77,7 @@ static bool find_culprit(Incident *incident)
             (!logged->operation || strcmp(logged->operation, event_name(event->kind)) == 0) &&
             is_logged_table(logged, event->relation) && cursor_event(walk->cursor)->after &&
             takes_logged_key(incident, event)) {
-            incident->culprit = walk->cursor->place;
+            incident->conflict = walk->cursor->offset;
             return true;
         }
     }
@@ -89,13 +89,13 @@ static bool is_logged_transaction(Incident *incident)
     const SubscriberError *logged = &incident->logged;
     const Transaction *transaction = &incident->walk.transaction;
     if (incident_is_inferred(incident))
-        return find_culprit(incident);
+        return find_conflict(incident);
     bool by_lsn = logged->commit_lsn && transaction->commit_lsn;
     bool by_xid = logged->has_xid && transaction->has_xid;
     if ((!by_lsn && !by_xid) || (by_lsn && logged->commit_lsn != transaction->commit_lsn) ||
         (by_xid && logged->xid != transaction->xid))
         return false;
-    find_culprit(incident);
+    find_conflict(incident);
     return true;
 }
 
@@ -105,8 +105,9 @@ static bool infer_table(const SourceOptions *options, const StreamInfo *info, Wa
 {
     if (logged->table || !logged->index || options->path)
         return true;
-    Connection *connection = connection_open(
-        &options->connection, &(Site){.database = info->database}, ROLE_CATALOG, cancel, error);
+    Connection *connection =
+        connection_open(&options->connection, &(ResolvedTarget){.database = info->database},
+                        ROLE_CATALOG, cancel, error);
     char *index = sql_literal(logged->index);
     PGresult *result =
         connection
@@ -156,7 +157,7 @@ bool incident_trace(const SourceOptions *options, const char *log_text, Observer
         return false;
     }
     publications_parse(&incident->key_columns, slice_of(logged->key_columns), false);
-    incident->culprit = PLACE_NONE;
+    incident->conflict = OFFSET_NONE;
     SourceOptions pending = options_for_pending(options);
     Source *source = source_open(&pending, observer->cancel, error);
     if (!source)

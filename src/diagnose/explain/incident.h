@@ -9,8 +9,8 @@
 typedef struct Incident {
     SubscriberError logged;
     StringList key_columns;
-    Walk walk;     /* on the transaction; it can be rewound */
-    Place culprit; /* PLACE_NONE if the log does not single out a change */
+    Walk walk;            /* on the transaction; it can be rewound */
+    StoreOffset conflict; /* OFFSET_NONE if the log does not single out a change */
 } Incident;
 
 /* Call incident_free() whatever the result. */

@@ -68,7 +68,7 @@ static void add_delete(Buffer *out, const Incident *incident, const Event *chang
 void repair_add_removal(Incident *incident, const char *subscription, Buffer *script)
 {
     Cursor *cursor = incident->walk.cursor;
-    bool removes = incident->culprit != PLACE_NONE && cursor_seek(cursor, incident->culprit);
+    bool removes = incident->conflict != OFFSET_NONE && cursor_seek(cursor, incident->conflict);
     if (removes) {
         buffer_add(script, "BEGIN;\n");
         add_guard(script, incident, subscription, false);
@@ -118,11 +118,11 @@ bool repair_add_skip(Incident *incident, const char *subscription, Buffer *scrip
     buffer_add(out, "COMMIT;\n");
     for (walk_rewind(walk); walk_next_event(walk);) {
         const Event *event = cursor_event(walk->cursor);
-        bool is_culprit = walk->cursor->place == incident->culprit;
+        bool is_conflict = walk->cursor->offset == incident->conflict;
         if (event->kind == EVENT_COMMIT)
             add_skip(out, incident, subscription);
-        buffer_add(out, is_culprit ? "-- left out:" : "");
-        (is_culprit ? export_text : export_sql)(&exporter, &walk->transaction, event);
+        buffer_add(out, is_conflict ? "-- left out:" : "");
+        (is_conflict ? export_text : export_sql)(&exporter, &walk->transaction, event);
         exporter.unreplayable += event->kind == EVENT_UNDECODABLE;
         if (event->kind == EVENT_BEGIN) {
             add_guard(out, incident, subscription, true);

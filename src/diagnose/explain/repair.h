@@ -5,10 +5,10 @@
 
 #include "diagnose/explain/incident.h"
 
-/* Removes the local row that the culprit collides with, if there is a culprit, and enables the
+/* Removes the local row that the conflicting change collides with, if there is one, and enables the
  * subscription. */
 void repair_add_removal(Incident *incident, const char *subscription, Buffer *script);
-/* Applies every row but the culprit, and skips the transaction. */
+/* Applies every row but the conflicting change, and skips the transaction. */
 bool repair_add_skip(Incident *incident, const char *subscription, Buffer *script, Error *error);
 
 #endif

@@ -111,9 +111,9 @@ static bool add_decimal(Buffer *out, Arena *arena, Slice base64, int64_t scale)
     add_reversed_digits(&digits, bytes, negative);
     buffer_add(out, negative ? "-" : "");
     int64_t count = (int64_t)digits.length;
-    for (int64_t place = MAX(count - 1, scale); place >= MIN(scale, 0); place--) {
-        buffer_add(out, place == scale - 1 ? "." : "");
-        buffer_add_char(out, (char)(place >= 0 && place < count ? digits.data[place] : '0'));
+    for (int64_t offset = MAX(count - 1, scale); offset >= MIN(scale, 0); offset--) {
+        buffer_add(out, offset == scale - 1 ? "." : "");
+        buffer_add_char(out, (char)(offset >= 0 && offset < count ? digits.data[offset] : '0'));
     }
     buffer_free(&digits);
     return true;

@@ -59,7 +59,7 @@ static bool find_confirmed(ChangelogSource *self, sqlite3 *database, int64_t *co
     return true;
 }
 
-static bool locate(Source *source, Bookmark *bookmark, Error *error)
+static bool locate(Source *source, ConsumerState *consumer, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
     int64_t confirmed = 0;
@@ -69,7 +69,7 @@ static bool locate(Source *source, Bookmark *bookmark, Error *error)
                    changelog_high_water(self, self->database, &end, error);
     changelog_let_go(self);
     if (located)
-        *bookmark = (Bookmark){.confirmed = (Position)confirmed, .end = (Position)end};
+        *consumer = (ConsumerState){.confirmed = (Position)confirmed, .end = (Position)end};
     return located;
 }
 

@@ -81,7 +81,7 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, cha
                            table->relation->name.data, columns,
                            sqlite3_stricmp(self->layout.changelog, OWN_CHANGELOG) == 0
                                ? "\"cdcscope track\" renews them"
-                               : "\"cdcscope doctor\" has the cure");
+                               : "\"cdcscope doctor\" has the fix");
     else if (!*warning && missing.operations.count == TRIGGER_OPERATIONS)
         *warning = xformat("table \"%s\" has lost its triggers, so its changes are not logged",
                            table->relation->name.data);

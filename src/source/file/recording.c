@@ -65,7 +65,7 @@ static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *
         .columns_proven = sqlite3_column_int(row, 7),
         .identity_proven = sqlite3_column_int(row, 8),
         .message = database_blob(row, 9),
-        .has_heirs = sqlite3_column_int(row, 10),
+        .has_children = sqlite3_column_int(row, 10),
     };
     Arena arena = {0};
     ARRAY(Column) columns = {0};

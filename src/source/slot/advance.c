@@ -30,7 +30,7 @@ static void report_wait(void *argument)
     Error ignored = {0};
     SlotList list = {0};
     if (!advance->watcher)
-        advance->watcher = connection_open(&source->options.connection, &advance->self->site,
+        advance->watcher = connection_open(&source->options.connection, &advance->self->target,
                                            ROLE_CATALOG, source->cancel, &ignored);
     bool listed = advance->watcher && slot_list_fetch(advance->watcher, true, &list, &ignored);
     char *waits_for = listed ? describe_wait(advance, slot_list_find(&list, source->options.slot))

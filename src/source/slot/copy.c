@@ -50,8 +50,9 @@ bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error)
 
 bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error)
 {
-    *copy = (SlotCopy){.connection = connection_open(&self->source.options.connection, &self->site,
-                                                     ROLE_REPLICATION, cancel, error)};
+    *copy =
+        (SlotCopy){.connection = connection_open(&self->source.options.connection, &self->target,
+                                                 ROLE_REPLICATION, cancel, error)};
     if (!copy->connection)
         return false;
     copy->name = label_format(OWN_SLOT_PREFIX "%d", PQbackendPID(copy->connection->handle));

@@ -52,8 +52,8 @@ bool peek_start(SlotSource *self, const SlotInfo *slot, Error *error)
     self->has_position = true;
     slot_reached(self, slot->confirmed);
     self->catch_up = (CatchUp){.limit = MAX_RECORDS, .upto = self->backlog_end};
-    self->copy = (SlotCopy){
-        connection_open(&source->options.connection, &self->site, ROLE_RAW, source->cancel, error)};
+    self->copy = (SlotCopy){connection_open(&source->options.connection, &self->target, ROLE_RAW,
+                                            source->cancel, error)};
     if (!self->copy.connection || !slot_copy_limit_temp_files(&self->copy, error))
         return false;
     char *name = sql_literal(slot->name);

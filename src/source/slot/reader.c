@@ -81,7 +81,7 @@ bool slot_read_wal_end(SlotSource *self, Position *inserted, Position *flushed, 
     PQclear(result);
     if (!same) {
         error_set(error, ERROR_FAILED,
-                  "the server is not the one that was being read, or has gone back in time");
+                  "another server answers, or its WAL position moved backwards");
         error_hint(error, "After a restore or a failover, start reading afresh.");
     }
     return same;
@@ -233,7 +233,7 @@ static bool check_slots(SlotSource *self, Error *error)
         if (self->phase == PHASE_STREAMING && source->options.follow)
             renewal_consider(self, &list, copy, slot);
         /* Another client may have taken the walsender that we left free. */
-        sound = self->renewal.job || slot_spare_walsender(&list, 0, error);
+        sound = self->renewal.thread || slot_spare_walsender(&list, 0, error);
     }
     /* A dead link can be silent, but the server gives up on it and drops the copy. */
     self->copy_missing = copy || self->phase != PHASE_STREAMING ? 0 : self->copy_missing + 1;

@@ -85,7 +85,7 @@ static void start_attempt(SlotSource *self, const SlotList *list, const SlotInfo
     renewal->target = self->source.status.read_upto;
     renewal->restart = copy->restart;
     renewal->tried_behind_open = true;
-    renewal->job = job_start(renew, self, NULL);
+    renewal->thread = thread_start(renew, self, NULL);
 }
 
 void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *copy,
@@ -95,7 +95,7 @@ void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *co
     const SourceStatus *status = &self->source.status;
     uint64_t held = slot_retained(copy);
     bool futile = is_futile(renewal, list, copy);
-    if (renewal->job)
+    if (renewal->thread)
         return;
     /* While the user's slot is no further on, the copy costs nothing. */
     bool trails = slot && copy->restart < slot->restart;
@@ -126,7 +126,8 @@ void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *co
 
 bool renewal_is_ready(const SlotSource *self)
 {
-    return self->renewal.must_replace || (self->renewal.job && job_is_done(self->renewal.job));
+    return self->renewal.must_replace ||
+           (self->renewal.thread && thread_is_done(self->renewal.thread));
 }
 
 bool renewal_complete(SlotSource *self, Error *error)
@@ -140,8 +141,8 @@ bool renewal_complete(SlotSource *self, Error *error)
     }
     if (!renewal_is_ready(self) || (renewal->helps && self->in_transaction))
         return true;
-    job_finish(renewal->job);
-    renewal->job = NULL;
+    thread_finish(renewal->thread);
+    renewal->thread = NULL;
     renewal->pause_ms = renewal->helps ? SHORTEST_PAUSE_MS
                                        : MIN(MAX(renewal->pause_ms * 2, (int64_t)SHORTEST_PAUSE_MS),
                                              (int64_t)LONGEST_PAUSE_MS);
@@ -164,7 +165,7 @@ bool renewal_complete(SlotSource *self, Error *error)
 
 void renewal_cancel(SlotSource *self)
 {
-    job_finish(self->renewal.job);
+    thread_finish(self->renewal.thread);
     slot_copy_close(&self->renewal.fresh);
     error_clear(&self->renewal.error);
     self->renewal = (Renewal){0};

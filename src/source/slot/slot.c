@@ -11,7 +11,7 @@ Connection *slot_source_catalog(SlotSource *self, Error *error)
         self->catalog_connection = NULL;
     }
     if (!self->catalog_connection)
-        self->catalog_connection = connection_open(&self->source.options.connection, &self->site,
+        self->catalog_connection = connection_open(&self->source.options.connection, &self->target,
                                                    ROLE_CATALOG, self->source.cancel, error);
     if (self->catalog_connection)
         self->catalog_connection->cancel = self->source.cancel;
@@ -44,7 +44,7 @@ Connection *slot_source_connect(const SourceOptions *options, Wakeup *cancel, Er
         (slot && slot->database && strcmp(slot->database, PQdb(connection->handle)) != 0)) {
         connection_close(connection);
         connection = slot ? connection_open(&options->connection,
-                                            &(Site){.database = (char *)slot->database},
+                                            &(ResolvedTarget){.database = (char *)slot->database},
                                             ROLE_CATALOG, cancel, error)
                           : NULL;
     }
@@ -74,11 +74,11 @@ static bool check_server(SlotSource *self, Error *error)
 static bool check_database(const SlotSource *self, const SlotInfo *slot, Error *error)
 {
     /* The server would copy it, and then stream the wrong database's changes. */
-    if (strcmp(slot->database, self->site.database) == 0)
+    if (strcmp(slot->database, self->target.database) == 0)
         return true;
     error_set(error, ERROR_FAILED,
               "replication slot \"%s\" belongs to database \"%s\", not to \"%s\"", slot->name,
-              slot->database, self->site.database);
+              slot->database, self->target.database);
     error_hint(error, "Connect to \"%s\", or leave -d out.", slot->database);
     return false;
 }
@@ -163,8 +163,8 @@ static bool resolve(SlotSource *self, Error *error)
     if (!self->catalog_connection || !check_server(self, error))
         return false;
     PGconn *handle = self->catalog_connection->handle;
-    site_settle(&self->site, self->catalog_connection);
-    info->database = xstrdup(self->site.database);
+    target_resolve(&self->target, self->catalog_connection);
+    info->database = xstrdup(self->target.database);
     info->server = xstrdup(*PQhost(handle) == '/' ? "local" : PQhost(handle));
     info->name = xstrdup(options->slot);
     info->encoding = xstrdup(PQparameterStatus(handle, "server_encoding"));
@@ -185,16 +185,16 @@ static bool resolve(SlotSource *self, Error *error)
     return resolved;
 }
 
-static bool locate(Source *source, Bookmark *bookmark, Error *error)
+static bool locate(Source *source, ConsumerState *consumer, Error *error)
 {
     SlotList list = {0};
     const SlotInfo *slot = slot_source_fetch_slots((SlotSource *)source, true, &list, error)
                                ? slot_list_require(&list, source->options.slot, error)
                                : NULL;
     if (slot)
-        *bookmark =
-            (Bookmark){slot->confirmed, slot->wal_end, slot_retained(slot),
-                       slot->holder_pid ? slot_describe_holder(slot) : NULL, slot->two_phase};
+        *consumer =
+            (ConsumerState){slot->confirmed, slot->wal_end, slot_retained(slot),
+                            slot->holder_pid ? slot_describe_holder(slot) : NULL, slot->two_phase};
     bool found = slot != NULL;
     slot_list_free(&list);
     return found;
@@ -219,7 +219,7 @@ static void close_source(Source *source)
     SlotSource *self = (SlotSource *)source;
     connection_close(self->catalog_connection);
     scanner_free(self->scanner);
-    site_free(&self->site);
+    target_free(&self->target);
     error_clear(&self->catalog_error);
     free(self->server_id);
     free(self->plugin_options[0]);

@@ -32,7 +32,7 @@ typedef struct CatchUp {
 } CatchUp;
 
 typedef struct Renewal {
-    Job *job;
+    Thread *thread;
     SlotCopy fresh;
     Label old_name;
     Position target;
@@ -52,7 +52,7 @@ typedef struct Renewal {
 
 typedef struct SlotSource {
     Source source;
-    Site site;
+    ResolvedTarget target;
     Connection *catalog_connection;
     bool is_pgoutput;
     char *server_id;
@@ -82,7 +82,7 @@ typedef struct SlotSource {
     size_t warnings_shown;
     Position received;
     int64_t next_status;
-    Job *heartbeat; /* until the next read, it alone uses the copy's connection */
+    Thread *heartbeat; /* until the next read, it alone uses the copy's connection */
     int64_t next_check;
 } SlotSource;
 

@@ -24,7 +24,7 @@ enum {
 
 typedef struct Snapshot {
     Connection *connection;
-    Job *pinger; /* it alone uses the copy's connection */
+    Thread *pinger; /* it alone uses the copy's connection */
     PGresult *tables;
     int table_index;
     const Relation *relation;
@@ -89,8 +89,8 @@ bool snapshot_start(SlotSource *self, Error *error)
     Connection *exporter = self->copy.connection;
     Label name =
         label_format("%s%s", self->copy.name.text, source->options.temporary ? "" : "_snapshot");
-    snapshot->connection =
-        connection_open(&source->options.connection, &self->site, ROLE_RAW, source->cancel, error);
+    snapshot->connection = connection_open(&source->options.connection, &self->target, ROLE_RAW,
+                                           source->cancel, error);
     /* The exported snapshot is a transaction that stays open until the next command. */
     bool is_ready = snapshot->connection &&
                     connection_run(exporter, error,
@@ -112,7 +112,7 @@ bool snapshot_start(SlotSource *self, Error *error)
          connection_run(exporter, error, "DROP_REPLICATION_SLOT %s", name.text)) &&
         connection_run(exporter, error, "SET idle_session_timeout = " ABSENCE_TIMEOUT);
     if (started)
-        snapshot->pinger = job_start(ping, exporter, NULL);
+        snapshot->pinger = thread_start(ping, exporter, NULL);
     free(id);
     snapshot->tables = started ? list_tables(self, error) : NULL;
     if (snapshot->tables)
@@ -275,8 +275,8 @@ static int next_page_rows(const Snapshot *snapshot, size_t bytes)
 {
     bool is_local = !*PQhostaddr(snapshot->connection->handle);
     uint64_t goal = is_local ? LOCAL_PAGE_BYTES : PAGE_BYTES;
-    uint64_t fitting = goal * (uint64_t)snapshot->page_rows / MAX(bytes, 1);
-    return (int)MAX(1, MIN(fitting, (uint64_t)MIN(snapshot->page_rows * 4, MAX_PAGE_ROWS)));
+    uint64_t migration = goal * (uint64_t)snapshot->page_rows / MAX(bytes, 1);
+    return (int)MAX(1, MIN(migration, (uint64_t)MIN(snapshot->page_rows * 4, MAX_PAGE_ROWS)));
 }
 
 static bool read_page(SlotSource *self, Error *error)
@@ -320,7 +320,7 @@ void snapshot_close(SlotSource *self)
     Snapshot *snapshot = self->snapshot;
     if (!snapshot)
         return;
-    job_finish(snapshot->pinger);
+    thread_finish(snapshot->pinger);
     connection_close(snapshot->connection);
     PQclear(snapshot->tables);
     buffer_free(&snapshot->message);

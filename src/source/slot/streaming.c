@@ -63,12 +63,12 @@ static void beat(void *argument, Wakeup *cancel)
 void streaming_start_heartbeat(SlotSource *self)
 {
     if (self->phase == PHASE_STREAMING && !self->heartbeat)
-        self->heartbeat = job_start(beat, self, NULL);
+        self->heartbeat = thread_start(beat, self, NULL);
 }
 
 void streaming_end_heartbeat(SlotSource *self)
 {
-    job_finish(self->heartbeat);
+    thread_finish(self->heartbeat);
     self->heartbeat = NULL;
 }
 

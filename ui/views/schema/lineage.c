@@ -1,26 +1,26 @@
 #include "ui/views/schema/lineage.h"
 
-static void take_sighting(Lineage *lineage, Cursor *cursor, const Sighting *sighting,
-                          bool *has_grown)
+static void take_version(Lineage *lineage, Cursor *cursor, const RelationVersion *version,
+                         bool *has_grown)
 {
-    while (lineage->tables.count <= sighting->relation->table)
+    while (lineage->tables.count <= version->relation->table)
         ARRAY_PUSH(lineage->tables, (TableLineage){0});
-    TableLineage *table = &lineage->tables.items[sighting->relation->table];
+    TableLineage *table = &lineage->tables.items[version->relation->table];
     size_t count = table->versions.count;
-    if (!count && sighting->is_schema_event && cursor_seek(cursor, sighting->place) &&
+    if (!count && version->is_schema_event && cursor_seek(cursor, version->offset) &&
         cursor_event(cursor)->kind == EVENT_SCHEMA)
-        ARRAY_PUSH(table->versions, (Version){cursor->event.previous_relation, PLACE_NONE,
-                                              PLACE_NONE, sighting->transaction});
-    if (!count || sighting->is_schema_event)
+        ARRAY_PUSH(table->versions, (Version){cursor->event.previous_relation, OFFSET_NONE,
+                                              OFFSET_NONE, version->transaction});
+    if (!count || version->is_schema_event)
         ARRAY_PUSH(table->versions,
-                   (Version){sighting->relation,
-                             sighting->is_schema_event ? sighting->place : PLACE_NONE, PLACE_NONE,
-                             sighting->transaction});
+                   (Version){version->relation,
+                             version->is_schema_event ? version->offset : OFFSET_NONE, OFFSET_NONE,
+                             version->transaction});
     Version *latest = &ARRAY_LAST(table->versions);
-    if (!sighting->is_schema_event && latest->first_change == PLACE_NONE)
-        latest->first_change = sighting->place;
-    if (latest->event == PLACE_NONE && !latest->relation->columns_proven)
-        latest->relation = sighting->relation;
+    if (!version->is_schema_event && latest->first_change == OFFSET_NONE)
+        latest->first_change = version->offset;
+    if (latest->event == OFFSET_NONE && !latest->relation->columns_proven)
+        latest->relation = version->relation;
     *has_grown |= table->versions.count > count;
 }
 
@@ -32,12 +32,12 @@ bool lineage_extend(Lineage *lineage, Cursor *cursor, int64_t deadline, bool *ha
         lineage_free(lineage);
         lineage->generation = cursor->extent.generation;
     }
-    Sighting sighting;
-    while ((*has_more = store_sighting(cursor->store, lineage->sightings, &sighting) &&
-                        sighting.place < cursor->extent.end_place) &&
+    RelationVersion version;
+    while ((*has_more = store_version(cursor->store, lineage->versions, &version) &&
+                        version.offset < cursor->extent.end_offset) &&
            clock_ms() < deadline) {
-        take_sighting(lineage, cursor, &sighting, &has_changed);
-        lineage->sightings++;
+        take_version(lineage, cursor, &version, &has_changed);
+        lineage->versions++;
     }
     return has_changed;
 }
@@ -50,15 +50,15 @@ void lineage_free(Lineage *lineage)
     *lineage = (Lineage){0};
 }
 
-static bool describe_tables(Errand *errand)
+static bool describe_tables(ViewTask *task)
 {
-    LiveCatalog *catalog = (LiveCatalog *)errand;
-    Source *source = source_open(&catalog->source, errand->observer.cancel, &errand->error);
+    LiveCatalog *catalog = (LiveCatalog *)task;
+    Source *source = source_open(&catalog->source, task->observer.cancel, &task->error);
     bool described = source;
     for (size_t i = 0; described && i < catalog->count; i++) {
         LiveTable *table = &catalog->tables[i];
         described = !table->seen || source->ops->describe(source, &catalog->arena, table->seen,
-                                                          &table->live, &errand->error);
+                                                          &table->live, &task->error);
     }
     source_close(source);
     return described;
@@ -74,12 +74,12 @@ void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const L
         if (lineage->tables.items[i].versions.count)
             tables[i].seen = ARRAY_LAST(lineage->tables.items[i].versions).relation;
     *catalog = (LiveCatalog){.source = *source, .tables = tables, .count = count};
-    errand_start(&catalog->errand, describe_tables, done);
+    task_start(&catalog->task, describe_tables, done);
 }
 
 void live_catalog_free(LiveCatalog *catalog)
 {
-    errand_cancel(&catalog->errand);
+    task_cancel(&catalog->task);
     arena_free(&catalog->arena);
     free(catalog->tables);
     *catalog = (LiveCatalog){0};

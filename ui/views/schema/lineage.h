@@ -8,8 +8,8 @@
 
 typedef struct Version {
     const Relation *relation;
-    Place event;        /* the schema event that announced it, or PLACE_NONE */
-    Place first_change; /* PLACE_NONE if no row has shown it */
+    StoreOffset event;        /* the schema event that announced it, or OFFSET_NONE */
+    StoreOffset first_change; /* OFFSET_NONE if no row has shown it */
     uint64_t transaction;
 } Version;
 
@@ -19,12 +19,12 @@ typedef struct TableLineage {
 
 typedef struct Lineage {
     ARRAY(TableLineage) tables; /* by Relation.table */
-    size_t sightings;
+    size_t versions;
     uint64_t generation;
 } Lineage;
 
-/* Takes in new sightings until the deadline, after which it sets `has_more`. True if a version
- * came or went. */
+/* Takes in new relation versions until the deadline, after which it sets `has_more`. True if a
+ * version came or went. */
 bool lineage_extend(Lineage *lineage, Cursor *cursor, int64_t deadline, bool *has_more);
 void lineage_free(Lineage *lineage);
 
@@ -33,9 +33,9 @@ typedef struct LiveTable {
     Relation *live; /* NULL if it is gone */
 } LiveTable;
 
-/* It starts zeroed, and belongs to its errand while that runs. */
+/* It starts zeroed, and belongs to its task while that runs. */
 typedef struct LiveCatalog {
-    Errand errand;
+    ViewTask task;
     SourceOptions source;
     Arena arena;
     LiveTable *tables; /* by Relation.table */

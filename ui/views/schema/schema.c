@@ -77,10 +77,10 @@ static bool work(View *view, int64_t deadline)
             live_catalog_ask(&self->live, &app->options.source, &self->lineage, &app->wakeup);
         list_entries(self);
     }
-    if (errand_collect(&self->live.errand)) {
-        self->has_live = self->live.errand.succeeded;
+    if (task_collect(&self->live.task)) {
+        self->has_live = self->live.task.succeeded;
         if (!self->has_live)
-            app_complain(app, &self->live.errand.error);
+            app_complain(app, &self->live.task.error);
         list_entries(self);
     }
     return has_more;
@@ -214,11 +214,11 @@ static void draw(View *view, Rect area)
 
 static void jump(SchemaView *self, const Version *version)
 {
-    Place place = !version                              ? PLACE_NONE
-                  : version->first_change != PLACE_NONE ? version->first_change
-                                                        : version->event;
-    if (cursor_seek(self->cursor, place))
-        stream_view_reveal(self->view.app, place);
+    StoreOffset offset = !version                               ? OFFSET_NONE
+                         : version->first_change != OFFSET_NONE ? version->first_change
+                                                                : version->event;
+    if (cursor_seek(self->cursor, offset))
+        stream_view_reveal(self->view.app, offset);
     else
         app_say(self->view.app, TONE_TEXT, "The stream holds no change under that version.");
 }

@@ -9,7 +9,7 @@ Outline outline_create(const Attachment *attachment)
     return (Outline){attachment, cursor_open(attachment->store)};
 }
 
-bool outline_refresh(Outline *outline, int64_t deadline, Place *valid_upto)
+bool outline_refresh(Outline *outline, int64_t deadline, StoreOffset *valid_upto)
 {
     Cursor *cursor = outline->cursor;
     for (;;) {
@@ -18,7 +18,7 @@ bool outline_refresh(Outline *outline, int64_t deadline, Place *valid_upto)
         if (extent.end == extent.first ||
             !store_transaction(cursor->store, extent.end - 1, &outline->tail))
             outline->tail = (Transaction){0};
-        Place whole_end = cursor->extent.whole_end_place;
+        StoreOffset whole_end = cursor->extent.whole_end_offset;
         if (cursor_sync(cursor))
             *valid_upto = MIN(*valid_upto, whole_end);
         /* The matches, the tail and the cursor must all be of one generation. */
@@ -70,9 +70,9 @@ static bool load_transaction(const Outline *outline, uint64_t number, Transactio
     return true;
 }
 
-static bool seek(Outline *outline, Place place)
+static bool seek(Outline *outline, StoreOffset offset)
 {
-    return place < outline->tail.end && cursor_seek(outline->cursor, place);
+    return offset < outline->tail.end && cursor_seek(outline->cursor, offset);
 }
 
 /* A run of empty transactions is one row, or two where the consumer stands inside it. */
@@ -96,16 +96,16 @@ static bool widen_to_run(const Outline *outline, Row *row)
     }
     if (!load_transaction(outline, first, &other))
         return false;
-    row->place = other.first;
+    row->offset = other.first;
     row->run = last - first + 1;
     return load_transaction(outline, last, &row->transaction);
 }
 
-/* The row that holds a place which the filter shows. */
-static bool row_at(Outline *outline, Place place, Row *result)
+/* The row that holds an offset which the filter shows. */
+static bool row_at(Outline *outline, StoreOffset offset, Row *result)
 {
-    Row row = {.place = place, .run = 1};
-    if (!seek(outline, place) ||
+    Row row = {.offset = offset, .run = 1};
+    if (!seek(outline, offset) ||
         !load_transaction(outline, outline->cursor->transaction, &row.transaction))
         return false;
     const Transaction *transaction = &row.transaction;
@@ -118,7 +118,7 @@ static bool row_at(Outline *outline, Place place, Row *result)
                     (transaction_is_empty(transaction) ||
                      (choice ? *choice : outline->folds_all || row.shown > LARGEST_UNFOLDED));
     if (row.is_folded) {
-        row.place = transaction->first;
+        row.offset = transaction->first;
         row.kind = EVENT_BEGIN;
     }
     if (transaction_is_empty(transaction) && !outline->matches && !widen_to_run(outline, &row))
@@ -127,59 +127,59 @@ static bool row_at(Outline *outline, Place place, Row *result)
     return true;
 }
 
-static Place match_from(const Outline *outline, Place place)
+static StoreOffset match_from(const Outline *outline, StoreOffset offset)
 {
-    Place match = matches_place(outline->matches, matches_rank(outline->matches, place));
-    return match < outline->tail.end ? match : PLACE_NONE;
+    StoreOffset match = matches_offset(outline->matches, matches_rank(outline->matches, offset));
+    return match < outline->tail.end ? match : OFFSET_NONE;
 }
 
-static Place match_before(const Outline *outline, Place place)
+static StoreOffset match_before(const Outline *outline, StoreOffset offset)
 {
-    uint64_t rank = matches_rank(outline->matches, MIN(place, outline->tail.end));
-    Place match = rank ? matches_place(outline->matches, rank - 1) : PLACE_NONE;
-    return match >= outline->cursor->extent.start_place ? match : PLACE_NONE;
+    uint64_t rank = matches_rank(outline->matches, MIN(offset, outline->tail.end));
+    StoreOffset match = rank ? matches_offset(outline->matches, rank - 1) : OFFSET_NONE;
+    return match >= outline->cursor->extent.start_offset ? match : OFFSET_NONE;
 }
 
-/* The first or the last row of the transaction that holds `place`. */
-static bool edge_row(Outline *outline, Place place, bool is_last, Row *row)
+/* The first or the last row of the transaction that holds `offset`. */
+static bool edge_row(Outline *outline, StoreOffset offset, bool is_last, Row *row)
 {
     Row inner;
-    if (!row_at(outline, place, &inner))
+    if (!row_at(outline, offset, &inner))
         return false;
     return row_at(outline,
                   !is_last                  ? inner.transaction.first
                   : inner.transaction.whole ? inner.transaction.last
-                                            : place,
+                                            : offset,
                   row);
 }
 
-bool outline_shows(Outline *outline, Place place)
+bool outline_shows(Outline *outline, StoreOffset offset)
 {
     Row row;
-    return row_at(outline, place, &row) &&
-           (!outline->matches || match_from(outline, place) == place ||
-            (row.shown && (place == row.transaction.first ||
-                           (row.transaction.whole && place == row.transaction.last))));
+    return row_at(outline, offset, &row) &&
+           (!outline->matches || match_from(outline, offset) == offset ||
+            (row.shown && (offset == row.transaction.first ||
+                           (row.transaction.whole && offset == row.transaction.last))));
 }
 
-bool outline_row_near(Outline *outline, Place place, Row *row)
+bool outline_row_near(Outline *outline, StoreOffset offset, Row *row)
 {
-    place = MAX(place, outline->cursor->extent.start_place);
+    offset = MAX(offset, outline->cursor->extent.start_offset);
     if (!outline->matches)
-        return row_at(outline, MIN(place, outline->tail.last), row);
-    return row_at(outline, outline_shows(outline, place) ? place : match_from(outline, place),
+        return row_at(outline, MIN(offset, outline->tail.last), row);
+    return row_at(outline, outline_shows(outline, offset) ? offset : match_from(outline, offset),
                   row) ||
-           edge_row(outline, match_before(outline, place), true, row);
+           edge_row(outline, match_before(outline, offset), true, row);
 }
 
 bool outline_next(Outline *outline, Row *row)
 {
     const Transaction *transaction = &row->transaction;
-    bool leaves = row->is_folded || row->place == transaction->last;
+    bool leaves = row->is_folded || row->offset == transaction->last;
     if (!outline->matches)
         return leaves ? row_at(outline, transaction->end, row)
-                      : seek(outline, row->place) && row_at(outline, outline->cursor->next, row);
-    Place match = match_from(outline, leaves ? transaction->end : row->place + 1);
+                      : seek(outline, row->offset) && row_at(outline, outline->cursor->next, row);
+    StoreOffset match = match_from(outline, leaves ? transaction->end : row->offset + 1);
     if (leaves)
         return edge_row(outline, match, false, row);
     return match < transaction->end ? row_at(outline, match, row)
@@ -188,24 +188,24 @@ bool outline_next(Outline *outline, Row *row)
 
 bool outline_previous(Outline *outline, Row *row)
 {
-    Place before = outline_step(outline, row->place, true);
+    StoreOffset before = outline_step(outline, row->offset, true);
     if (!outline->matches)
         return row_at(outline, before, row);
-    Place first = row->transaction.first;
-    if (row->place == first)
+    StoreOffset first = row->transaction.first;
+    if (row->offset == first)
         return edge_row(outline, before, true, row);
-    return row_at(outline, before != PLACE_NONE && before > first ? before : first, row);
+    return row_at(outline, before != OFFSET_NONE && before > first ? before : first, row);
 }
 
-Place outline_step(Outline *outline, Place place, bool backward)
+StoreOffset outline_step(Outline *outline, StoreOffset offset, bool backward)
 {
-    Place start = outline->cursor->extent.start_place;
+    StoreOffset start = outline->cursor->extent.start_offset;
     if (outline->matches)
-        return backward ? match_before(outline, place)
-                        : match_from(outline, place == PLACE_NONE ? start : place + 1);
-    Place next = place == PLACE_NONE     ? (backward ? outline->tail.last : start)
-                 : !seek(outline, place) ? PLACE_NONE
-                 : backward              ? outline->cursor->previous
-                                         : outline->cursor->next;
-    return next < outline->tail.end ? next : PLACE_NONE;
+        return backward ? match_before(outline, offset)
+                        : match_from(outline, offset == OFFSET_NONE ? start : offset + 1);
+    StoreOffset next = offset == OFFSET_NONE    ? (backward ? outline->tail.last : start)
+                       : !seek(outline, offset) ? OFFSET_NONE
+                       : backward               ? outline->cursor->previous
+                                                : outline->cursor->next;
+    return next < outline->tail.end ? next : OFFSET_NONE;
 }

@@ -3,7 +3,7 @@
 bool row_is_consumed(const Row *row, const Attachment *attachment)
 {
     return attachment->has_position &&
-           (row->kind == EVENT_BEGIN ? row->transaction.last : row->place) <
+           (row->kind == EVENT_BEGIN ? row->transaction.last : row->offset) <
                attachment->pending_from;
 }
 
@@ -60,7 +60,7 @@ void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, 
         add_begin(line, outline, row);
     } else if (row->kind == EVENT_COMMIT) {
         add_commit(line, info, &row->transaction);
-    } else if (cursor_seek(outline->cursor, row->place)) {
+    } else if (cursor_seek(outline->cursor, row->offset)) {
         line_add(line, STYLE_QUIET, row->transaction.grouping == GROUPING_LONE ? " " : " │ ");
         recall_fill(recall, outline->cursor);
         event_line_add(line, info, &outline->cursor->event, name_width);
@@ -72,7 +72,7 @@ void row_line_add_position(Line *line, const Attachment *attachment)
     line_add(line, STYLE_UPDATE, "%s is at %s", attachment_consumer(attachment),
              position_label(attachment->info->positions, attachment->status.source.confirmed).text);
     line_add(line, STYLE_QUIET,
-             attachment->pending_from < attachment->extent.end_place
+             attachment->pending_from < attachment->extent.end_offset
                  ? " · everything below is unconsumed"
                  : " · everything above is consumed");
 }

@@ -16,11 +16,11 @@ void seek_clear(Seek *seek)
     *seek = (Seek){0};
 }
 
-void seek_start_near(Seek *seek, SeekKind kind, const char *text, Place origin, bool backward)
+void seek_start_near(Seek *seek, SeekKind kind, const char *text, StoreOffset origin, bool backward)
 {
     seek_clear(seek);
     *seek = (Seek){kind,   xstrdup(text),         .backward = backward, origin,
-                   origin, .started = clock_ms(), .found = PLACE_NONE};
+                   origin, .started = clock_ms(), .found = OFFSET_NONE};
 }
 
 static bool skip_word(Slice *text, const char *word)
@@ -55,7 +55,7 @@ static bool parse_target(Seek *seek, Slice text, PositionStyle positions)
 
 bool seek_start_target(Seek *seek, const char *text, PositionStyle positions, Error *error)
 {
-    seek_start_near(seek, SEEK_NONE, text, PLACE_NONE, false);
+    seek_start_near(seek, SEEK_NONE, text, OFFSET_NONE, false);
     if (parse_target(seek, slice_trim(slice_of(text)), positions))
         return true;
     SubscriberError logged;
@@ -68,7 +68,7 @@ bool seek_start_target(Seek *seek, const char *text, PositionStyle positions, Er
         return true;
     }
     seek_clear(seek);
-    error_set(error, ERROR_FAILED, "that is no xid, position, time or subscriber's error");
+    error_set(error, ERROR_FAILED, "that is not an xid, position, time or subscriber's error");
     error_hint(error, "Try 741, 0/1A2B3C8, 14:02:11 or 10m. Paste an error with its CONTEXT line.");
     return false;
 }
@@ -93,7 +93,7 @@ static bool holds_text(Cursor *cursor, Slice text)
 static bool step_through_events(Seek *seek, Outline *outline)
 {
     seek->at = outline_step(outline, seek->at, seek->backward);
-    if (seek->at == PLACE_NONE) {
+    if (seek->at == OFFSET_NONE) {
         if (seek->kind == SEEK_CHANGE || seek->has_wrapped)
             return true;
         seek->has_wrapped = true;
@@ -104,7 +104,7 @@ static bool step_through_events(Seek *seek, Outline *outline)
         (seek->kind == SEEK_CHANGE ? event_is_row_change(cursor->event.kind)
                                    : holds_text(cursor, slice_of(seek->text))))
         seek->found = seek->at;
-    return seek->found != PLACE_NONE ||
+    return seek->found != OFFSET_NONE ||
            (seek->has_wrapped &&
             (seek->backward ? seek->at <= seek->origin : seek->at >= seek->origin));
 }
@@ -118,11 +118,11 @@ static bool step_through_transactions(Seek *seek, Outline *outline)
         if (seek->kind == SEEK_TIME ? transaction.time >= (Timestamp)seek->wanted
                                     : transaction.has_xid && transaction.xid == seek->wanted)
             seek->found = transaction.first;
-        return seek->found != PLACE_NONE;
+        return seek->found != OFFSET_NONE;
     }
     /* Below the stream's first position, a number was meant as an xid. */
     bool may_be_lsn = seek->kind == SEEK_NUMBER &&
-                      cursor_seek(outline->cursor, outline->cursor->extent.start_place) &&
+                      cursor_seek(outline->cursor, outline->cursor->extent.start_offset) &&
                       store_transaction(store, outline->cursor->transaction, &transaction) &&
                       seek->wanted > transaction.position / 2;
     if (may_be_lsn)
@@ -135,7 +135,7 @@ static bool step_to_position(Seek *seek, Outline *outline)
 {
     Cursor *cursor = outline->cursor;
     bool is_lsn = outline->attachment->info->positions == POSITION_LSN;
-    if (seek->at == PLACE_NONE) {
+    if (seek->at == OFFSET_NONE) {
         Transaction first;
         if (!store_transaction(cursor->store,
                                store_first_after(cursor->store, seek->wanted - (seek->wanted > 0)),

@@ -20,19 +20,20 @@ typedef struct Seek {
     char *text; /* what was typed */
     uint64_t wanted;
     bool backward;
-    Place origin;
-    Place at;
+    StoreOffset origin;
+    StoreOffset at;
     uint64_t transaction;
     int64_t started;
 
-    Place found;     /* PLACE_NONE if there is no such thing */
-    bool is_nearest; /* nothing is at that very position */
+    StoreOffset found; /* OFFSET_NONE if there is no such thing */
+    bool is_nearest;   /* nothing is at that very position */
     bool has_wrapped;
     bool is_from_log; /* a subscriber's error was pasted */
 } Seek;
 
 /* A row change, or an event that holds `text`, next to `origin`. */
-void seek_start_near(Seek *seek, SeekKind kind, const char *text, Place origin, bool backward);
+void seek_start_near(Seek *seek, SeekKind kind, const char *text, StoreOffset origin,
+                     bool backward);
 /* What was typed after ":". */
 bool seek_start_target(Seek *seek, const char *text, PositionStyle positions, Error *error);
 /* True when it has ended, and `found` is set. */

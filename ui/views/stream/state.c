@@ -118,13 +118,13 @@ void stream_state_add_status(App *app, uint64_t seen_changes)
         line_add(next_part(app), STYLE_QUIET, "read-only");
 }
 
-void stream_state_show_progress(App *app, int64_t since, const char *doing, Place place)
+void stream_state_show_progress(App *app, int64_t since, const char *doing, StoreOffset offset)
 {
     const StoreExtent *extent = &app->attachment.extent;
-    bool is_inside = place >= extent->start_place && place < extent->end_place;
+    bool is_inside = offset >= extent->start_offset && offset < extent->end_offset;
     Label at = label_format("%s, at %u%%", doing,
-                            is_inside ? (unsigned)((place - extent->start_place) * 100 /
-                                                   (extent->end_place - extent->start_place))
+                            is_inside ? (unsigned)((offset - extent->start_offset) * 100 /
+                                                   (extent->end_offset - extent->start_offset))
                                       : 0);
     app_show_progress(app, since, is_inside ? at.text : doing);
 }

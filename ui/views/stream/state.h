@@ -11,7 +11,7 @@ void stream_state_draw_filter(App *app, const Matches *matches, Rect *area);
 void stream_state_draw_empty(App *app, bool is_filtering, Rect area);
 /* Following, new arrivals and the rate. */
 void stream_state_add_status(App *app, uint64_t seen_changes);
-/* For a scan that has come as far as `place`. */
-void stream_state_show_progress(App *app, int64_t since, const char *doing, Place place);
+/* For a scan that has come as far as `offset`. */
+void stream_state_show_progress(App *app, int64_t since, const char *doing, StoreOffset offset);
 
 #endif

@@ -29,28 +29,28 @@ static void set_filter(StreamView *self, const char *text, Filter *filter)
     self->filtering_since = filter ? clock_ms() : 0;
 }
 
-static void go_to(StreamView *self, Place place)
+static void go_to(StreamView *self, StoreOffset offset)
 {
     App *app = self->view.app;
     Outline *outline = &self->timeline.outline;
-    if (outline->matches && !outline_shows(outline, place)) {
+    if (outline->matches && !outline_shows(outline, offset)) {
         set_filter(self, NULL, NULL);
         app_say(app, TONE_TEXT, "The filter hid that, so it is cleared. f and Up bring it back.");
     }
     app->options.follows = false;
     self->view.list = NULL;
-    timeline_reveal(&self->timeline, place);
+    timeline_reveal(&self->timeline, offset);
 }
 
 static void finish_seek(StreamView *self)
 {
     App *app = self->view.app;
     Seek *seek = &self->seek;
-    if (seek->found != PLACE_NONE)
+    if (seek->found != OFFSET_NONE)
         go_to(self, seek->found);
-    if (seek->found == PLACE_NONE && seek->kind == SEEK_CHANGE)
+    if (seek->found == OFFSET_NONE && seek->kind == SEEK_CHANGE)
         app_say(app, TONE_TEXT, "There is no %s change.", seek->backward ? "earlier" : "later");
-    else if (seek->found == PLACE_NONE && !seek->is_from_log)
+    else if (seek->found == OFFSET_NONE && !seek->is_from_log)
         app_say(app, TONE_WARNING, "Not found%s: %s",
                 attachment_is_loading(&app->attachment) ? " in what is read so far" : "",
                 seek->text);
@@ -93,8 +93,8 @@ static bool show_selection(StreamView *self, Row *row)
 {
     if (!timeline_selection(&self->timeline, row))
         return false;
-    detail_show(&self->detail, row->place, &row->transaction, row->run);
-    return self->detail.place != PLACE_NONE;
+    detail_show(&self->detail, row->offset, &row->transaction, row->run);
+    return self->detail.offset != OFFSET_NONE;
 }
 
 static void draw(View *view, Rect area)
@@ -221,12 +221,12 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
     switch (action) {
     case ACTION_NEXT_CHANGE:
     case ACTION_PREVIOUS_CHANGE:
-        seek_start_near(&self->seek, SEEK_CHANGE, NULL, row->place, action != ACTION_NEXT_CHANGE);
+        seek_start_near(&self->seek, SEEK_CHANGE, NULL, row->offset, action != ACTION_NEXT_CHANGE);
         return true;
     case ACTION_SEARCH_NEXT:
     case ACTION_SEARCH_PREVIOUS:
         if (!view->list)
-            seek_start_near(&self->seek, SEEK_TEXT, app->search, row->place,
+            seek_start_near(&self->seek, SEEK_TEXT, app->search, row->offset,
                             action != ACTION_SEARCH_NEXT);
         return !view->list;
     case ACTION_FOLD:
@@ -307,10 +307,10 @@ View *stream_view_create(App *app)
     return &self->view;
 }
 
-void stream_view_reveal(App *app, Place place)
+void stream_view_reveal(App *app, StoreOffset offset)
 {
     app_go_home(app);
-    go_to((StreamView *)app->views.items[0], place);
+    go_to((StreamView *)app->views.items[0], offset);
 }
 
 void stream_view_filter(App *app, const char *filter)

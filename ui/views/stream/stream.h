@@ -6,7 +6,7 @@
 
 View *stream_view_create(App *app);
 /* These two close every other view. `filter` must be valid. */
-void stream_view_reveal(App *app, Place place);
+void stream_view_reveal(App *app, StoreOffset offset);
 void stream_view_filter(App *app, const char *filter);
 
 #endif

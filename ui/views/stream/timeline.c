@@ -23,24 +23,24 @@ bool timeline_selection(Timeline *timeline, Row *row)
 bool timeline_refresh(Timeline *timeline, int64_t deadline, bool follows)
 {
     Outline *outline = &timeline->outline;
-    Place valid_upto = PLACE_NONE;
+    StoreOffset valid_upto = OFFSET_NONE;
     bool is_filtered = outline_refresh(outline, deadline, &valid_upto);
-    if (valid_upto != PLACE_NONE) {
+    if (valid_upto != OFFSET_NONE) {
         timeline->top = MIN(timeline->top, valid_upto);
         timeline->selected = MIN(timeline->selected, valid_upto);
         forget_lines(timeline);
     }
     Row row;
-    if (follows && outline_row_near(outline, PLACE_NONE, &row)) {
+    if (follows && outline_row_near(outline, OFFSET_NONE, &row)) {
         if (row.kind == EVENT_COMMIT)
             outline_previous(outline, &row);
-        timeline->selected = row.place;
+        timeline->selected = row.offset;
         timeline->is_placed = true;
     } else if (!timeline->is_placed && timeline_selection(timeline, &row)) {
         /* Starting on a change fills the pane below. */
         timeline->is_placed =
             row.kind != EVENT_BEGIN || row.is_folded || outline_next(outline, &row);
-        timeline->selected = row.place;
+        timeline->selected = row.offset;
     }
     return is_filtered;
 }
@@ -52,7 +52,7 @@ void timeline_prefer_change(Timeline *timeline)
         return;
     if ((row.kind == EVENT_BEGIN && outline_next(&timeline->outline, &row)) ||
         (row.kind == EVENT_COMMIT && outline_previous(&timeline->outline, &row)))
-        timeline->selected = row.place;
+        timeline->selected = row.offset;
 }
 
 static int step(Timeline *timeline, Row *row, int rows)
@@ -64,27 +64,27 @@ static int step(Timeline *timeline, Row *row, int rows)
     return taken;
 }
 
-static bool is_in_sight(const Timeline *timeline, Place place)
+static bool is_in_sight(const Timeline *timeline, StoreOffset offset)
 {
-    return timeline->shown.count && place >= timeline->top &&
-           place <= ARRAY_LAST(timeline->shown).row.place;
+    return timeline->shown.count && offset >= timeline->top &&
+           offset <= ARRAY_LAST(timeline->shown).row.offset;
 }
 
-void timeline_reveal(Timeline *timeline, Place place)
+void timeline_reveal(Timeline *timeline, StoreOffset offset)
 {
     Row row;
-    timeline->selected = place;
+    timeline->selected = offset;
     timeline->is_placed = true;
     if (!timeline_selection(timeline, &row))
         return;
-    if (row.is_folded && place > row.transaction.first &&
-        place < row.transaction.last + !row.transaction.whole) {
+    if (row.is_folded && offset > row.transaction.first &&
+        offset < row.transaction.last + !row.transaction.whole) {
         outline_set_fold(&timeline->outline, row.transaction.number, false);
         timeline_selection(timeline, &row);
     }
-    if (!is_in_sight(timeline, row.place)) {
+    if (!is_in_sight(timeline, row.offset)) {
         step(timeline, &row, -timeline->area.height / 3);
-        timeline->top = row.place;
+        timeline->top = row.offset;
     }
 }
 
@@ -94,7 +94,7 @@ static void move_by_transaction(Outline *outline, Row *row, bool backward)
     const Transaction *transaction = &row->transaction;
     if (!row->is_folded)
         outline_row_near(outline, backward ? transaction->first : transaction->last, &edge);
-    bool is_inside = backward && row->place > edge.place;
+    bool is_inside = backward && row->offset > edge.offset;
     if (!is_inside && !(backward ? outline_previous : outline_next)(outline, &edge))
         return;
     outline_row_near(outline, edge.transaction.first, row);
@@ -113,19 +113,19 @@ bool timeline_move(Timeline *timeline, Action action)
     } else if (action == ACTION_PAGE_DOWN || action == ACTION_PAGE_UP) {
         step(timeline, &row, page);
         step(timeline, &top, page);
-        timeline->top = top.place;
+        timeline->top = top.offset;
     } else if (action == ACTION_FIRST) {
         outline_row_near(outline, 0, &row);
         while (outline_previous(outline, &row))
             ;
     } else if (action == ACTION_LAST) {
-        outline_row_near(outline, PLACE_NONE, &row);
+        outline_row_near(outline, OFFSET_NONE, &row);
     } else if (action == ACTION_NEXT_TRANSACTION || action == ACTION_PREVIOUS_TRANSACTION) {
         move_by_transaction(outline, &row, action == ACTION_PREVIOUS_TRANSACTION);
     } else {
         return false;
     }
-    timeline->selected = row.place;
+    timeline->selected = row.offset;
     timeline->is_placed = true;
     return true;
 }
@@ -134,28 +134,28 @@ bool timeline_click(Timeline *timeline, int y, int x)
 {
     for (size_t i = 0; rect_holds(timeline->area, y, x) && i < timeline->shown.count; i++)
         if (timeline->area.y + timeline->shown.items[i].y == y) {
-            timeline->selected = timeline->shown.items[i].row.place;
+            timeline->selected = timeline->shown.items[i].row.offset;
             return true;
         }
     return false;
 }
 
 /* Whether the consumer's position lies between the row and the one above, which may be NULL. */
-static bool has_position_above(const Timeline *timeline, const Row *above, Place place)
+static bool has_position_above(const Timeline *timeline, const Row *above, StoreOffset offset)
 {
     const Attachment *attachment = timeline->outline.attachment;
-    return attachment->has_position && place >= attachment->pending_from &&
-           (!above || above->place < attachment->pending_from);
+    return attachment->has_position && offset >= attachment->pending_from &&
+           (!above || above->offset < attachment->pending_from);
 }
 
 /* The top row of a window whose last is `row`. */
-static Place top_for_bottom(Timeline *timeline, Row row, int height)
+static StoreOffset top_for_bottom(Timeline *timeline, Row row, int height)
 {
-    Place top = row.place;
+    StoreOffset top = row.offset;
     for (Row above = row;; row = above) {
         bool has_above = outline_previous(&timeline->outline, &above);
-        height -= 1 + has_position_above(timeline, has_above ? &above : NULL, row.place);
-        top = height >= 0 ? row.place : top;
+        height -= 1 + has_position_above(timeline, has_above ? &above : NULL, row.offset);
+        top = height >= 0 ? row.offset : top;
         if (height <= 0 || !has_above)
             return top;
     }
@@ -165,15 +165,15 @@ static void scroll_to_selection(Timeline *timeline, const Row *selected)
 {
     Outline *outline = &timeline->outline;
     Row last = *selected;
-    outline_row_near(outline, PLACE_NONE, &last);
+    outline_row_near(outline, OFFSET_NONE, &last);
     int height = timeline->area.height;
-    Place lowest =
-        top_for_bottom(timeline, last, height - has_position_above(timeline, &last, PLACE_NONE));
+    StoreOffset lowest =
+        top_for_bottom(timeline, last, height - has_position_above(timeline, &last, OFFSET_NONE));
     /* On the last change, its COMMIT and the position line come into sight too. */
     Row next = *selected;
-    bool is_at_end = !outline_next(outline, &next) || next.place == last.place;
-    Place highest = is_at_end ? lowest : top_for_bottom(timeline, *selected, height);
-    timeline->top = MIN(MAX(MIN(timeline->top, lowest), highest), selected->place);
+    bool is_at_end = !outline_next(outline, &next) || next.offset == last.offset;
+    StoreOffset highest = is_at_end ? lowest : top_for_bottom(timeline, *selected, height);
+    timeline->top = MIN(MAX(MIN(timeline->top, lowest), highest), selected->offset);
 }
 
 /* The line of the last frame, for an event that was in it. */
@@ -181,7 +181,7 @@ static Line take_line(Timeline *timeline, const Row *row)
 {
     bool is_steady = row->kind != EVENT_BEGIN && row->kind != EVENT_COMMIT;
     for (size_t i = 0; is_steady && i < timeline->shown.count; i++)
-        if (timeline->shown.items[i].row.place == row->place) {
+        if (timeline->shown.items[i].row.offset == row->offset) {
             Line line = timeline->shown.items[i].line;
             timeline->shown.items[i].line = (Line){0};
             return line;
@@ -200,7 +200,8 @@ static void draw_position(const Timeline *timeline, const Screen *screen, int y)
     screen_put_title(screen, area, &title, "", false);
 }
 
-static void draw_rows(Timeline *timeline, const Screen *screen, Place selected, Backdrop selection)
+static void draw_rows(Timeline *timeline, const Screen *screen, StoreOffset selected,
+                      Backdrop selection)
 {
     Outline *outline = &timeline->outline;
     const Attachment *attachment = outline->attachment;
@@ -211,7 +212,7 @@ static void draw_rows(Timeline *timeline, const Screen *screen, Place selected, 
     bool has_above = has_row && outline_previous(outline, &above);
     int y = 0;
     for (; has_row && y < timeline->area.height; y++) {
-        if (has_position_above(timeline, has_above ? &above : NULL, row.place) &&
+        if (has_position_above(timeline, has_above ? &above : NULL, row.offset) &&
             timeline->area.height > 1)
             draw_position(timeline, screen, y++);
         if (y == timeline->area.height)
@@ -220,14 +221,14 @@ static void draw_rows(Timeline *timeline, const Screen *screen, Place selected, 
         Line line = line_start(timeline->area.width);
         line_add_line(&line, &ARRAY_LAST(shown).line);
         screen_put(screen, timeline->area, y, &line,
-                   row.place == selected               ? selection
+                   row.offset == selected              ? selection
                    : row_is_consumed(&row, attachment) ? BACKDROP_FADED
                                                        : BACKDROP_NONE);
         above = row;
         has_above = true;
         has_row = outline_next(outline, &row);
     }
-    if (!has_row && has_position_above(timeline, &above, PLACE_NONE))
+    if (!has_row && has_position_above(timeline, &above, OFFSET_NONE))
         draw_position(timeline, screen, y);
     if (!has_row)
         timeline->seen_changes = attachment->extent.changes;
@@ -247,10 +248,10 @@ void timeline_draw(Timeline *timeline, const Screen *screen, Rect area, Backdrop
     if (!timeline_selection(timeline, &selected))
         return;
     Row top;
-    if (outline_row_near(&timeline->outline, timeline->top, &top) && top.place > timeline->top)
-        timeline->top = top.transaction.first > timeline->top ? top.transaction.first : top.place;
+    if (outline_row_near(&timeline->outline, timeline->top, &top) && top.offset > timeline->top)
+        timeline->top = top.transaction.first > timeline->top ? top.transaction.first : top.offset;
     scroll_to_selection(timeline, &selected);
-    draw_rows(timeline, screen, selected.place, selection);
+    draw_rows(timeline, screen, selected.offset, selection);
 }
 
 void timeline_free(Timeline *timeline)

@@ -18,8 +18,9 @@ typedef ARRAY(ShownRow) ShownRows;
 typedef struct Timeline {
     Outline outline;
     Recall *recall;
-    Place top;
-    Place selected; /* what the user chose; a fold or the filter may show another row for it */
+    StoreOffset top;
+    StoreOffset
+        selected; /* what the user chose; a fold or the filter may show another row for it */
     bool is_placed;
     uint64_t seen_changes; /* how many there were when the end was last in sight */
     Rect area;
@@ -34,8 +35,8 @@ bool timeline_refresh(Timeline *timeline, int64_t deadline, bool follows);
 void timeline_prefer_change(Timeline *timeline);
 /* False if there are no rows. */
 bool timeline_selection(Timeline *timeline, Row *row);
-/* Selects the place, unfolding and scrolling as needed. */
-void timeline_reveal(Timeline *timeline, Place place);
+/* Selects the offset, unfolding and scrolling as needed. */
+void timeline_reveal(Timeline *timeline, StoreOffset offset);
 /* False for an action that is no movement. */
 bool timeline_move(Timeline *timeline, Action action);
 bool timeline_click(Timeline *timeline, int y, int x);

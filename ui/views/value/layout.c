@@ -79,11 +79,11 @@ static int text_room(const ValueLayout *layout)
 
 static uint32_t break_point(Slice text, int room, bool is_changed)
 {
-    size_t fitting = text_fit(text, room, is_changed);
-    for (size_t at = fitting; fitting < text.length && at > 2 * fitting / 3; at--)
+    size_t migration = text_fit(text, room, is_changed);
+    for (size_t at = migration; migration < text.length && at > 2 * migration / 3; at--)
         if (text.data[at - 1] == ' ')
             return (uint32_t)at;
-    return (uint32_t)fitting;
+    return (uint32_t)migration;
 }
 
 static void wrap_pair(ValueLayout *layout, LinePair rest, bool has_partner, Wakeup *cancel)

@@ -16,8 +16,8 @@ typedef struct ValueView {
     Recall *recall;
     size_t column;
     Excerpt excerpt;
-    Errand errand;
-    ValueLayout layout; /* the errand's while it runs */
+    ViewTask task;
+    ValueLayout layout; /* the task's while it runs */
     ValueForm form;
     int width;
     bool is_placed;
@@ -33,9 +33,9 @@ static bool holds(List *list, size_t row, const char *text)
     return value_layout_holds(&CONTAINER_OF(list, ValueView, list)->layout, row, slice_of(text));
 }
 
-static bool lay_out(Errand *errand)
+static bool lay_out(ViewTask *task)
 {
-    value_layout_make(&CONTAINER_OF(errand, ValueView, errand)->layout, errand->observer.cancel);
+    value_layout_make(&CONTAINER_OF(task, ValueView, task)->layout, task->observer.cancel);
     return true;
 }
 
@@ -63,11 +63,11 @@ static void take_layout(ValueView *self)
 static void start_layout(ValueView *self, int width)
 {
     ValueLayout *layout = &self->layout;
-    errand_cancel(&self->errand);
+    task_cancel(&self->task);
     self->list.count = 0;
     layout->width = self->width = width;
     if (layout->diff.before.text.length + layout->diff.after.text.length > QUICK_SIZE) {
-        errand_start(&self->errand, lay_out, &self->view.app->wakeup);
+        task_start(&self->task, lay_out, &self->view.app->wakeup);
         app_wake_in(self->view.app, 0);
         return;
     }
@@ -78,7 +78,7 @@ static void start_layout(ValueView *self, int width)
 static void show(ValueView *self, size_t column, ValueForm form)
 {
     const Event *event = &self->cursor->event;
-    errand_cancel(&self->errand);
+    task_cancel(&self->task);
     value_layout_free(&self->layout);
     self->layout = (ValueLayout){event_value(event, column),
                                  event_is_row_change(event->kind) &&
@@ -94,10 +94,10 @@ static void show(ValueView *self, size_t column, ValueForm form)
 static bool work(View *view, int64_t deadline)
 {
     ValueView *self = (ValueView *)view;
-    if (errand_collect(&self->errand))
+    if (task_collect(&self->task))
         take_layout(self);
-    if (self->errand.job)
-        app_show_progress(view->app, self->errand.started, "comparing");
+    if (self->task.thread)
+        app_show_progress(view->app, self->task.started, "comparing");
     return false;
 }
 
@@ -116,7 +116,7 @@ static void draw_title(const ValueView *self, Rect area, int list_height)
         line_add(&title, STYLE_TITLE, "%s%s", event_name(event->kind), forms[self->form]);
     }
     screen_put_title(&self->view.app->screen, area, &title,
-                     list_place(&self->list, list_height).text, true);
+                     list_location(&self->list, list_height).text, true);
 }
 
 static void add_heading(Line *line, const ValuePair *pair, Side side)
@@ -177,7 +177,7 @@ static void draw(View *view, Rect area)
         self->list.area.height -= 2;
         start_layout(self, area.width);
     }
-    if (!self->errand.job) {
+    if (!self->task.thread) {
         draw_paths(self, &area);
         draw_headings(self, rect_take_top(&area, 1));
         list_draw(&self->list, &view->app->screen, area, BACKDROP_NONE);
@@ -213,23 +213,23 @@ static bool act(View *view, Action action)
 static void close_view(View *view)
 {
     ValueView *self = (ValueView *)view;
-    errand_cancel(&self->errand);
+    task_cancel(&self->task);
     value_layout_free(&self->layout);
     recall_free(self->recall);
     cursor_close(self->cursor);
 }
 
-View *value_view_create(App *app, Place place, size_t column)
+View *value_view_create(App *app, StoreOffset offset, size_t column)
 {
     static const ViewOps ops = {draw, act, .work = work, .close = close_view};
     ValueView *self = view_allocate(sizeof *self, &ops, app, IN_VALUE);
     self->view.list = &self->list;
     self->cursor = cursor_open(app->attachment.store);
     self->recall = recall_create(app->attachment.store);
-    if (cursor_seek(self->cursor, place))
+    if (cursor_seek(self->cursor, offset))
         recall_fill(self->recall, self->cursor);
     /* It may have been taken back since it was drawn. */
-    if (self->cursor->place != place || column >= event_value_count(&self->cursor->event))
+    if (self->cursor->offset != offset || column >= event_value_count(&self->cursor->event))
         self->cursor->event = (Event){.kind = EVENT_UNDECODABLE, .raw = slice_of("")};
     show(self, column, FORM_BEST);
     return &self->view;

@@ -4,7 +4,7 @@
 
 #include "ui/app.h"
 
-/* `column` is below event_value_count() of the event at `place`. */
-View *value_view_create(App *app, Place place, size_t column);
+/* `column` is below event_value_count() of the event at `offset`. */
+View *value_view_create(App *app, StoreOffset offset, size_t column);
 
 #endif
