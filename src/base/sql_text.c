@@ -81,10 +81,32 @@ char *sql_table(Slice schema, Slice name)
     return buffer_take(&out);
 }
 
-void sqlite_add_literal(Buffer *out, Slice text)
+/* By halves, because an expression may nest only so deep. `text` is valid UTF-8. */
+static void add_pieces(Buffer *out, Slice text)
 {
+    uint32_t code_point = 0;
     if (is_printable(text)) {
         buffer_add_quoted(out, text, '\'');
+        return;
+    }
+    size_t first_length = utf8_decode(text, &code_point);
+    if (first_length == text.length) {
+        buffer_printf(out, "char(%u)", code_point);
+        return;
+    }
+    Slice head = utf8_head(text, MAX(text.length / 2, first_length));
+    buffer_add_char(out, '(');
+    add_pieces(out, head);
+    buffer_add(out, " || ");
+    add_pieces(out, slice_from(text, head.length));
+    buffer_add_char(out, ')');
+}
+
+void sqlite_add_literal(Buffer *out, Slice text)
+{
+    /* A cast would read the bytes in the database's encoding, which may be UTF-16. */
+    if (utf8_valid(text)) {
+        add_pieces(out, text);
         return;
     }
     buffer_add(out, "CAST(X'");

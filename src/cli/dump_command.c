@@ -41,7 +41,7 @@ static bool print_stream(Source *source, DumpOptions *options, StreamOptions str
     if (typed_filter && checks_first)
         name_check_report(typed_filter, NULL, source, &observer);
     Source *asked = NULL;
-    if (options->format->replays && source->ops->survey) {
+    if (options->format->replays && !source->info.is_archive) {
         asked = source;
         options->guard = sql_guard_create(asked, options->filter, &observer, error);
         source_options.notes_partitions = true;

@@ -164,7 +164,6 @@ static bool run_guarded(Dump *dump)
     dump->caller = walk->observer;
     dump->observer = (Observer){pass_on_notice, check_while_idle, dump->caller->cancel};
     dump->enter = enter_guard;
-    dump->exporter.checks_schema = true;
     walk->observer = &dump->observer;
     bool written = run(dump) && !dump->error->message;
     walk->observer = dump->caller;

@@ -81,7 +81,9 @@ static void add_exact_match(Buffer *out, Engine engine, const Column *column, Va
     bool by_text = value.state == VALUE_SENT && engine == ENGINE_POSTGRES;
     buffer_add(out, by_text ? "concat(" : "");
     add_name(out, engine, column->name);
-    buffer_add(out, by_text ? ") = " : engine == ENGINE_SQLITE ? " IS " : " IS NOT DISTINCT FROM ");
+    buffer_add(out, by_text                   ? ") COLLATE \"C\" = "
+                    : engine == ENGINE_SQLITE ? " IS "
+                                              : " IS NOT DISTINCT FROM ");
     export_sql_value(out, engine, value);
     if (by_text && value.text.length == 0) {
         buffer_add(out, " AND ");
@@ -115,11 +117,27 @@ static bool add_lookalike_condition(Buffer *out, Engine engine, const Event *eve
     for (size_t i = 0, orders = 0; i < relation->column_count; i++)
         if (!value_is_known(event->before[i]) && !relation->columns[i].generated) {
             buffer_add(out, orders++ ? ", " : " ORDER BY ");
+            /* IS NULL would look inside a composite value. */
+            buffer_add(out, engine == ENGINE_POSTGRES ? "num_nonnulls(" : "(");
             add_name(out, engine, relation->columns[i].name);
-            buffer_add(out, " IS NOT NULL");
+            buffer_add(out, engine == ENGINE_POSTGRES ? ")" : " IS NOT NULL)");
         }
     buffer_add(out, " LIMIT 1)");
     return terms || !relation->column_count;
+}
+
+static void add_key_match(Buffer *out, Engine engine, const Column *column, Value value)
+{
+    size_t start = out->length;
+    add_name(out, engine, column->name);
+    buffer_add(out, " = ");
+    export_sql_value(out, engine, value);
+    if (engine != ENGINE_SQLITE || value.is_json)
+        return;
+    /* A SQLite key may tell apart what its column's collation does not. */
+    char *match = slice_dup(slice_from(buffer_slice(out), start));
+    buffer_printf(out, " AND %s COLLATE BINARY", match);
+    free(match);
 }
 
 /* The condition that finds the changed row, for its own kind of database. False if it has none. */
@@ -132,9 +150,8 @@ static bool add_row_condition(Buffer *out, Engine engine, const Event *change)
     for (size_t i = 0, terms = 0; i < relation->column_count; i++)
         if (relation->columns[i].key) {
             buffer_add(out, terms++ ? " AND " : "");
-            add_name(out, engine, relation->columns[i].name);
-            buffer_add(out, " = ");
-            export_sql_value(out, engine, change_key_value(change, i, SIDE_BEFORE));
+            add_key_match(out, engine, &relation->columns[i],
+                          change_key_value(change, i, SIDE_BEFORE));
         }
     return true;
 }
@@ -165,8 +182,7 @@ static bool is_assigned(const Event *event, size_t column)
     /* An identity column refuses even its own value. */
     if (definition->always_identity && !is_compared)
         return false;
-    bool keeps_key = definition->key && value_equal(change_key_value(event, column, SIDE_BEFORE),
-                                                    change_key_value(event, column, SIDE_AFTER));
+    bool keeps_key = definition->key && !event->before;
     return is_written(event, column) && !keeps_key &&
            !(is_compared && value_equal(event->before[column], event->after[column]));
 }
@@ -402,12 +418,27 @@ static bool loses_changes(const Exporter *exporter, const Event *event)
     return changes_rows && !exporter->checks_schema;
 }
 
+/* An update that takes a row into a publication's filter comes as an insert. */
+static bool lacks_value(const Event *event)
+{
+    if (event->kind != EVENT_INSERT || !event->after)
+        return false;
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        if (event->after[i].state == VALUE_UNCHANGED)
+            return true;
+    return false;
+}
+
 void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     Buffer *out = &exporter->out;
     Engine engine = exporter->info->engine;
     if (!can_spell_names(engine, event)) {
         skip_change(exporter, transaction, event, "a name in it cannot be written as text");
+        return;
+    }
+    if (lacks_value(event)) {
+        skip_change(exporter, transaction, event, "a large value in it was not sent");
         return;
     }
     if (loses_changes(exporter, event)) {

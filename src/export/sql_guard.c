@@ -5,7 +5,7 @@
 
 struct SqlGuard {
     Keeper keeper;
-    Guard *guard;
+    Guard *guard; /* NULL for a changelog */
     Observer *observer;
     Buffer sql; /* not handed over yet */
     uint64_t doubts;
@@ -104,19 +104,48 @@ static bool fit(Keeper *keeper, GuardedTable *table, Error *error)
     return true;
 }
 
-static bool meet_doubt(Keeper *keeper, const GuardedTable *table, Error *error)
+static void add_doubt(SqlGuard *self, const char *table, const char *reason)
 {
-    SqlGuard *self = CONTAINER_OF(keeper, SqlGuard, keeper);
-    char *name = definition_name(table->baseline);
-    char *text = xformat("table \"%s\" %s", name, table->doubt.reason);
+    char *text = xformat("table \"%s\" %s", table, reason);
     buffer_add(&self->sql, "-- NOT REPLAYED: ");
     text_add_visible(&self->sql, slice_of(text));
     buffer_add_char(&self->sql, '\n');
     observer_notice(self->observer, "not replayed: %s", text);
     self->doubts++;
     free(text);
+}
+
+static bool meet_doubt(Keeper *keeper, const GuardedTable *table, Error *error)
+{
+    char *name = definition_name(table->baseline);
+    add_doubt(CONTAINER_OF(keeper, SqlGuard, keeper), name, table->doubt.reason);
     free(name);
     return true;
+}
+
+static bool start_guard(SqlGuard *self, Source *source, const Filter *filter, Error *error)
+{
+    self->guard = guard_create(source, &self->keeper, filter, self->observer, error);
+    if (!self->guard)
+        return false;
+    bool starts_now = source->options.snapshot || source->options.temporary;
+    bool has_tables =
+        starts_now ? guard_adopt_all(self->guard, error) : guard_assume_all(self->guard, error);
+    return has_tables && guard_start(self->guard, error);
+}
+
+static bool check_triggers(SqlGuard *self, Source *source, const Filter *filter, Error *error)
+{
+    Logging logging = {.schema_version = -1};
+    bool checked = source->ops->check_logging(source, &logging, error);
+    for (size_t i = 0; i < logging.tables.count; i++) {
+        const LoggedTable *table = &logging.tables.items[i];
+        if (table->fault.length && filter_admits_table(filter, slice_of(""), table->name))
+            add_doubt(self, table->name.data, table->fault.data);
+    }
+    free(logging.tables.items);
+    arena_free(&logging.arena);
+    return checked;
 }
 
 SqlGuard *sql_guard_create(Source *source, const Filter *filter, Observer *observer, Error *error)
@@ -124,10 +153,9 @@ SqlGuard *sql_guard_create(Source *source, const Filter *filter, Observer *obser
     SqlGuard *self = xcalloc(1, sizeof *self);
     *self =
         (SqlGuard){{fit, meet_doubt, .wants_all = true, .knows_all = true}, .observer = observer};
-    self->guard = guard_create(source, &self->keeper, filter, observer, error);
-    bool starts_now = source->options.snapshot || source->options.temporary;
-    if (self->guard && (starts_now ? guard_adopt_all : guard_assume_all)(self->guard, error) &&
-        guard_start(self->guard, error))
+    bool started = source->ops->survey ? start_guard(self, source, filter, error)
+                                       : check_triggers(self, source, filter, error);
+    if (started)
         return self;
     sql_guard_free(self);
     return NULL;
@@ -148,6 +176,7 @@ static void hand_over(SqlGuard *self, Exporter *exporter)
     if (self->sql.length)
         export_sql_start(exporter);
     buffer_add_slice(&exporter->out, buffer_slice(&self->sql));
+    exporter->checks_schema = self->guard != NULL;
     exporter->unreplayable += self->doubts;
     self->sql.length = self->doubts = 0;
 }
@@ -155,7 +184,7 @@ static void hand_over(SqlGuard *self, Exporter *exporter)
 bool sql_guard_enter(SqlGuard *self, const Transaction *transaction, RelationSet *relations,
                      Exporter *exporter, Error *error)
 {
-    bool entered = guard_enter(self->guard, transaction, relations, error);
+    bool entered = !self->guard || guard_enter(self->guard, transaction, relations, error);
     hand_over(self, exporter);
     return entered;
 }
@@ -163,9 +192,11 @@ bool sql_guard_enter(SqlGuard *self, const Transaction *transaction, RelationSet
 bool sql_guard_check(SqlGuard *self, const Event *event, Exporter *exporter, Error *error)
 {
     Route route = {0};
-    if (!event_is_row_change(event->kind))
+    if (!self->guard || !event_is_row_change(event->kind))
         return true;
     if (!guard_route(self->guard, event->relation, event->kind, &route, error))
+        return false;
+    if (route.relation && !guard_check_values(self->guard, &route, event, error))
         return false;
     /* test_decoding does not say which key an update kept. */
     bool keeps_unnamed_key = route.relation && event->kind == EVENT_UPDATE && !event->before &&
@@ -181,8 +212,11 @@ bool sql_guard_check(SqlGuard *self, const Event *event, Exporter *exporter, Err
 bool sql_guard_pass(SqlGuard *self, Position read_upto, bool is_end, Exporter *exporter,
                     Error *error)
 {
-    bool passed = is_end ? guard_finish(self->guard, &read_upto, error)
-                         : guard_pass(self->guard, read_upto, error);
+    bool passed = true;
+    if (self->guard && is_end)
+        passed = guard_finish(self->guard, &read_upto, error);
+    else if (self->guard)
+        passed = guard_pass(self->guard, read_upto, error);
     hand_over(self, exporter);
     return passed;
 }

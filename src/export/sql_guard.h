@@ -1,4 +1,4 @@
-/* Sees to it that SQL from a PostgreSQL server replays right or says that it does not. DDL is not
+/* Sees to it that SQL from a live source replays right or says that it does not. DDL is not
  * in the stream: a new column that is simply NULL is added, and any other counts as not replayed.
  */
 #ifndef CDCSCOPE_EXPORT_SQL_GUARD_H

@@ -63,6 +63,20 @@ static void compare_partitions(const TableDefinition *baseline, const TableDefin
     }
 }
 
+/* To attach or detach a partition writes all its columns. */
+static bool may_have_been_partition(const TableDefinition *baseline, const TableDefinition *now)
+{
+    if (now->is_published_from_birth || baseline->xid == now->xid)
+        return false;
+    for (size_t i = 0; i < baseline->column_count; i++) {
+        const ColumnDefinition *old = &baseline->columns[i];
+        const ColumnDefinition *live = definition_column_numbered(now, old->number);
+        if (!live || !old->xid || live->xid == old->xid || live->has_grants)
+            return false;
+    }
+    return baseline->column_count > 0;
+}
+
 void drift_compare_table(const TableDefinition *baseline, const TableDefinition *now,
                          const DriftRules *rules, Doubt *doubt)
 {
@@ -79,6 +93,11 @@ void drift_compare_table(const TableDefinition *baseline, const TableDefinition 
     else if (rules->by_name && now->named_xid != baseline->named_xid &&
              now->owner == baseline->owner)
         doubt_raise(doubt, now->named_xid, "may have had another name for a while");
+    else if (rules->by_name && now->schema_xid != baseline->schema_xid && !now->schema_has_grants)
+        doubt_raise(doubt, 0, "is in a schema that may have had another name for a while");
+    if (may_have_been_partition(baseline, now))
+        doubt_raise(doubt, 0,
+                    "may have been a partition for a while, with its rows sent as another table's");
     if (!slice_equal(baseline->publishing, now->publishing))
         doubt_raise(doubt, now->publishing_xid, "is not published as it was before");
     compare_partitions(baseline, now, doubt);

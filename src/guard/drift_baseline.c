@@ -114,12 +114,21 @@ static void assume_untouched(Draft *draft, const TableDefinition *now, XidRange 
     }
 }
 
+static bool is_touch_explained(const TableDefinition *now)
+{
+    const Heap *own = definition_heap(now, now->oid);
+    bool has_new_file = own && own->file != own->oid;
+    bool has_new_column = now->column_count && now->columns[now->column_count - 1].xid == now->xid;
+    return now->has_grants || has_new_file || has_new_column;
+}
+
 TableDefinition *drift_assume(Arena *arena, const TableDefinition *now, const Relation *shown,
                               XidRange window, const DriftRules *rules, Doubt *doubt)
 {
     Draft draft = start(now);
     draft.table.highest_number = 0;
     draft.table.is_touched = xid_in(window, now->xid);
+    draft.table.may_have_new_identity = draft.table.is_touched && !is_touch_explained(now);
     draft.table.key_has_changed = xid_in(window, now->key_xid) && now->key_xid != now->created_xid;
     assume_heaps(&draft, window);
     if (shown)
@@ -137,6 +146,10 @@ TableDefinition *drift_assume(Arena *arena, const TableDefinition *now, const Re
     if (rules->by_name && xid_in(now->was_renamed ? window : later, now->named_xid))
         doubt_raise(doubt, now->named_xid,
                     "was renamed, or has taken the place of another table of that name");
+    bool has_new_schema_name = !now->schema_has_grants && xid_in(window, now->schema_xid) &&
+                               xid_precedes(now->created_xid, now->schema_xid);
+    if (rules->by_name && has_new_schema_name)
+        doubt_raise(doubt, now->schema_xid, "is in a schema that may have been renamed");
     if (xid_in(later, now->publishing_xid))
         doubt_raise(doubt, now->publishing_xid, "is not published as it was before");
     return finish(arena, &draft);
@@ -170,12 +183,15 @@ static ColumnDefinition merge_column(const TableDefinition *baseline, const Tabl
     const ColumnDefinition *old = definition_column_numbered(baseline, column.number);
     if (!old) {
         column.is_new = true;
+        column.has_new_type_parts = column.type_parts.length > 0;
         column.follows_drop = follows_drop(baseline, now, column.xid);
         return column;
     }
     bool was_renamed = !slice_equal(old->column.name, column.column.name);
     column.former_name = was_renamed ? old->column.name : old->former_name;
     column.is_new = old->is_new;
+    column.has_new_type_parts =
+        old->has_new_type_parts || !slice_equal(old->type_parts, column.type_parts);
     column.follows_drop = old->follows_drop;
     column.has_fill = old->has_fill;
     column.fill = old->fill;
@@ -187,6 +203,8 @@ TableDefinition *drift_merge(Arena *arena, const TableDefinition *baseline,
 {
     Draft draft = start(now);
     draft.table.is_touched = baseline->is_touched || baseline->xid != now->xid;
+    draft.table.may_have_new_identity =
+        baseline->may_have_new_identity || (baseline->xid != now->xid && !is_touch_explained(now));
     draft.table.key_has_changed = baseline->key_has_changed || !has_same_key(baseline, now);
     for (size_t i = 0; i < baseline->column_count; i++) {
         ColumnDefinition column = baseline->columns[i];

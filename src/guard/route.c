@@ -54,9 +54,30 @@ static bool meet_first_row(Guard *guard, GuardedTable *table, const Relation *re
     return table->kept || !has_name || guard->keeper->fit(guard->keeper, table, error);
 }
 
+/* Or those of a table whose schema has. */
+static bool report_renamed_schemas(Guard *guard, const Relation *relation, Error *error)
+{
+    for (size_t i = 0; guard->rules.by_name && i < guard->survey.tables.count; i++) {
+        const TableDefinition *now = &guard->survey.tables.items[i];
+        bool may_be_it =
+            slice_equal(now->name, relation->name) && xid_in(from_now_on(guard), now->schema_xid);
+        if (!may_be_it || !guard_wants(guard, now))
+            continue;
+        GuardedTable *table = guard_find_oid(guard, now->oid);
+        if (!table)
+            table = guard_add(guard, now);
+        if (guard->transaction_end <= table->joins_at)
+            continue;
+        doubt_raise(&table->doubt, guard->xid, "has changes under another name of its schema");
+        if (!guard_report(guard, table, error))
+            return false;
+    }
+    return true;
+}
+
 static bool meet_unknown_table(Guard *guard, const Relation *relation, Error *error)
 {
-    if (!report_renamed_tables(guard, error))
+    if (!report_renamed_tables(guard, error) || !report_renamed_schemas(guard, relation, error))
         return false;
     if (!filter_admits_table(guard->rules.filter, relation->schema, relation->name))
         return true;
@@ -149,4 +170,40 @@ bool guard_strip_padding(const Route *route, const Event *change)
         if (change->before[i].state == VALUE_NULL)
             change->before[i].state = VALUE_NOT_SENT;
     return has_null && !is_old_key;
+}
+
+static bool has_line(Slice lines, Slice wanted)
+{
+    while (lines.length)
+        if (slice_equal(slice_split(&lines, '\n'), wanted))
+            return true;
+    return false;
+}
+
+static bool reads_the_same(const Guard *guard, const ColumnDefinition *live, Value value)
+{
+    if (value.state != VALUE_SENT || !live->type_xid || xid_precedes(live->type_xid, guard->xid))
+        return true;
+    return has_line(live->labels, value.text);
+}
+
+bool guard_check_values(Guard *guard, const Route *route, const Event *change, Error *error)
+{
+    GuardedTable *table = route->table;
+    const TableDefinition *baseline = table->baseline;
+    if (table->is_settled || !table->now || !change->after)
+        return true;
+    for (size_t i = 0; i < baseline->column_count; i++) {
+        const ColumnDefinition *column = &baseline->columns[i];
+        if (!column->has_new_type_parts)
+            continue;
+        const ColumnDefinition *live = definition_column_numbered(table->now, column->number);
+        size_t index = relation_find_column(route->relation, column->column.name, i);
+        if (!live || index == SIZE_MAX || reads_the_same(guard, live, change->after[index]))
+            continue;
+        doubt_raise(&table->doubt, guard->xid, "has a column \"%s\" whose type was altered",
+                    column->column.name.data);
+        return guard_report(guard, table, error);
+    }
+    return true;
 }

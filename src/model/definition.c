@@ -106,6 +106,7 @@ static void transfer_column(Transfer *transfer, ColumnDefinition *column)
     TRANSFER(column->is_integer);
     TRANSFER(column->has_fill);
     TRANSFER(column->is_new);
+    TRANSFER(column->has_new_type_parts);
     TRANSFER(column->follows_drop);
 }
 
@@ -129,7 +130,9 @@ static void transfer_table(Transfer *transfer, TableDefinition *table)
     TRANSFER(table->named_xid);
     TRANSFER(table->identity);
     TRANSFER(table->highest_number);
+    TRANSFER(table->schema_xid);
     TRANSFER(table->is_touched);
+    TRANSFER(table->may_have_new_identity);
     TRANSFER(table->key_has_changed);
     table->column_count = transfer_number(transfer, (uint32_t)table->column_count);
     table->heap_count = transfer_number(transfer, (uint32_t)table->heap_count);

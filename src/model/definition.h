@@ -27,12 +27,14 @@ typedef struct ColumnDefinition {
     bool has_fill;
     Slice fill;       /* what the rows that are older than the column have there */
     Slice type_parts; /* a word for each enum label and composite type that its text depends on */
+    Slice labels;     /* of an enum, a line each */
     Xid type_xid;     /* that last changed one of those */
 
     /* While the stream has yet to pass the DDL. */
     Slice former_name;
     bool is_new;
-    bool follows_drop; /* another column may have had its name before `xid` */
+    bool has_new_type_parts; /* which may have been altered again since a row used them */
+    bool follows_drop;       /* another column may have had its name before `xid` */
 } ColumnDefinition;
 
 /* Where rows are stored: the table itself, or a partition that is published through it. */
@@ -59,6 +61,9 @@ typedef struct TableDefinition {
     Xid created_xid;
     Xid named_xid; /* that last gave it its name or its owner */
     bool was_renamed;
+    bool has_grants;
+    Xid schema_xid;
+    bool schema_has_grants;
     Identity identity;
     Xid key_xid;
     Slice publishing; /* changes when the way in which it is published does */
@@ -74,6 +79,7 @@ typedef struct TableDefinition {
 
     /* While the stream has yet to pass the DDL. */
     bool is_touched;
+    bool may_have_new_identity; /* no GRANT, new column or new file explains the touch */
     bool key_has_changed;
 } TableDefinition;
 

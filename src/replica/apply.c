@@ -39,7 +39,8 @@ static bool commit(Apply *apply, Error *error)
 {
     if (apply->uncommitted && !apply->audit.is_pending) {
         apply->uncommitted = false;
-        if (!replica_commit(apply->replica, &apply->state, error))
+        if (!apply_save_fingerprint(apply, error) ||
+            !replica_commit(apply->replica, &apply->state, error))
             return false;
         *apply->outcome = apply->counted;
         apply->outcome->position = apply_label(apply, apply->state.position);

@@ -53,6 +53,8 @@ NEVER_NULL char *apply_describe_source(const Source *source);
 bool apply_can_resume(const Source *source);
 /* Takes the replica's position, if it follows this source in this way. */
 bool apply_resume(Apply *apply, Error *error);
+/* Notes what the next run tells a restored source by. */
+bool apply_save_fingerprint(Apply *apply, Error *error);
 
 /* changes.c */
 /* A row change or a TRUNCATE. `is_applied` is set unless the replica has no use for it. */

@@ -19,12 +19,14 @@ static bool write_guarded(Apply *apply, const Route *route, const Event *event, 
     GuardedTable *table = route->table;
     Event change = *event;
     change.relation = route->relation;
+    if (!guard_check_values(apply->guard, route, event, error))
+        return false;
     bool is_uncertain = table->baseline->is_touched;
     /* Where the identity may have been another, a row that is missing may be there all the same. */
     bool names_key = change.relation->message.length && change.relation->identity != IDENTITY_FULL;
     bool may_be_padded = guard_strip_padding(route, &change);
-    bool expects_row =
-        table->is_complete || may_be_padded || (is_uncertain && !names_key && !table->lacks_rows);
+    bool expects_row = table->is_complete || may_be_padded ||
+                       (table->baseline->may_have_new_identity && !names_key && !table->lacks_rows);
     RowRules rules = {.filter = apply->row_filter,
                       .upserts = takes_upserts(apply),
                       .needs_row = expects_row && !apply->row_filter && !apply->store_filter.filter,

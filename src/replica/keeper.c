@@ -183,13 +183,31 @@ static bool check_publication(const Apply *apply, const GuardedTable *table, Err
     return false;
 }
 
+static bool check_column_names(const TableDefinition *table, Error *error)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        for (size_t j = 0; j < i; j++) {
+            const char *name = table->columns[i].column.name.data;
+            if (sqlite3_stricmp(name, table->columns[j].column.name.data) != 0)
+                continue;
+            error_set(error, ERROR_FAILED,
+                      "two columns of table \"%s\" would both be named \"%s\" in the replica",
+                      table->name.data, name);
+            error_hint(error, "SQLite ignores letter case in names. Start a new replica with a "
+                              "--filter that leaves the table out.");
+            return false;
+        }
+    return true;
+}
+
 static bool fit(Keeper *keeper, GuardedTable *table, Error *error)
 {
     Apply *apply = CONTAINER_OF(keeper, Apply, keeper);
     const TableDefinition *baseline = table->baseline;
     StringList present = {0};
     bool is_new = !table->kept;
-    bool fitted = check_publication(apply, table, error) && give_name(apply, table, error);
+    bool fitted = check_publication(apply, table, error) && check_column_names(baseline, error) &&
+                  give_name(apply, table, error);
     ReplicaTable *kept = table->kept;
     if (fitted && !is_new) {
         replica_table_reset(kept);

@@ -63,6 +63,55 @@ static bool check_position(const Apply *apply, Error *error)
     return false;
 }
 
+static bool check_history(const Apply *apply, Error *error)
+{
+    Source *source = apply->source;
+    sqlite3 *database = apply->replica->database;
+    int64_t has_table = false;
+    StringList earlier = {0};
+    bool checked =
+        database_number(database, &has_table, error,
+                        "SELECT 1 FROM sqlite_schema WHERE name = 'cdcscope_replica_fingerprint'");
+    if (has_table)
+        checked = database_list(database, &earlier, error,
+                                "SELECT fingerprint FROM cdcscope_replica_fingerprint"
+                                " WHERE position = %lld AND fingerprint IS NOT NULL",
+                                (long long)apply->state.position);
+    char *now = NULL;
+    bool differs = false;
+    if (earlier.count)
+        checked = source->ops->fingerprint(source, apply->state.position, earlier.items[0], &now,
+                                           &differs, error);
+    free(now);
+    string_list_free(&earlier);
+    if (!differs)
+        return checked;
+    error_set(error, ERROR_FAILED, "the source was restored to a time before replica \"%s\"",
+              apply->options->target);
+    error_detail(error, "The replica may hold changes that the source has lost.");
+    error_hint(error, "Start a new replica with --snapshot.");
+    return false;
+}
+
+bool apply_save_fingerprint(Apply *apply, Error *error)
+{
+    if (!apply_can_resume(apply->source))
+        return true;
+    Source *source = apply->source;
+    Position position = apply->state.position;
+    char *text = NULL;
+    /* A source that is away for a moment is no reason to lose what has been applied. */
+    Error ignored = {0};
+    source->ops->fingerprint(source, position, NULL, &text, &(bool){false}, &ignored);
+    error_clear(&ignored);
+    bool saved = database_run(apply->replica->database, error,
+                              "REPLACE INTO cdcscope_replica_fingerprint (rowid, position, "
+                              "fingerprint) VALUES (1, %lld, %Q)",
+                              (long long)position, text);
+    free(text);
+    return saved;
+}
+
 bool apply_resume(Apply *apply, Error *error)
 {
     const ReplicaState *stored = replica_state(apply->replica);
@@ -74,5 +123,5 @@ bool apply_resume(Apply *apply, Error *error)
     apply->state.position = stored->position;
     apply->state.from_snapshot = stored->from_snapshot;
     apply->outcome->position = apply_label(apply, stored->position);
-    return check_position(apply, error);
+    return check_position(apply, error) && check_history(apply, error);
 }

@@ -21,7 +21,8 @@ static const char bookkeeping[] =
     "CREATE TABLE IF NOT EXISTS cdcscope_replica_checks (name TEXT PRIMARY KEY COLLATE NOCASE,"
     " joins_at INTEGER, definition BLOB, is_complete INTEGER, lacks_rows INTEGER, doubt TEXT,"
     " doubt_xid INTEGER);"
-    "CREATE TABLE IF NOT EXISTS cdcscope_replica_checked (schema_version INTEGER)";
+    "CREATE TABLE IF NOT EXISTS cdcscope_replica_checked (schema_version INTEGER);"
+    "CREATE TABLE IF NOT EXISTS cdcscope_replica_fingerprint (position INTEGER, fingerprint TEXT)";
 
 static const char *path_of(const Replica *replica)
 {

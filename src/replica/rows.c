@@ -146,7 +146,7 @@ static bool insert_row(Write *write, const char *command)
         if (value_is_known(value)) {
             add_column(write, write->values.count ? ", " : " (", i, "");
             ARRAY_PUSH(write->values, value);
-        } else if (change->kind == EVENT_UPDATE) {
+        } else if (change->kind == EVENT_UPDATE || value.state == VALUE_UNCHANGED) {
             error_set(
                 write->error, ERROR_FAILED,
                 "the replica lacks a row of \"%s\", and its update does not carry column \"%s\"",

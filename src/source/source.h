@@ -57,6 +57,7 @@ typedef struct Move {
 typedef struct LoggedTable {
     Slice name;
     Slice missing_operations; /* as in "UPDATE or DELETE" */
+    Slice fault;              /* what is surely wrong with its log; completes: table "t" ... */
     bool may_mislead; /* a write can change what its triggers do not log, or log it out of order */
 } LoggedTable;
 
@@ -86,6 +87,10 @@ typedef struct SourceOps {
     void (*detach)(Source *source);
     void (*close)(Source *source);
     bool (*locate)(Source *source, ConsumerState *consumer, Error *error);
+    /* Gives a text by which the history up to `position` is known again, for the caller to free.
+     * Sets `differs` if `earlier`, which may be NULL, shows that the source was restored since. */
+    bool (*fingerprint)(Source *source, Position position, const char *earlier, char **text,
+                        bool *differs, Error *error);
     /* Refuses unless the consumer is still at `from`. */
     bool (*advance)(Source *source, const Move *move, Error *error);
     /* The table as the database has it now, in `arena`; NULL if it is gone. */

@@ -129,6 +129,15 @@ static size_t operation_of(const char *trigger, const char *const operations[TRI
     return found;
 }
 
+static bool changes_table(const char *trigger, const Relation *table)
+{
+    const char *body = find_word(trigger, "BEGIN");
+    if (!body || find_word(trigger, "BEFORE"))
+        return false;
+    bool writes = find_word(body, "UPDATE") || find_word(body, "DELETE") || find_word(body, "INTO");
+    return writes && find_word(body, table->name.data);
+}
+
 bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relation *table,
                           Coverage *missing, Error *error)
 {
@@ -136,7 +145,8 @@ bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relati
     StringList triggers = {0};
     bool listed = database_list(
         database, &triggers, error,
-        "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %Q COLLATE NOCASE",
+        "SELECT sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = %Q COLLATE NOCASE"
+        " ORDER BY rowid",
         table->name.data);
     bool covered[COUNT_OF(operations)] = {0};
     Buffer all = {0};
@@ -145,7 +155,9 @@ bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relati
             covered[operation_of(triggers.items[i], operations)] = true;
             buffer_add(&all, triggers.items[i]);
         } else {
+            /* The newest trigger fires first. */
             missing->has_other_triggers = true;
+            missing->is_out_of_order |= all.length && changes_table(triggers.items[i], table);
         }
     for (size_t i = 0; i < COUNT_OF(operations); i++)
         if (!covered[i])

@@ -24,6 +24,7 @@ typedef struct Coverage {
     StringList operations;
     StringList columns;
     bool has_other_triggers; /* whose writes may be logged before the one that fired them */
+    bool is_out_of_order;    /* one of those fires first, and names this very table */
 } Coverage;
 
 bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relation *table,

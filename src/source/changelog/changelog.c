@@ -73,6 +73,19 @@ static bool locate(Source *source, ConsumerState *consumer, Error *error)
     return located;
 }
 
+static bool fingerprint(Source *source, Position position, const char *earlier, char **text,
+                        bool *differs, Error *error)
+{
+    ChangelogSource *self = (ChangelogSource *)source;
+    Landmark row = {0};
+    bool read =
+        changelog_open(self, error) && changelog_landmark(self, (int64_t)position, &row, error);
+    changelog_let_go(self);
+    *text = row.hash ? xformat("%" PRIx64, row.hash) : NULL;
+    *differs = earlier && *text && strcmp(earlier, *text) != 0;
+    return read;
+}
+
 static bool flag_rows(ChangelogSource *self, sqlite3 *database, const Move *move, Error *error)
 {
     const Layout *layout = &self->layout;
@@ -210,6 +223,7 @@ Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Erro
         .detach = detach,
         .close = close_source,
         .locate = locate,
+        .fingerprint = fingerprint,
         .advance = advance,
         .describe = describe_live,
         .list_tables = changelog_list_tables,

@@ -21,12 +21,28 @@ bool changelog_list_tables(Source *source, RelationSet *relations, Error *error)
     return sound;
 }
 
-/* REPLACE removes the rows in the way of any unique key, and the log shows only the primary one. */
+/* REPLACE removes the rows in the way of any unique key, the rowid included. The log shows only the
+ * primary key, and not which of its values are equal. */
 static bool has_other_key(sqlite3 *database, const char *name, int64_t *has_one, Error *error)
 {
     return database_number(
         database, has_one, error,
-        "SELECT 1 FROM pragma_index_list(%Q) WHERE \"unique\" AND origin <> 'pk'", name);
+        "SELECT 1 FROM pragma_index_list(%Q) i, pragma_index_xinfo(i.name) WHERE \"unique\""
+        " AND (origin <> 'pk' OR cid = -1 OR coll <> 'BINARY' COLLATE NOCASE)"
+        " UNION ALL SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM pragma_table_info(%Q) WHERE pk)",
+        name, name);
+}
+
+/* The caller frees it. */
+static char *describe_fault(const Coverage *missing, bool is_own, const char *operations)
+{
+    if (*operations)
+        return xformat("has no trigger that logs %s", operations);
+    if (is_own && missing->columns.count)
+        return xformat("has triggers that do not log column \"%s\"", missing->columns.items[0]);
+    if (is_own && missing->is_out_of_order)
+        return xstrdup("has a newer trigger whose writes to it are logged out of order");
+    return NULL;
 }
 
 static bool describe_logging(ChangelogSource *self, const char *name, Logging *logging,
@@ -43,9 +59,12 @@ static bool describe_logging(ChangelogSource *self, const char *name, Logging *l
                  has_other_key(database, name, &may_mislead, error);
     char *operations = string_list_join(&missing.operations, " or ");
     may_mislead |= logging->is_own && (missing.columns.count || missing.has_other_triggers);
+    char *fault = describe_fault(&missing, logging->is_own, operations);
     ARRAY_PUSH(logging->tables,
                (LoggedTable){arena_copy(&logging->arena, slice_of(name)),
-                             arena_copy(&logging->arena, slice_of(operations)), may_mislead});
+                             arena_copy(&logging->arena, slice_of(operations)),
+                             arena_copy(&logging->arena, slice_of(fault)), may_mislead});
+    free(fault);
     free(operations);
     string_list_free(&missing.operations);
     string_list_free(&missing.columns);

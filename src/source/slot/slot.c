@@ -200,6 +200,25 @@ static bool locate(Source *source, ConsumerState *consumer, Error *error)
     return found;
 }
 
+/* A server that has started anew remembers where its recovery ended, and so where it forked. */
+static bool fingerprint(Source *source, Position position, const char *earlier, char **text,
+                        bool *differs, Error *error)
+{
+    Connection *connection = slot_source_catalog((SlotSource *)source, error);
+    if (!connection)
+        return false;
+    PGresult *result = connection_query(
+        connection, error, "SELECT pg_postmaster_start_time(), pg_last_wal_replay_lsn()");
+    if (!result)
+        return false;
+    *text = xstrdup(PQgetvalue(result, 0, 0));
+    Position recovered_to = cell_number(result, 0, 1);
+    bool has_restarted = earlier && strcmp(earlier, *text) != 0;
+    *differs = has_restarted && recovered_to && recovered_to < position;
+    PQclear(result);
+    return true;
+}
+
 static bool describe(Source *source, Arena *arena, const Relation *seen, Relation **live,
                      Error *error)
 {
@@ -234,6 +253,7 @@ Source *slot_source_open(const SourceOptions *options, Wakeup *cancel, Error *er
         .detach = slot_detach,
         .close = close_source,
         .locate = locate,
+        .fingerprint = fingerprint,
         .advance = slot_advance,
         .describe = describe,
         .list_tables = list_tables,

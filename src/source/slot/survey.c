@@ -49,9 +49,14 @@ static const char tables_sql[] =
     "SELECT c.oid, n.nspname, c.relname, rn.nspname, r.relname, c.relowner, c.xmin, born.xmin,"
     "  t.xmin, NOT (t.xmin = born.xmin AND t.cmin = born.cmin),"
     "  CASE WHEN c.relreplident = 'f' OR i.indimmediate THEN c.relreplident ELSE 'n' END,"
-    "  (SELECT xmin FROM pg_attribute WHERE attrelid = i.indexrelid AND attnum = 1),"
+    /* REINDEX CONCURRENTLY replaces a key's index, but not its constraint. */
+    "  coalesce((SELECT d.xmin FROM pg_depend d WHERE classid = 'pg_constraint'::regclass"
+    "    AND c.relreplident <> 'i' AND objid = (SELECT oid FROM pg_constraint"
+    "      WHERE conrelid = c.oid AND contype = 'p') LIMIT 1),"
+    "    (SELECT xmin FROM pg_attribute WHERE attrelid = i.indexrelid AND attnum = 1)),"
     "  publishing, publishing_xid, coalesce(from_birth, true), coalesce(sends_rows, true),"
-    "  coalesce(sends_truncate, true), c.relnatts"
+    "  coalesce(sends_truncate, true), c.relnatts, n.xmin, n.nspacl IS NOT NULL,"
+    "  c.relacl IS NOT NULL"
     " FROM covered JOIN pg_class c ON c.oid = root JOIN pg_namespace n ON n.oid = c.relnamespace"
     " JOIN (SELECT DISTINCT ON (relid) relid AS leaf, ancestor FROM tree"
     "  ORDER BY relid, depth DESC) top ON leaf = c.oid"
@@ -127,7 +132,9 @@ static const char columns_sql[] =
     "    THEN columns @> to_jsonb(attnum) OR columns @> to_jsonb(attnum::text)"
     "    ELSE attgenerated = '' OR (attgenerated = 's' AND (%s OR with_generated)) END,"
     "  typoutput::oid IN ('int2out'::regproc, 'int4out'::regproc, 'int8out'::regproc),"
-    "  atthasdef, attacl IS NOT NULL, value, words, newest"
+    "  atthasdef, attacl IS NOT NULL, value, words, newest,"
+    "  CASE WHEN typtype = 'e' THEN"
+    "    (SELECT string_agg(enumlabel, E'\\n') FROM pg_enum WHERE enumtypid = atttypid) END"
     " FROM covered JOIN pg_class c ON c.oid = covered.root"
     " JOIN pg_attribute a ON attrelid = c.oid AND attnum > 0"
     " LEFT JOIN pg_type t ON t.oid = atttypid"
@@ -188,6 +195,9 @@ static TableDefinition take_table(Cells *cells)
     table.sends_rows = take_truth(cells);
     table.sends_truncate = take_truth(cells);
     table.highest_number = take_number(cells);
+    table.schema_xid = take_number(cells);
+    table.schema_has_grants = take_truth(cells);
+    table.has_grants = take_truth(cells);
     return table;
 }
 
@@ -231,6 +241,7 @@ static void take_column(Cells *cells, TableDefinition *table, size_t count)
     column->fill = take_text(cells);
     column->type_parts = take_text(cells);
     column->type_xid = take_number(cells);
+    column->labels = take_text(cells);
 }
 
 /* The rows come by table, whose OID is their first cell. */
