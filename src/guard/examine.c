@@ -135,6 +135,8 @@ static bool weigh(Guard *guard, GuardedTable *table, Error *error)
         guard_remove(guard, table);
         return true;
     }
+    for (size_t i = 0; table->has_columns && i < table->baseline->heap_count; i++)
+        guard_doubt_detached(guard, table->baseline->heaps[i].oid);
     DriftRules rules = guard->rules;
     rules.by_name &= table->has_columns;
     drift_compare_table(table->baseline, table->now, &rules, &table->doubt);

@@ -154,12 +154,6 @@ static bool settle(Guard *guard, Error *error)
     return true;
 }
 
-static GuardedTable *find_or_add(Guard *guard, const TableDefinition *now)
-{
-    GuardedTable *table = guard_find_oid(guard, now->oid);
-    return table ? table : guard_add(guard, now);
-}
-
 /* A partition can come and go between two surveys. */
 static bool check_partitions(Guard *guard, const Transaction *transaction, RelationSet *relations,
                              Error *error)
@@ -168,7 +162,8 @@ static bool check_partitions(Guard *guard, const Transaction *transaction, Relat
         const TableDefinition *now = survey_find(&guard->survey, use.ancestor);
         if (!now || !guard_wants(guard, now) || definition_heap(now, use.partition))
             continue;
-        GuardedTable *table = find_or_add(guard, now);
+        guard_doubt_detached(guard, use.partition);
+        GuardedTable *table = guard_find_or_add(guard, now);
         if (table->doubt.reason || transaction->position <= table->joins_at)
             continue;
         doubt_raise(&table->doubt, 0, "lost a partition, and no deletes were sent");

@@ -53,6 +53,9 @@ GuardedTable *guard_find_oid(const Guard *guard, uint32_t oid);
 GuardedTable *guard_find_name(const Guard *guard, Slice schema, Slice name);
 bool guard_wants(const Guard *guard, const TableDefinition *table);
 /* Call it after raising a table's doubt. */
+GuardedTable *guard_find_or_add(Guard *guard, const TableDefinition *now);
+/* For a partition that the copy has rows of under its root's name, if it is a table now. */
+void guard_doubt_detached(Guard *guard, uint32_t partition);
 void guard_note_doubt(Guard *guard, GuardedTable *table);
 
 /* guard_examine.c */

@@ -63,9 +63,7 @@ static bool report_renamed_schemas(Guard *guard, const Relation *relation, Error
             slice_equal(now->name, relation->name) && xid_in(from_now_on(guard), now->schema_xid);
         if (!may_be_it || !guard_wants(guard, now))
             continue;
-        GuardedTable *table = guard_find_oid(guard, now->oid);
-        if (!table)
-            table = guard_add(guard, now);
+        GuardedTable *table = guard_find_or_add(guard, now);
         if (guard->transaction_end <= table->joins_at)
             continue;
         doubt_raise(&table->doubt, guard->xid, "has changes under another name of its schema");
@@ -129,7 +127,11 @@ static bool find_route(Guard *guard, const Relation *relation, EventKind kind, K
     bool adds_row = kind != EVENT_DELETE && kind != EVENT_TRUNCATE;
     if (is_first && !adds_row)
         return true;
-    table = table ? table : guard_add(guard, now);
+    bool took_name_later = now && now->was_renamed && xid_in(from_now_on(guard), now->named_xid);
+    if (is_first && took_name_later && !report_renamed_tables(guard, error))
+        return false;
+    if (!table)
+        table = guard_find_or_add(guard, now);
     if (is_first && !table->doubt.reason && !meet_first_row(guard, table, relation, error))
         return false;
     return lead_to(guard, table, relation, kind, known, error);

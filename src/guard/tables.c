@@ -116,6 +116,22 @@ GuardedTable *guard_add(Guard *guard, const TableDefinition *baseline)
     return table;
 }
 
+GuardedTable *guard_find_or_add(Guard *guard, const TableDefinition *now)
+{
+    GuardedTable *table = guard_find_oid(guard, now->oid);
+    return table ? table : guard_add(guard, now);
+}
+
+void guard_doubt_detached(Guard *guard, uint32_t partition)
+{
+    const TableDefinition *now = survey_find(&guard->survey, partition);
+    if (!now || !guard_wants(guard, now) || guard_find_oid(guard, partition))
+        return;
+    GuardedTable *table = guard_add(guard, now);
+    doubt_raise(&table->doubt, 0, "was a partition, and its rows were sent as another table's");
+    guard_note_doubt(guard, table);
+}
+
 void guard_note_doubt(Guard *guard, GuardedTable *table)
 {
     for (size_t i = 0; i < guard->doubtful.count; i++)
