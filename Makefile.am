@@ -140,6 +140,8 @@ cdcscope_SOURCES = \
 	src/cli/apply_command.c \
 	src/cli/backlog_command.c \
 	src/cli/capture_ddl_command.c \
+	src/cli/choices.c \
+	src/cli/choices.h \
 	src/cli/commands.c \
 	src/cli/commands.h \
 	src/cli/console.c \
@@ -160,6 +162,8 @@ cdcscope_SOURCES = \
 	src/cli/open.h \
 	src/cli/options.c \
 	src/cli/options.h \
+	src/cli/password.c \
+	src/cli/password.h \
 	src/cli/record_command.c \
 	src/cli/schema_command.c \
 	src/cli/slots_command.c \
@@ -167,35 +171,33 @@ cdcscope_SOURCES = \
 	src/cli/view_command.c \
 	src/cli/viewer_options.c \
 	src/cli/viewer_options.h \
-	ui/actions.c \
-	ui/actions.h \
-	ui/app.c \
-	ui/app.h \
-	ui/attachment.c \
-	ui/attachment.h \
+	ui/app/app.c \
+	ui/app/app.h \
+	ui/app/attachment.c \
+	ui/app/attachment.h \
+	ui/app/options.h \
+	ui/app/task.c \
+	ui/app/task.h \
 	ui/chrome.c \
 	ui/chrome.h \
 	ui/dispatch.c \
 	ui/dispatch.h \
 	ui/event/definitions.c \
 	ui/event/definitions.h \
-	ui/event/detail.c \
-	ui/event/detail.h \
 	ui/event/event_line.c \
 	ui/event/event_line.h \
-	ui/event/excerpt.c \
-	ui/event/excerpt.h \
 	ui/event/remarks.c \
 	ui/event/remarks.h \
 	ui/header.c \
 	ui/header.h \
-	ui/task.c \
-	ui/task.h \
+	ui/keys/actions.c \
+	ui/keys/actions.h \
 	ui/term/keys.h \
 	ui/term/line.c \
 	ui/term/line.h \
 	ui/term/screen.c \
 	ui/term/screen.h \
+	ui/term/style.c \
 	ui/term/style.h \
 	ui/term/terminal.c \
 	ui/term/terminal.h \
@@ -207,10 +209,15 @@ cdcscope_SOURCES = \
 	ui/views/advance.h \
 	ui/views/attach.c \
 	ui/views/attach.h \
+	ui/views/detail.c \
+	ui/views/detail.h \
+	ui/views/excerpt.c \
+	ui/views/excerpt.h \
 	ui/views/help.c \
 	ui/views/help.h \
 	ui/views/history.c \
 	ui/views/history.h \
+	ui/views/notices.c \
 	ui/views/pager.c \
 	ui/views/pager.h \
 	ui/views/raw.c \
@@ -222,7 +229,6 @@ cdcscope_SOURCES = \
 	ui/views/schema/lineage.c \
 	ui/views/schema/lineage.h \
 	ui/views/schema/schema.c \
-	ui/views/schema/schema.h \
 	ui/views/stream/outline.c \
 	ui/views/stream/outline.h \
 	ui/views/stream/row_line.c \
@@ -232,13 +238,14 @@ cdcscope_SOURCES = \
 	ui/views/stream/state.c \
 	ui/views/stream/state.h \
 	ui/views/stream/stream.c \
-	ui/views/stream/stream.h \
 	ui/views/stream/timeline.c \
 	ui/views/stream/timeline.h \
 	ui/views/value/layout.c \
 	ui/views/value/layout.h \
 	ui/views/value/value.c \
 	ui/views/value/value.h \
+	ui/views/views.c \
+	ui/views/views.h \
 	ui/widgets/editor.c \
 	ui/widgets/editor.h \
 	ui/widgets/hex.c \
@@ -357,6 +364,8 @@ libcdcscope_a_SOURCES = \
 	src/filter/terms.h \
 	src/format/capture.c \
 	src/format/capture.h \
+	src/format/formats.c \
+	src/format/formats.h \
 	src/format/frame.c \
 	src/format/frame.h \
 	src/format/json/changelog.c \
@@ -368,18 +377,22 @@ libcdcscope_a_SOURCES = \
 	src/format/json/own_json.h \
 	src/format/json/row.c \
 	src/format/json/row.h \
+	src/format/marker.h \
 	src/format/pgoutput/layout.c \
+	src/format/pgoutput/marker.c \
 	src/format/pgoutput/pgoutput.c \
 	src/format/pgoutput/pgoutput.h \
 	src/format/pgoutput/types.c \
 	src/format/pgoutput/types.h \
 	src/format/scanner.c \
 	src/format/scanner.h \
+	src/format/test_decoding/marker.c \
 	src/format/test_decoding/scan.c \
 	src/format/test_decoding/test_decoding.c \
 	src/format/test_decoding/test_decoding.h \
 	src/format/test_decoding/text_records.c \
 	src/format/test_decoding/text_records.h \
+	src/format/wire_format.h \
 	src/guard/drift.c \
 	src/guard/drift.h \
 	src/guard/drift_baseline.c \
@@ -440,6 +453,7 @@ libcdcscope_a_SOURCES = \
 	src/pg/connection.h \
 	src/pg/connector.c \
 	src/pg/connector.h \
+	src/pg/options.h \
 	src/pg/server_errors.c \
 	src/pg/server_errors.h \
 	src/pg/server_list.c \
@@ -462,6 +476,8 @@ libcdcscope_a_SOURCES = \
 	src/replica/rows.c \
 	src/replica/shape.c \
 	src/replica/tables.c \
+	src/report/finding.c \
+	src/report/finding.h \
 	src/report/grid.c \
 	src/report/grid.h \
 	src/report/json_line.c \
@@ -481,6 +497,8 @@ libcdcscope_a_SOURCES = \
 	src/source/file/capture.h \
 	src/source/file/recording.c \
 	src/source/file/recording.h \
+	src/source/kinds.c \
+	src/source/kinds.h \
 	src/source/name_check.c \
 	src/source/name_check.h \
 	src/source/options.h \
@@ -508,14 +526,22 @@ libcdcscope_a_SOURCES = \
 	src/sqlite/layout.h \
 	src/sqlite/tables.c \
 	src/sqlite/tables.h \
+	src/sqlite/tracking.c \
+	src/sqlite/tracking.h \
 	src/sqlite/triggers.c \
 	src/sqlite/triggers.h \
+	src/store/assembler.c \
+	src/store/assembler.h \
 	src/store/cursor.c \
 	src/store/cursor.h \
 	src/store/history.c \
 	src/store/history.h \
 	src/store/matches.c \
 	src/store/matches.h \
+	src/store/offset_list.c \
+	src/store/offset_list.h \
+	src/store/pending.c \
+	src/store/pending.h \
 	src/store/recall.c \
 	src/store/recall.h \
 	src/store/recording.c \

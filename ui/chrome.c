@@ -1,7 +1,7 @@
 #include "ui/chrome.h"
 
-#include "ui/dispatch.h"
 #include "ui/header.h"
+#include "ui/views/views.h"
 
 enum {
     TAB_ROW = 1,
@@ -11,44 +11,33 @@ enum {
     HINT_GAP = 3
 };
 
-static const struct {
-    Action action;
-    const char *name;
-} tabs[] = {{ACTION_STREAM_TAB, "Stream"},
-            {ACTION_SCHEMA_TAB, "Schema"},
-            {ACTION_BACKLOG_TAB, "Backlog"},
-            {ACTION_SLOTS_TAB, "Slots"},
-            {ACTION_REPLICA_TAB, "Replica"}};
-
-static Action current_tab(const App *app)
+static const ViewKind *current_tab(const App *app)
 {
-    for (size_t i = app->views.count; i--;)
-        if (app->views.items[i]->tab != ACTION_NONE)
-            return app->views.items[i]->tab;
-    return ACTION_NONE;
-}
-
-static bool has_tab(const App *app, Action tab)
-{
-    return tab == ACTION_SLOTS_TAB     ? app_has_server(app)
-           : tab == ACTION_REPLICA_TAB ? app->options.side_panel != NULL
-                                       : true;
+    for (size_t i = app->views.count; i--;) {
+        const ViewKind *kind = app->views.items[i]->kind;
+        if (kind && kind->tab)
+            return kind;
+    }
+    return NULL;
 }
 
 /* Gives the tab that covers column `x`. */
-static Action add_tabs(const App *app, Line *line, bool is_brief, int x)
+static const ViewKind *add_tabs(const App *app, Line *line, bool is_brief, int x)
 {
-    Action found = ACTION_NONE;
-    for (size_t i = 0; i < COUNT_OF(tabs); i++) {
-        if (!has_tab(app, tabs[i].action))
+    const ViewKind *found = NULL;
+    for (size_t i = 0; view_kind_at(i); i++) {
+        const ViewKind *kind = view_kind_at(i);
+        if (!kind->tab || !view_kind_applies(kind, app))
             continue;
-        bool is_current = tabs[i].action == current_tab(app);
+        bool is_current = kind == current_tab(app);
+        Style style = is_current ? STYLE_CURRENT_TAB : STYLE_QUIET;
         int start = line->width;
-        line_add(line, is_current ? STYLE_CURRENT_TAB : STYLE_QUIET, " %zu ", i + 1);
+        line_add(line, style, " %s ", key_name(kind->key).text);
         if (is_current || !is_brief)
-            line_add(line, is_current ? STYLE_CURRENT_TAB : STYLE_QUIET, "%s ", tabs[i].name);
+            line_add(line, style, "%s ", kind->tab);
         line_pad(line, line->width + !is_brief);
-        found = x >= start && x < line->width ? tabs[i].action : found;
+        if (x >= start && x < line->width)
+            found = kind;
     }
     return found;
 }
@@ -63,10 +52,10 @@ static bool tabs_are_brief(const App *app)
     return is_brief;
 }
 
-Action chrome_tab_at(const App *app, int y, int x)
+const ViewKind *chrome_tab_at(const App *app, int y, int x)
 {
     Line line = line_start(app->status.limit);
-    Action tab = y == TAB_ROW ? add_tabs(app, &line, tabs_are_brief(app), x) : ACTION_NONE;
+    const ViewKind *tab = y == TAB_ROW ? add_tabs(app, &line, tabs_are_brief(app), x) : NULL;
     line_free(&line);
     return tab;
 }
@@ -95,8 +84,7 @@ static void add_hints(const App *app, Line *line)
     for (int rank = 0; rank <= LAST_RANK; rank++)
         for (size_t i = 0; binding_at(i); i++) {
             const Binding *binding = binding_at(i);
-            if (!binding->hint || binding->rank != rank ||
-                !(binding->contexts & dispatch_contexts(app)))
+            if (!binding->hint || binding->rank != rank || !(binding->contexts & app_contexts(app)))
                 continue;
             room -= (int)(strlen(key_name(binding->keys[0]).text) + 1 + strlen(binding->hint)) +
                     (line->width ? HINT_GAP : 1);

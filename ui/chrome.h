@@ -2,10 +2,10 @@
 #ifndef CDCSCOPE_UI_CHROME_H
 #define CDCSCOPE_UI_CHROME_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 void chrome_draw(App *app);
-/* The action of the tab at that point, if there is one. */
-Action chrome_tab_at(const App *app, int y, int x);
+/* NULL if there is no tab at that point. */
+const ViewKind *chrome_tab_at(const App *app, int y, int x);
 
 #endif

@@ -3,20 +3,11 @@
 #include "ui/chrome.h"
 #include "ui/term/terminal.h"
 #include "ui/views/help.h"
-#include "ui/views/pager.h"
-#include "ui/views/reports.h"
-#include "ui/views/schema/schema.h"
+#include "ui/views/views.h"
 
 enum {
     WHEEL_ROWS = 3
 };
-
-unsigned dispatch_contexts(const App *app)
-{
-    Context front = ARRAY_LAST(app->views)->context;
-    return front |
-           (app->options.side_panel && front != IN_DIALOG ? app->options.side_panel->context : 0);
-}
 
 static void perform(App *app, Action action);
 
@@ -26,35 +17,6 @@ static bool submit_search(App *app, void *owner, const char *text, Error *error)
     if (app->search)
         perform(app, ACTION_SEARCH_NEXT);
     return true;
-}
-
-static void open_tab(App *app, Action tab)
-{
-    if (tab == ACTION_SLOTS_TAB && !app_has_server(app)) {
-        app_say(app, TONE_TEXT, "Only a PostgreSQL server has slots, and this source is a file.");
-        return;
-    }
-    if (tab != ACTION_SLOTS_TAB && !app->attachment.stream) {
-        app_say(app, TONE_TEXT, "Nothing is attached yet. Choose a row and press Enter.");
-        return;
-    }
-    app_go_home(app);
-    if (app->views.items[0]->tab == tab)
-        return;
-    View *view = tab == ACTION_SCHEMA_TAB    ? schema_view_create(app)
-                 : tab == ACTION_BACKLOG_TAB ? backlog_view_create(app)
-                                             : slots_view_create(app);
-    app_open(app, view);
-}
-
-static void open_notices(App *app)
-{
-    Report notices = {0};
-    for (size_t i = 0; i < app->notices.count; i++)
-        report_add(&notices, TONE_TEXT, "%s", app->notices.items[i].text);
-    if (!notices.count)
-        report_add(&notices, TONE_NOTE, "There have been none.");
-    app_open(app, pager_create(app, "Notices", notices));
 }
 
 static void perform_general(App *app, Action action)
@@ -68,22 +30,6 @@ static void perform_general(App *app, Action action)
     case ACTION_SEARCH_PREVIOUS:
         if (!view->list || !list_find(view->list, app->search, action == ACTION_SEARCH_PREVIOUS))
             app_say(app, TONE_WARNING, "Not found: %s", app->search);
-        break;
-    case ACTION_STREAM_TAB:
-    case ACTION_SCHEMA_TAB:
-    case ACTION_BACKLOG_TAB:
-    case ACTION_SLOTS_TAB:
-        open_tab(app, action);
-        break;
-    case ACTION_DOCTOR:
-        if (app->attachment.stream && app->attachment.info->is_archive)
-            app_say(app, TONE_TEXT,
-                    "The doctor examines a database, and this is only a file of changes.");
-        else
-            app_open(app, doctor_view_create(app));
-        break;
-    case ACTION_NOTICES:
-        open_notices(app);
         break;
     case ACTION_HELP:
         app_open(app, help_view_create(app));
@@ -117,17 +63,26 @@ static void perform_general(App *app, Action action)
     }
 }
 
-static void perform(App *app, Action action)
+/* The panel has the first say, then the view. */
+static bool offer(App *app, Action action)
 {
     View *view = ARRAY_LAST(app->views);
-    Panel *side_panel = app->options.side_panel;
-    if (app->task && (action == ACTION_BACK || action == ACTION_INTERRUPT)) {
+    Panel *panel = app->options.side_panel;
+    if (panel && panel->act(panel, action))
+        return true;
+    return view->ops->act && view->ops->act(view, action);
+}
+
+static void perform(App *app, Action action)
+{
+    bool cancels = action == ACTION_BACK || action == ACTION_INTERRUPT;
+    bool searches = action == ACTION_SEARCH_NEXT || action == ACTION_SEARCH_PREVIOUS;
+    if (cancels && app->task) {
         app_cancel_task(app);
         app_say(app, TONE_TEXT, "Cancelled.");
-    } else if (!app->search && (action == ACTION_SEARCH_NEXT || action == ACTION_SEARCH_PREVIOUS)) {
+    } else if (searches && !app->search) {
         app_say(app, TONE_TEXT, "There is no search yet. Press / to start one.");
-    } else if (!(side_panel && side_panel->act(side_panel, action)) &&
-               !(view->ops->act && view->ops->act(view, action))) {
+    } else if (!offer(app, action)) {
         perform_general(app, action);
     }
 }
@@ -165,10 +120,15 @@ static bool press_in_prompt(App *app, int key)
 
 static void press(App *app, int key)
 {
-    Action action = action_for_key(key, dispatch_contexts(app));
+    Action action = action_for_key(key, app_contexts(app));
+    const ViewKind *kind = view_kind_for_key(key);
     if (action != ACTION_NONE)
         perform(app, action);
-    else if (ARRAY_LAST(app->views)->context != IN_DIALOG)
+    else if (ARRAY_LAST(app->views)->context == IN_DIALOG)
+        return;
+    else if (kind)
+        view_kind_open(kind, app);
+    else
         app_say(app, TONE_TEXT, "That key does nothing here. Press ? for help.");
 }
 
@@ -189,10 +149,10 @@ static void point(App *app, const Input *input)
 {
     View *view = ARRAY_LAST(app->views);
     bool is_click = input->kind == INPUT_CLICK;
-    Action tab = is_click && view->context != IN_DIALOG ? chrome_tab_at(app, input->y, input->x)
-                                                        : ACTION_NONE;
-    if (tab != ACTION_NONE)
-        perform(app, tab);
+    bool may_switch = is_click && view->context != IN_DIALOG;
+    const ViewKind *tab = may_switch ? chrome_tab_at(app, input->y, input->x) : NULL;
+    if (tab)
+        view_kind_open(tab, app);
     else if (view->ops->point)
         view->ops->point(view, input->y, input->x, is_click);
     else if (is_click && view->list)
@@ -205,6 +165,7 @@ bool dispatch_input(App *app, const Input *input)
 {
     report_free(&app->message.report);
     app->points_at_mistake = false;
+    app->last_input = clock_ms();
     if (input->kind == INPUT_PASTE)
         paste(app, input->text);
     else if (input->kind == INPUT_KEY && app->prompt.label)

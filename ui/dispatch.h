@@ -2,11 +2,9 @@
 #ifndef CDCSCOPE_UI_DISPATCH_H
 #define CDCSCOPE_UI_DISPATCH_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* False if it only edited the prompt, so that no frame is needed before the next input. */
 bool dispatch_input(App *app, const Input *input);
-/* The contexts whose keys apply now. */
-unsigned dispatch_contexts(const App *app);
 
 #endif

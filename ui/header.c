@@ -35,7 +35,7 @@ static void add_plugin(Line *line, const StreamInfo *info, Brevity brevity)
 
 static void add_source(Line *line, const App *app, Brevity brevity)
 {
-    const StreamInfo *info = app->attachment.info;
+    const StreamInfo *info = app->attachment ? app->attachment->info : NULL;
     line_add(line, STYLE_TITLE, brevity < WITHOUT_PROGRAM || !info ? " cdcscope  " : " ");
     if (!info)
         return;
@@ -61,11 +61,12 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
                   [STREAM_LIVE] = {"live", STYLE_GOOD},
                   [STREAM_RECONNECTING] = {"reconnecting", STYLE_WARNING},
                   [STREAM_FULL] = {"full", STYLE_WARNING},
+                  [STREAM_DISK_FULL] = {"full", STYLE_WARNING},
                   [STREAM_FINISHED] = {"all read", STYLE_PLAIN},
                   [STREAM_FAILED] = {"stopped", STYLE_WARNING}};
     const StreamStatus *status = &attachment->status;
     bool is_partial =
-        attachment->has_more_pending || status->state == STREAM_FULL || status->source.is_partial;
+        attachment->has_more_pending || attachment_is_full(attachment) || status->source.is_partial;
     line_add(line, STYLE_TITLE, "  %s", attachment->info->is_archive ? "FILE" : "PEEK");
     line_add(line, STYLE_QUIET, " · ");
     line_add(line, states[status->state].style, "%s", states[status->state].word);
@@ -88,8 +89,8 @@ void header_draw(const App *app, Rect area)
 {
     for (Brevity brevity = IN_FULL;; brevity++) {
         Line state = line_start(area.width);
-        if (app->attachment.stream)
-            add_state(&state, &app->attachment, brevity);
+        if (app->attachment)
+            add_state(&state, app->attachment, brevity);
         Line line = line_start(area.width);
         int limit = line_open_field(&line, area.width - state.width);
         add_source(&line, app, brevity);
@@ -104,25 +105,15 @@ void header_draw(const App *app, Rect area)
     }
 }
 
-void header_describe_trouble(const Attachment *attachment, Report *report)
-{
-    const StreamStatus *status = &attachment->status;
-    if (!status->error.message)
-        return;
-    report_add_error(report, &status->error);
-    report_add(report, TONE_NOTE, "%s",
-               status->state == STREAM_FULL           ? "X forgets the older half and reads on."
-               : status->state == STREAM_RECONNECTING ? "Trying again; what was read stays."
-                                                      : "R tries again, and D asks the doctor.");
-}
-
 void header_draw_banner(const App *app, Rect *area)
 {
-    const Attachment *attachment = &app->attachment;
+    const Attachment *attachment = app->attachment;
+    if (!attachment)
+        return;
     Prose banner = {0};
     /* An empty stream says these in its own place. */
     if (attachment->extent.end > attachment->extent.first) {
-        header_describe_trouble(attachment, &banner.report);
+        attachment_describe_trouble(attachment, &banner.report);
         if (attachment->status.source.activity)
             report_add(&banner.report, TONE_TEXT, "%s", attachment->status.source.activity);
     }

@@ -2,12 +2,10 @@
 #ifndef CDCSCOPE_UI_HEADER_H
 #define CDCSCOPE_UI_HEADER_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 void header_draw(const App *app, Rect area);
 /* Takes rows from the top of `area` if there is trouble to report. */
 void header_draw_banner(const App *app, Rect *area);
-/* Why the stream is not being read, and what to press. Adds nothing while all is well. */
-void header_describe_trouble(const Attachment *attachment, Report *report);
 
 #endif

@@ -1,7 +1,8 @@
 #include "ui/tutor.h"
 
 #include "learn/guide.h"
-#include "ui/app.h"
+#include "source/kinds.h"
+#include "ui/app/app.h"
 #include "ui/views/pager.h"
 #include "ui/views/replica.h"
 
@@ -123,7 +124,7 @@ static void request(Tutor *tutor, GuideRequest wanted, const char *sql)
 {
     guide_ask(tutor->guide, wanted, sql);
     if (wanted == GUIDE_NEXT || wanted == GUIDE_SQL)
-        tutor->app->options.follows = true;
+        tutor->app->attachment->follows = true;
 }
 
 static bool submit_sql(App *app, void *owner, const char *text, Error *error)
@@ -178,10 +179,6 @@ static bool act(Panel *side_panel, Action action)
     case ACTION_SQL:
         ask_for_sql(tutor);
         break;
-    case ACTION_REPLICA_TAB:
-        app_go_home(app);
-        app_open(app, replica_view_create(app, tutor->guide, &tutor->state));
-        break;
     case ACTION_PANEL:
         app_open(app, pager_create(app, title_of(tutor).text, panel_text(tutor, true)));
         break;
@@ -195,6 +192,24 @@ static bool act(Panel *side_panel, Action action)
     }
     return true;
 }
+
+static const char *object_to_replica(const App *app)
+{
+    return app->options.side_panel ? NULL : "Only the demo and the lessons have a replica to show.";
+}
+
+static View *create_replica(App *app, Attachment *attachment)
+{
+    Tutor *tutor = (Tutor *)app->options.side_panel;
+    return replica_view_create(app, tutor->guide, &tutor->state);
+}
+
+const ViewKind replica_view = {"replica",
+                               '5',
+                               "in the demo and lessons, the source beside its replica",
+                               "Replica",
+                               create_replica,
+                               .objection = object_to_replica};
 
 bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error)
 {

@@ -1,6 +1,7 @@
 /* The one loop: work, draw, sleep, take input. */
 #include "ui/viewer.h"
 
+#include "source/kinds.h"
 #include "ui/chrome.h"
 #include "ui/dispatch.h"
 #include "ui/term/terminal.h"
@@ -19,10 +20,10 @@ enum {
 
 static void take_news(App *app)
 {
-    Attachment *attachment = &app->attachment;
-    if (!attachment->stream)
+    Attachment *attachment = app->attachment;
+    if (!attachment)
         return;
-    attachment_refresh(attachment);
+    attachment_refresh(attachment, app_keeps_from(app));
     if (attachment->rate || attachment->counted_changes != attachment->extent.changes)
         app_wake_in(app, RATE_DECAY_MS);
     for (char *notice; (notice = stream_take_notice(attachment->stream)); free(notice)) {
@@ -70,6 +71,8 @@ static bool work(App *app)
 /* Nobody can read a flood, and drawing it takes more CPU than receiving it. */
 static int frame_interval_ms(const Attachment *attachment)
 {
+    if (!attachment)
+        return LIVE_FRAME_MS;
     bool is_loading = attachment_is_loading(attachment) && attachment->extent.changes;
     return is_loading || attachment->rate >= FLOOD_CHANGES_PER_SECOND ? BUSY_FRAME_MS
                                                                       : LIVE_FRAME_MS;
@@ -79,13 +82,15 @@ static int frame_interval_ms(const Attachment *attachment)
 static int sleep_until_needed(App *app, Terminal *terminal, bool has_more, int64_t next_frame)
 {
     int64_t now = clock_ms();
-    Wakeup *news = app->attachment.stream ? stream_news(app->attachment.stream) : NULL;
-    int64_t timeout = has_more ? 0 : app->wake_at ? MAX(app->wake_at - now, 0) : -1;
-    bool expects_news = wakeup_is_raised(news) || app->attachment.rate >= 1000 / LIVE_FRAME_MS;
-    if (now < next_frame && expects_news) {
-        timeout = timeout < 0 ? next_frame - now : MIN(timeout, next_frame - now);
+    const Attachment *attachment = app->attachment;
+    Wakeup *news = attachment ? stream_news(attachment->stream) : NULL;
+    int64_t wake_at = has_more ? now : app->wake_at;
+    bool is_flooded = attachment && attachment->rate >= 1000 / LIVE_FRAME_MS;
+    if (now < next_frame && (is_flooded || wakeup_is_raised(news))) {
+        wake_at = wake_at ? MIN(wake_at, next_frame) : next_frame;
         news = NULL;
     }
+    int64_t timeout = wake_at ? MAX(wake_at - now, 0) : -1;
     return terminal_wait(terminal, news, (int)timeout);
 }
 
@@ -100,6 +105,18 @@ static bool is_user_waiting(void *argument)
     return attention->owes_frame || terminal_needs_attention(attention->terminal);
 }
 
+/* Stops after an input that needs a frame, so that each key meets the state that the one before it
+ * left. False if none did. */
+static bool take_input(App *app, Terminal *terminal)
+{
+    for (Input input; !app_is_over(app) && terminal_read(terminal, &input);) {
+        bool needs_frame = dispatch_input(app, &input);
+        if (needs_frame)
+            return true;
+    }
+    return false;
+}
+
 /* Gives the signal that ended it, or 0. */
 static int run_loop(App *app, Attention *attention)
 {
@@ -111,21 +128,17 @@ static int run_loop(App *app, Attention *attention)
         bool has_more = work(app);
         if (app_is_over(app))
             break;
-        if (had_input || !has_more || !was_busy || clock_ms() >= drawn_at + BUSY_FRAME_MS) {
+        bool stays_busy = was_busy && has_more && !had_input;
+        if (!stays_busy || clock_ms() >= drawn_at + BUSY_FRAME_MS) {
             chrome_draw(app);
             drawn_at = clock_ms();
         }
         was_busy = has_more;
         int ending = sleep_until_needed(app, terminal, has_more || had_input,
-                                        drawn_at + frame_interval_ms(&app->attachment));
+                                        drawn_at + frame_interval_ms(app->attachment));
         if (ending)
             return ending;
-        /* Each key meets the state that the one before it left, as if typed slowly. */
-        Input input;
-        for (had_input = false; !app_is_over(app) &&
-                                (had_input = terminal_read(terminal, &input)) &&
-                                !dispatch_input(app, &input);)
-            ;
+        had_input = take_input(app, terminal);
     }
     return 0;
 }
@@ -137,7 +150,7 @@ static void free_app(App *app)
         app_close_view(app);
     if (app->options.side_panel)
         app->options.side_panel->stop(app->options.side_panel);
-    attachment_stop(&app->attachment);
+    attachment_stop(app->attachment);
     app_close_prompt(app);
     for (size_t i = 0; i < COUNT_OF(app->histories); i++)
         string_list_free(&app->histories[i]);
@@ -153,11 +166,14 @@ static void free_app(App *app)
 
 bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
 {
-    App app = {.options = *options};
+    App app = {.options = *options, .last_input = clock_ms()};
     wakeup_init(&app.wakeup);
     Error choice = *error;
     *error = (Error){0};
-    Terminal *terminal = terminal_open(&app.wakeup, options->source.suspension, error);
+    app.source_kind = source ? source->kind : source_kind_of(&options->source, error);
+    Terminal *terminal = NULL;
+    if (app.source_kind)
+        terminal = terminal_open(&app.wakeup, options->source.suspension, error);
     if (options->side_panel)
         options->side_panel->start(options->side_panel, &app);
     int ending = 0;
@@ -175,8 +191,9 @@ bool viewer_run(const ViewerOptions *options, Source *source, Error *error)
     } else {
         source_close(source);
     }
-    if (app.attachment.status.state == STREAM_FAILED && app.attachment.extent.end == 0)
-        error_copy(error, &app.attachment.status.error);
+    const Attachment *attachment = app.attachment;
+    if (attachment && attachment->status.state == STREAM_FAILED && attachment->extent.end == 0)
+        error_copy(error, &attachment->status.error);
     free_app(&app);
     error_clear(&choice);
     if (ending)

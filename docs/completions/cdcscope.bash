@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Completion for cdcscope in bash. Commands and options come from the program's own --help.
+# Completion for cdcscope in bash. Commands, options and values come from the program's own --help.
 
 # Asks the server that the words typed so far lead to.
 _cdcscope_slots() {
@@ -18,36 +18,40 @@ _cdcscope_slots() {
         sed -n 's/.*"slot":"\([a-z0-9_]*\)".*/\1/p'
 }
 
+# macOS has bash 3.2, without mapfile.
+_cdcscope_offer() {
+    local word
+    COMPREPLY=()
+    while IFS= read -r word; do
+        COMPREPLY+=("$word")
+    done < <(compgen "$@")
+}
+
 _cdcscope() {
     local program=${1/#\~/$HOME} current=$2 line=${COMP_LINE:0:COMP_POINT}
-    local words word command='' commands candidates
-    # COMP_WORDS keeps quotes and breaks a URI at its colons. xargs unquotes, and runs nothing typed.
-    mapfile -t words < <(xargs printf '%s\n' <<<"${line%"$current"}" 2>/dev/null)
+    local words=() word previous='' command='' commands candidates=''
     commands=$("$program" --help | sed -n 's/^  cdcscope \([a-z-]*\) .*/\1/p')
-    for word in "${words[@]:1}"; do
+    # COMP_WORDS keeps quotes and breaks a URI at its colons. xargs unquotes, and runs nothing typed.
+    while IFS= read -r word; do
         [[ -z $command && $'\n'$commands$'\n' == *$'\n'"$word"$'\n'* ]] && command=$word
-    done
+        words+=("$word")
+        previous=${word%=}
+    done < <(xargs printf '%s\n' <<<"${line%"$current"}" 2>/dev/null)
 
-    case ${words[-1]%=} in
-    -S | --slot) candidates=$(_cdcscope_slots "$program" "${words[@]}" 2>/dev/null) ;;
-    --plugin) candidates='pgoutput test_decoding' ;;
-    --theme) candidates='dark light mono' ;;
-    --format)
-        candidates='text json'
-        [[ ${command:-dump} == dump ]] && candidates+=' debezium sql'
-        ;;
-    *)
-        if [[ $current == -* ]]; then
-            candidates=$("$program" ${command:+"$command"} --help |
-                sed -n 's/^  .\{3\} \(--[a-z-]*\) .*/\1/p')
-        elif ((${#words[@]} == 1)); then
-            compopt -o filenames
-            mapfile -t COMPREPLY < <(compgen -f -W "$commands" -- "$current")
-            return
-        fi
-        ;;
-    esac
-    mapfile -t COMPREPLY < <(compgen -W "${candidates-}" -- "$current")
+    if [[ $previous == -S || $previous == --slot ]]; then
+        candidates=$(_cdcscope_slots "$program" "${words[@]}" 2>/dev/null)
+    elif [[ $current == -* ]]; then
+        candidates=$("$program" ${command:+"$command"} --help |
+            sed -n 's/^  .\{3\} \(--[a-z-]*\) .*/\1/p')
+    elif ((${#words[@]} == 1)); then
+        type compopt >/dev/null 2>&1 && compopt -o filenames
+        _cdcscope_offer -f -W "$commands" -- "$current"
+        return
+    elif [[ $previous == --* && $previous != *[!a-z-]* ]]; then
+        candidates=$("$program" ${command:+"$command"} --help |
+            sed -n "s/^  ... $previous .*{\(.*\)}\$/\1/p" | tr , ' ')
+    fi
+    _cdcscope_offer -W "$candidates" -- "$current"
 }
 
 complete -o default -F _cdcscope cdcscope

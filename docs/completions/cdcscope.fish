@@ -1,4 +1,4 @@
-# Completion for cdcscope in fish. Commands and options come from the program's own --help.
+# Completion for cdcscope in fish. Commands, options and values come from the program's own --help.
 
 function __cdcscope_run
     set -l program (string replace -r -- '^~' $HOME (commandline -opc)[1])
@@ -22,9 +22,13 @@ function __cdcscope_options
         string replace -rf '^  ... (--[a-z-]+) \S* +(.*)' '$1\t$2'
 end
 
-function __cdcscope_formats
-    printf '%s\n' text json
-    contains -- (__cdcscope_typed_command; or echo dump) dump; and printf '%s\n' debezium sql
+# Those of the option whose value is being typed. It fails if that has no fixed ones.
+function __cdcscope_values
+    set -l option (string match -r -- '^--[a-z-]+(?==)' (commandline -ct); or echo (commandline -opc)[-1])
+    set -l values (__cdcscope_options | string replace -rf -- '^'(string escape --style=regex -- $option)'\t.*\{(.*)\}$' '$1')
+    test -n "$values"; or return 1
+    set -l prefix (string match -r -- '^--[a-z-]+=' (commandline -ct); or echo)
+    printf '%s\n' $prefix(string split , $values)
 end
 
 # Asks the server that the words typed so far lead to.
@@ -45,6 +49,4 @@ end
 complete -c cdcscope -n __fish_is_first_arg -a '(__cdcscope_commands)'
 complete -c cdcscope -n 'string match -q -- "-*" (commandline -ct)' -a '(__cdcscope_options)'
 complete -c cdcscope -s S -l slot -x -a '(__cdcscope_slots)' -n '__cdcscope_options | string match -qr ^--slot'
-complete -c cdcscope -l plugin -x -a 'pgoutput test_decoding' -n '__cdcscope_options | string match -qr ^--plugin'
-complete -c cdcscope -l theme -x -a 'dark light mono' -n '__cdcscope_options | string match -qr ^--theme'
-complete -c cdcscope -l format -x -a '(__cdcscope_formats)' -n '__cdcscope_options | string match -qr ^--format'
+complete -c cdcscope -f -n '__cdcscope_values >/dev/null' -a '(__cdcscope_values)'

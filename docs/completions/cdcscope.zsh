@@ -1,5 +1,5 @@
 #compdef cdcscope
-# Completion for cdcscope in zsh. Commands and options come from the program's own --help.
+# Completion for cdcscope in zsh. Commands, options and values come from the program's own --help.
 
 # Asks the server that the words typed so far lead to.
 _cdcscope_slots() {
@@ -32,13 +32,15 @@ _cdcscope() {
 
     for row in ${(f)"$($program $command --help)"}; do
         [[ $row =~ '^  (-.,|   ) (--[a-z-]+) ([^ ]*) +(.*)' ]] || continue
-        case $match[2] in
-        --slot) action=_cdcscope_slots ;;
-        --plugin) action='(pgoutput test_decoding)' ;;
-        --theme) action='(dark light mono)' ;;
-        --format) [[ ${command:-dump} == dump ]] && action='(text json debezium sql)' || action='(text json)' ;;
-        *) [[ $match[3] == FILE ]] && action=_files || action=' ' ;;
-        esac
+        if [[ $match[2] == --slot ]]; then
+            action=_cdcscope_slots
+        elif [[ $match[4] == *\{*\} ]]; then
+            action="(${${${match[4]##*\{}%\}}//,/ })"
+        elif [[ $match[3] == FILE ]]; then
+            action=_files
+        else
+            action=' '
+        fi
         help="[${match[4]//\]/\\]}]${match[3]:+:$match[3]:$action}"
         specs+=("$match[2]${match[3]:+=}$help")
         [[ $match[1] == -[[:alpha:]], ]] && specs+=("${match[1]%,}${match[3]:++}$help")

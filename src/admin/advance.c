@@ -1,5 +1,6 @@
 #include "admin/advance.h"
 
+#include "source/kinds.h"
 #include "store/recording.h"
 #include "store/store_filter.h"
 

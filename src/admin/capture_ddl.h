@@ -2,8 +2,8 @@
 #ifndef CDCSCOPE_ADMIN_CAPTURE_DDL_H
 #define CDCSCOPE_ADMIN_CAPTURE_DDL_H
 
+#include "pg/options.h"
 #include "report/report.h"
-#include "source/options.h"
 
 typedef enum DdlAction {
     DDL_INSTALL,

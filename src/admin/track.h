@@ -8,8 +8,6 @@
 
 /* Also brings the triggers of the tables that were tracked already up to date. */
 bool track_install(const char *path, const StringList *tables, Report *report, Error *error);
-/* The script that track_install() would run, for the caller to free. Changes nothing. */
-char *track_script(const char *path, const StringList *tables, Error *error);
 /* The changelog goes too, but only if no table is named and nothing in it is pending. */
 bool track_remove(const char *path, const StringList *tables, Report *report, Error *error);
 

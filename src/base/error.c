@@ -49,6 +49,7 @@ void error_copy(Error *to, const Error *from)
 {
     error_clear(to);
     to->kind = from->kind;
+    to->subject = from->subject;
     to->message = xstrdup(from->message);
     to->detail = xstrdup(from->detail);
     to->hint = xstrdup(from->hint);
@@ -64,4 +65,9 @@ void error_clear(Error *error)
     free(error->code);
     string_list_free(&error->choices);
     *error = (Error){0};
+}
+
+bool error_asks_for(const Error *error, const char *subject)
+{
+    return error->kind == ERROR_NEEDS_CHOICE && strcmp(error->subject, subject) == 0;
 }

@@ -11,10 +11,7 @@ typedef enum ErrorKind {
     ERROR_TRANSIENT, /* worth trying again */
     ERROR_CANCELLED,
     ERROR_NEEDS_PASSWORD,
-    /* The user must pick one of `choices`. */
-    ERROR_CHOOSE_SLOT,
-    ERROR_CHOOSE_PUBLICATION,
-    ERROR_CHOOSE_CHANGELOG,
+    ERROR_NEEDS_CHOICE, /* the user must pick one of `choices` */
 } ErrorKind;
 
 typedef struct Error {
@@ -24,6 +21,7 @@ typedef struct Error {
     char *hint;
     char *code; /* the SQLSTATE of a server's error */
     StringList choices;
+    const char *subject; /* a constant that says what they are */
 } Error;
 
 /* Replaces the whole error. The arguments may point into the old one. */
@@ -33,10 +31,8 @@ void error_hint(Error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Sets the detail to "<intro>: a, b, c." from `choices`. */
 void error_list_choices(Error *error, const char *intro);
 bool error_has_code(const Error *error, const char *code);
-static inline bool error_is_choice(const Error *error)
-{
-    return error->kind >= ERROR_CHOOSE_SLOT;
-}
+/* Whether it asks the user to choose such a thing. */
+bool error_asks_for(const Error *error, const char *subject);
 
 /* Always false. */
 bool error_cancelled(Error *error);

@@ -45,6 +45,25 @@ void map_put(Map *map, Slice key, void *value)
     entry->value = value;
 }
 
+void map_remove(Map *map, Slice key)
+{
+    MapEntry *entry = map->count ? entry_for(map, key) : NULL;
+    if (!entry || !entry->key)
+        return;
+    free(entry->key);
+    *entry = (MapEntry){0};
+    map->count--;
+    /* Those that were put past it must still be found. */
+    for (size_t i = (size_t)(entry - map->entries) + 1;; i++) {
+        MapEntry *next = &map->entries[i & (map->capacity - 1)];
+        MapEntry moved = *next;
+        if (!moved.key)
+            return;
+        *next = (MapEntry){0};
+        *entry_for(map, (Slice){moved.key, moved.key_length}) = moved;
+    }
+}
+
 void map_visit(const Map *map, void (*visit)(void *))
 {
     for (size_t i = 0; i < map->capacity; i++)

@@ -12,6 +12,7 @@ typedef struct Map {
 
 void *map_get(const Map *map, Slice key);
 void map_put(Map *map, Slice key, void *value);
+void map_remove(Map *map, Slice key);
 void map_visit(const Map *map, void (*visit)(void *value));
 /* Calls `free_value`, unless it is NULL, on each value. */
 void map_free(Map *map, void (*free_value)(void *));

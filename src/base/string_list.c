@@ -47,3 +47,16 @@ void string_list_free(StringList *list)
     free(list->items);
     *list = (StringList){0};
 }
+
+char *string_list_in_words(const StringList *list, const char *conjunction)
+{
+    Buffer text = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        if (i > 0 && i + 1 < list->count)
+            buffer_add(&text, ", ");
+        else if (i > 0)
+            buffer_printf(&text, " %s ", conjunction);
+        buffer_add(&text, list->items[i]);
+    }
+    return buffer_take(&text);
+}

@@ -14,6 +14,8 @@ void string_list_split(StringList *list, const char *text);
 bool string_list_has(const StringList *list, const char *text);
 /* The caller frees the result. */
 NEVER_NULL char *string_list_join(const StringList *list, const char *separator);
+/* As in "a, b or c". The caller frees it. */
+NEVER_NULL char *string_list_in_words(const StringList *list, const char *conjunction);
 void string_list_free(StringList *list);
 
 #endif

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "cli/password.h"
 #include "diagnose/backlog/backlog.h"
 
 static bool show_backlog(const SourceOptions *options, bool json, Error *error)
@@ -19,9 +20,8 @@ static bool show_backlog(const SourceOptions *options, bool json, Error *error)
 
 ExitStatus run_backlog(Arguments *arguments, Error *error)
 {
-    bool json = false;
-    if (!arguments_want_json(arguments, &json, error) ||
-        !arguments_require_source(arguments, arguments_first_operand(arguments), error))
+    bool json = arguments_want_json(arguments);
+    if (!arguments_require_source(arguments, arguments_first_operand(arguments), error))
         return STATUS_FAILED;
     return status_of(show_backlog(&arguments->source, json, error) ||
                      (arguments_ask_password(arguments, error) &&

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "cli/password.h"
 
 static bool preview(Arguments *arguments, DdlAction action, Error *error)
 {

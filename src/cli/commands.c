@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 
+#include "source/kinds.h"
+
 #include <stdio.h>
 
 enum {
@@ -16,7 +18,7 @@ static const Command commands[] = {
     {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT, 1, run_schema},
     {"backlog", "SOURCE", "count what is pending, and say why it is", SOURCE | GROUP_FORMAT, 1, run_backlog},
     {"slots", "[CONNECTION]", "show the health of every slot", GROUP_CONNECTION | GROUP_FORMAT | GROUP_SLOTS, 1, run_slots},
-    {"doctor", "SOURCE", "find what stops changes from arriving", SOURCE, 1, run_doctor},
+    {"doctor", "SOURCE", "find what stops changes from arriving", SOURCE | GROUP_FORMAT, 1, run_doctor},
     {"explain", "SOURCE [LOGFILE]", "show the transaction that stopped a subscriber", SOURCE | GROUP_PRINT, 2, run_explain},
     {"capture-ddl", "CONNECTION", "put the text of DDL into the stream", GROUP_CONNECTION | GROUP_PRINT | GROUP_DDL | GROUP_YES, 1, run_capture_ddl},
     {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT, SIZE_MAX, run_track},
@@ -40,10 +42,23 @@ static void print_options(unsigned groups)
         if (!(option->group & (groups | GROUP_EVERY)))
             continue;
         Label letter = option->letter ? label_format("-%c,", option->letter) : (Label){""};
-        printf("  %-3s %-24s %s\n", letter.text,
+        printf("  %-3s %-24s %s", letter.text,
                label_format("--%s %s", option->name, option->value ? option->value : "").text,
                option->help);
+        /* The completions read the values from between the braces. */
+        StringList choices = option_choices(option, groups);
+        for (size_t j = 0; j < choices.count; j++)
+            printf("%s%s", j ? "," : " {", choices.items[j]);
+        puts(choices.count ? "}" : "");
+        string_list_free(&choices);
     }
+}
+
+static void print_sources(void)
+{
+    puts("\nSOURCE is one of:");
+    for (size_t i = 0; source_kind_at(i); i++)
+        printf("  %-19s %s\n", source_kind_at(i)->usage, source_kind_at(i)->summary);
 }
 
 void command_print_help(const Command *command)
@@ -60,11 +75,7 @@ void command_print_help(const Command *command)
                 commands[i].summary);
     }
     if (command->groups & GROUP_SOURCE)
-        puts("\nSOURCE is one of:\n"
-             "  -d DB -S SLOT       a PostgreSQL logical slot\n"
-             "  -d DB --temporary   a database that has no slot yet\n"
-             "  FILE                a SQLite database with a changelog, a recording, or a capture\n"
-             "  -                   a capture on standard input");
+        print_sources();
     print_options(command->groups);
     if (!*command->name)
         puts("\n\"cdcscope COMMAND --help\" lists a command's options. In the viewer, ? lists the "

@@ -1,7 +1,7 @@
 #include "cli/consumer.h"
 
 #include "cli/input.h"
-#include "cli/open.h"
+#include "cli/password.h"
 #include "pg/connector.h"
 #include "pg/subscription.h"
 

@@ -3,6 +3,7 @@
 #include "cli/viewer_options.h"
 #include "export/dump.h"
 #include "learn/shop.h"
+#include "source/kinds.h"
 #include "ui/tutor.h"
 
 #include <unistd.h>

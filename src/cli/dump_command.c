@@ -2,14 +2,14 @@
 #include "cli/console.h"
 #include "cli/open.h"
 #include "export/dump.h"
+#include "source/kinds.h"
 #include "source/name_check.h"
 
 static bool read_options(const Arguments *arguments, DumpOptions *options, Error *error)
 {
     *options = (DumpOptions){
         .recall = arguments->recall, .has_limit = arguments->limit, .only = OFFSET_NONE};
-    if (!arguments_format(arguments, "text", &options->format, error))
-        return false;
+    options->format = arguments_format(arguments, "text");
     if (arguments->limit && !slice_to_number(slice_of(arguments->limit), &options->limit))
         return USAGE(error, "invalid number \"%s\" for --limit", arguments->limit);
     return true;
@@ -18,7 +18,7 @@ static bool read_options(const Arguments *arguments, DumpOptions *options, Error
 static bool report_counts(const DumpOptions *options, const DumpCounts *counts, Error *error)
 {
     console_report_unjudged(counts->unjudged);
-    if (counts->holes && options->format->write == export_debezium)
+    if (counts->holes && options->format->hides_holes)
         console_notice(
             "the stream has %s that this format cannot express; --format json shows where",
             label_plural(counts->holes, "hole").text);
@@ -41,7 +41,7 @@ static bool print_stream(Source *source, DumpOptions *options, StreamOptions str
     if (typed_filter && checks_first)
         name_check_report(typed_filter, NULL, source, &observer);
     Source *asked = NULL;
-    if (options->format->replays && !source->info.is_archive) {
+    if (options->format->replays && source->kind->has_tables) {
         asked = source;
         options->guard = sql_guard_create(asked, options->filter, &observer, error);
         source_options.notes_partitions = true;

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/input.h"
 #include "cli/open.h"
+#include "cli/password.h"
 #include "diagnose/explain/explain.h"
 
 #include <unistd.h>

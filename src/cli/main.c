@@ -17,15 +17,21 @@ static const Command *take_command(Arguments *arguments)
     return command_at(0);
 }
 
-static bool check_usage(const Command *command, const Arguments *arguments, uint64_t used,
-                        Error *error)
+static bool check_option(const Command *command, const Option *option, Arguments *arguments,
+                         Error *error)
+{
+    if (option->group & (command->groups | GROUP_EVERY))
+        return option_check_value(option, command->groups, arguments, error);
+    error_set(error, ERROR_USAGE, "option \"--%s\" does not apply to %s", option->name,
+              *command->name ? command->name : "the viewer");
+    return false;
+}
+
+static bool check_usage(const Command *command, Arguments *arguments, uint64_t used, Error *error)
 {
     for (size_t i = 0; option_at(i); i++)
-        if ((used >> i & 1) && !(option_at(i)->group & (command->groups | GROUP_EVERY))) {
-            error_set(error, ERROR_USAGE, "option \"--%s\" does not apply to %s",
-                      option_at(i)->name, *command->name ? command->name : "the viewer");
+        if ((used >> i & 1) && !check_option(command, option_at(i), arguments, error))
             return false;
-        }
     if (arguments->operand_count > command->max_operands)
         error_set(error, ERROR_USAGE,
                   *command->name ? "too many arguments"
@@ -64,10 +70,10 @@ int main(int argc, char **argv)
         command_print_help(command);
     else if (parsed && arguments.version)
         puts("cdcscope " PACKAGE_VERSION);
+    else if (parsed && check_usage(command, &arguments, used, &error))
+        status = run_command(command, &arguments, &error);
     else
-        status = parsed && check_usage(command, &arguments, used, &error)
-                     ? run_command(command, &arguments, &error)
-                     : STATUS_USAGE;
+        status = STATUS_USAGE;
 
     bool has_answered = status == STATUS_DONE || status == STATUS_PROBLEM_FOUND;
     if (has_answered && !console_flush(&error))

@@ -1,32 +1,11 @@
 #include "cli/open.h"
 
 #include "cli/consumer.h"
+#include "cli/password.h"
+#include "source/kinds.h"
 
 #include <fcntl.h>
-#include <strings.h>
 #include <unistd.h>
-
-static bool has_terminal(void)
-{
-    int terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    return terminal >= 0 && close(terminal) == 0;
-}
-
-static void prompt_for_password(Arguments *arguments)
-{
-    arguments->source.connection.password =
-        arguments_keep(arguments, xstrdup(getpass("Password: ")));
-    arguments->never_prompt = true;
-}
-
-bool arguments_ask_password(Arguments *arguments, Error *error)
-{
-    if (error->kind != ERROR_NEEDS_PASSWORD || arguments->never_prompt || !has_terminal())
-        return false;
-    error_clear(error);
-    prompt_for_password(arguments);
-    return true;
-}
 
 static bool check_file_options(const SourceOptions *source, Error *error)
 {
@@ -40,15 +19,10 @@ static bool check_file_options(const SourceOptions *source, Error *error)
 
 static bool check_server_options(const SourceOptions *source, Error *error)
 {
-    if (source->changelog || source->columns || source->key)
-        return USAGE(error, "--changelog, --columns and --key need a FILE");
+    if (source->changelog || source->columns || source->key || source->input_format)
+        return USAGE(error, "--changelog, --columns, --key and --input-format need a FILE");
     if (source->slot && source->temporary)
         return USAGE(error, "cannot use --temporary together with a slot");
-    if (source->plugin && strcmp(source->plugin, "pgoutput") != 0 &&
-        strcmp(source->plugin, "test_decoding") != 0)
-        return USAGE(error,
-                     "unrecognized plugin \"%s\": cdcscope reads with pgoutput or test_decoding",
-                     source->plugin);
     return true;
 }
 
@@ -65,7 +39,7 @@ static bool settle_source(Arguments *arguments, const char *file, Error *error)
     if (!(source->path ? check_file_options(source, error) : check_server_options(source, error)))
         return false;
     if (arguments->prompt_first && !source->path)
-        prompt_for_password(arguments);
+        arguments_prompt_for_password(arguments);
     bool settled = arguments_follow_consumer(arguments, error);
     arguments->prompt_first = false;
     return settled;
@@ -140,21 +114,14 @@ bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error)
     return false;
 }
 
-bool arguments_format(const Arguments *arguments, const char *usual, const ExportFormat **format,
-                      Error *error)
+const ExportFormat *arguments_format(const Arguments *arguments, const char *usual)
 {
-    *format = export_format_named(arguments->format ? arguments->format : usual);
-    return *format ||
-           USAGE(error, "unrecognized format \"%s\": the formats are text, json, debezium and sql",
-                 arguments->format);
+    return export_format_named(arguments->format ? arguments->format : usual);
 }
 
-bool arguments_want_json(const Arguments *arguments, bool *json, Error *error)
+bool arguments_want_json(const Arguments *arguments)
 {
-    *json = arguments->format && strcasecmp(arguments->format, "json") == 0;
-    return *json || !arguments->format || strcasecmp(arguments->format, "text") == 0 ||
-           USAGE(error, "unrecognized format \"%s\": this command has text and json",
-                 arguments->format);
+    return arguments->format && strcmp(arguments->format, "json") == 0;
 }
 
 bool arguments_allow_writing(const Arguments *arguments, const char *action, Error *error)

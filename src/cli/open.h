@@ -1,4 +1,4 @@
-/* From arguments to an open source, asking for a password as psql does. */
+/* From arguments to an open source. */
 #ifndef CDCSCOPE_CLI_OPEN_H
 #define CDCSCOPE_CLI_OPEN_H
 
@@ -13,8 +13,6 @@
 bool arguments_require_source(Arguments *arguments, const char *file, Error *error);
 /* For a command whose one operand, if it has any, is a database as -d takes it. */
 bool arguments_settle_connection(Arguments *arguments, Error *error);
-/* After a failure: true if it was for want of a password, and the user has now typed one. */
-bool arguments_ask_password(Arguments *arguments, Error *error);
 /* All that is needed, for a command whose first operand is its SOURCE. */
 Source *arguments_open_source(Arguments *arguments, Error *error);
 
@@ -22,10 +20,9 @@ bool arguments_stream_options(const Arguments *arguments, StreamOptions *options
 /* Leaves `filter` NULL if there is none. */
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error);
 /* `usual` names the format to take if none was given. */
-bool arguments_format(const Arguments *arguments, const char *usual, const ExportFormat **format,
-                      Error *error);
+const ExportFormat *arguments_format(const Arguments *arguments, const char *usual);
 /* For commands whose formats are text and json. */
-bool arguments_want_json(const Arguments *arguments, bool *json, Error *error);
+bool arguments_want_json(const Arguments *arguments);
 /* Fails under --read-only. `action` completes "cannot ...". */
 bool arguments_allow_writing(const Arguments *arguments, const char *action, Error *error);
 
@@ -33,7 +30,5 @@ static inline const char *arguments_first_operand(const Arguments *arguments)
 {
     return arguments->operand_count ? arguments->operands[0] : NULL;
 }
-
-#define USAGE(error, ...) (error_set(error, ERROR_USAGE, __VA_ARGS__), false)
 
 #endif

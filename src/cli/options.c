@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include <getopt.h>
+#include <strings.h>
 
 #define AT(member) offsetof(Arguments, member)
 
@@ -20,19 +21,21 @@ static const Option options[] = {
     {"subscription", 0, "NAME", GROUP_CONNECTION, AT(subscription), "take the source from this subscription of DB"},
     {"slot", 'S', "SLOT", GROUP_SOURCE, AT(source.slot), "logical replication slot"},
     {"publication", 0, "A,B", GROUP_SOURCE, AT(source.publications), "publications to read with pgoutput"},
-    {"plugin", 0, "NAME", GROUP_SOURCE, AT(source.plugin), "read with pgoutput or test_decoding"},
+    {"plugin", 0, "NAME", GROUP_SOURCE, AT(source.plugin), "read with this plugin", list_plugins},
     {"temporary", 0, NULL, GROUP_SOURCE, AT(source.temporary), "watch from now on through a temporary slot"},
     {"direct", 0, NULL, GROUP_SOURCE, AT(source.direct), "peek once at the idle slot itself, when no copy fits"},
+    {"input-format", 0, "FORMAT", GROUP_SOURCE, AT(source.input_format), "what a capture holds", list_input_formats},
     {"changelog", 0, "TABLE", GROUP_SOURCE, AT(source.changelog), "the changelog table in a SQLite file"},
     {"columns", 0, "ROLE=NAME,...", GROUP_SOURCE, AT(source.columns), "its seq, op, before, after, consumed, table, txid, time"},
     {"key", 0, "A,B", GROUP_SOURCE, AT(source.key), "key columns, where the source names none"},
     {"force", 0, NULL, GROUP_SOURCE, AT(source.force), "advance a two_phase slot, snapshot outside WAL mode, or replace a recording"},
     {"read-only", 0, NULL, GROUP_EVERY, AT(read_only), "refuse to advance or change anything"},
     {"max-store", 0, "SIZE", GROUP_SOURCE, AT(max_store), "keep at most this much on disk (2GB)"},
-    {"theme", 0, "NAME", GROUP_VIEWER, AT(theme), "dark, light or mono"},
+    {"theme", 0, "NAME", GROUP_VIEWER, AT(theme), "the colours", list_themes},
+    {"open", 0, "VIEW", GROUP_VIEWER, AT(view), "start in this view", list_views},
     {"no-mouse", 0, NULL, GROUP_VIEWER, AT(no_mouse), "leave the mouse to the terminal"},
     {"ascii", 0, NULL, GROUP_VIEWER, AT(ascii), "draw with ASCII only"},
-    {"format", 0, "FORMAT", GROUP_FORMAT, AT(format), "text or json; dump also has debezium and sql"},
+    {"format", 0, "FORMAT", GROUP_FORMAT, AT(format), "how to print", list_formats},
     {"filter", 0, "EXPR", GROUP_FILTER, AT(filter), "only what matches, as in 'table:orders op:u'"},
     {"follow", 0, NULL, GROUP_FOLLOW, AT(source.follow), "go on with new changes"},
     {"snapshot", 0, NULL, GROUP_FOLLOW, AT(source.snapshot), "start with the rows that exist"},
@@ -142,6 +145,36 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
     arguments->operands = argv + optind;
     arguments->operand_count = (size_t)(argc - optind);
     return valid;
+}
+
+StringList option_choices(const Option *option, unsigned groups)
+{
+    StringList values = {0};
+    if (option->list_choices)
+        option->list_choices(&values, groups & GROUP_DUMP);
+    return values;
+}
+
+bool option_check_value(const Option *option, unsigned groups, Arguments *arguments, Error *error)
+{
+    if (!option->list_choices)
+        return true;
+    const char **value = (const char **)((char *)arguments + option->offset);
+    StringList choices = option_choices(option, groups);
+    size_t index = 0;
+    while (index < choices.count && strcasecmp(choices.items[index], *value) != 0)
+        index++;
+    bool is_valid = index < choices.count;
+    if (is_valid) {
+        *value = arguments_keep(arguments, xstrdup(choices.items[index]));
+    } else {
+        char *names = string_list_in_words(&choices, "and");
+        error_set(error, ERROR_USAGE, "unrecognized value \"%s\" for --%s", *value, option->name);
+        error_hint(error, "The values are %s.", names);
+        free(names);
+    }
+    string_list_free(&choices);
+    return is_valid;
 }
 
 const char *arguments_keep(Arguments *arguments, char *text)

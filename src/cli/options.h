@@ -3,6 +3,7 @@
 #define CDCSCOPE_CLI_OPTIONS_H
 
 #include "base/error.h"
+#include "cli/choices.h"
 #include "source/options.h"
 
 /* A command accepts the options of some groups. */
@@ -39,6 +40,7 @@ typedef struct Arguments {
 
     const char *max_store;
     const char *theme;
+    const char *view;
     bool read_only;
     bool no_mouse;
     bool ascii;
@@ -75,11 +77,16 @@ typedef struct Option {
     OptionGroup group;
     size_t offset; /* in Arguments, of a string or a bool */
     const char *help;
-    bool repeats; /* its values are joined with commas */
+    ChoiceLister *list_choices; /* NULL where any value will do */
+    bool repeats;               /* its values are joined with commas */
 } Option;
 
 /* NULL past the last. */
 const Option *option_at(size_t index);
+/* The values that it takes in a command with these groups, for the caller to free. */
+StringList option_choices(const Option *option, unsigned groups);
+/* For an option that was given. Leaves its value as the list of choices spells it. */
+bool option_check_value(const Option *option, unsigned groups, Arguments *arguments, Error *error);
 /* Overwrites the arguments that may hold a password, which ps would show. Gives an argv of the
  * originals, which `copies` owns. */
 char **options_hide_passwords(int argc, char **argv, StringList *copies);
@@ -87,5 +94,7 @@ char **options_hide_passwords(int argc, char **argv, StringList *copies);
 bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error);
 /* Takes ownership of `text`, and gives it back to be borrowed. */
 const char *arguments_keep(Arguments *arguments, char *text);
+
+#define USAGE(error, ...) (error_set(error, ERROR_USAGE, __VA_ARGS__), false)
 
 #endif

@@ -26,19 +26,21 @@ static void print_text(const StreamInfo *info, const Transaction *transaction, c
     report_free(&report);
 }
 
+static const char *advice_for(const SourceKind *kind)
+{
+    if (kind->is_server)
+        return "; \"cdcscope doctor --subscription\" compares a subscriber's tables with the "
+               "publisher's";
+    return kind->has_tables ? "; \"cdcscope doctor\" compares the triggers with the tables" : "";
+}
+
 ExitStatus run_schema(Arguments *arguments, Error *error)
 {
-    bool json = false;
-    Source *source = arguments_want_json(arguments, &json, error)
-                         ? arguments_open_source(arguments, error)
-                         : NULL;
+    bool json = arguments_want_json(arguments);
+    Source *source = arguments_open_source(arguments, error);
     if (!source)
         return STATUS_FAILED;
-    const char *advice = source->info.is_archive ? ""
-                         : source->info.engine == ENGINE_POSTGRES
-                             ? "; \"cdcscope doctor --subscription\" compares a subscriber's "
-                               "tables with the publisher's"
-                             : "; \"cdcscope doctor\" compares the triggers with the tables";
+    const char *advice = advice_for(source->kind);
     Observer observer = console_observer();
     Exporter exporter = {.info = &source->info};
     Walk walk = walk_start(source, (StreamOptions){0}, &observer);

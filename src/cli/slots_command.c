@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "cli/password.h"
 #include "diagnose/slot_health.h"
 
 #include <langinfo.h>
@@ -45,14 +46,13 @@ static bool show_slots(const Arguments *arguments, bool json, uint64_t limit, Re
 
 ExitStatus run_slots(Arguments *arguments, Error *error)
 {
-    bool json = false;
+    bool json = arguments_want_json(arguments);
     uint64_t limit = 0;
     if (arguments->max_retained && !parse_size(arguments->max_retained, &limit))
         return status_of(USAGE(error,
                                "invalid size \"%s\" for --max-retained: write it as 500MB or 2GB",
                                arguments->max_retained));
-    if (!arguments_want_json(arguments, &json, error) ||
-        !arguments_settle_connection(arguments, error))
+    if (!arguments_settle_connection(arguments, error))
         return STATUS_FAILED;
     Report problems = {0};
     if (!show_slots(arguments, json, limit, &problems, error) &&

@@ -2,13 +2,14 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/open.h"
+#include "sqlite/tracking.h"
 
 typedef bool Operation(const char *path, const StringList *tables, Report *report, Error *error);
 
 static bool print_script(const char *path, const StringList *tables, Report *report, Error *error)
 {
     (void)report;
-    char *script = track_script(path, tables, error);
+    char *script = tracking_script(path, tables, error);
     if (!script)
         return false;
     fputs(script, stdout);

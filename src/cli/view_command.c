@@ -28,7 +28,7 @@ ExitStatus run_view(Arguments *arguments, Error *error)
         return status_of(USAGE(error, "\"-\" reads a capture from a pipe, and this is a terminal"));
     arguments->source.follow = !arguments->source.direct;
     Source *source = arguments_open_source(arguments, error);
-    if (!source && !error_is_choice(error))
+    if (!source && error->kind != ERROR_NEEDS_CHOICE)
         return STATUS_FAILED;
     options.source = arguments->source;
     options.filter = arguments->filter;

@@ -3,7 +3,6 @@
 #include "cli/open.h"
 
 #include <locale.h>
-#include <strings.h>
 
 static Theme usual_theme(void)
 {
@@ -17,18 +16,12 @@ static Theme usual_theme(void)
                : THEME_DARK;
 }
 
-static bool read_theme(const char *name, Theme *theme, Error *error)
+static Theme choose_theme(const char *name)
 {
-    static const char *const names[] = {
-        [THEME_DARK] = "dark", [THEME_LIGHT] = "light", [THEME_MONO] = "mono"};
-    *theme = usual_theme();
-    for (size_t i = 0; name && i < COUNT_OF(names); i++)
-        if (strcasecmp(name, names[i]) == 0) {
-            *theme = (Theme)i;
-            return true;
-        }
-    return !name ||
-           USAGE(error, "unrecognized theme \"%s\": the themes are dark, light and mono", name);
+    for (Theme theme = 0; name && theme < THEME_COUNT; theme++)
+        if (strcmp(name, theme_name(theme)) == 0)
+            return theme;
+    return usual_theme();
 }
 
 bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Error *error)
@@ -37,13 +30,14 @@ bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Err
     if (!getenv("LC_ALL") && strcmp(setlocale(LC_CTYPE, NULL), "C") == 0)
         setlocale(LC_CTYPE, "C.UTF-8");
     StreamOptions stream = {0};
-    *options = (ViewerOptions){.ascii = arguments->ascii,
+    *options = (ViewerOptions){.format = arguments_format(arguments, "json"),
+                               .view = arguments->view,
+                               .theme = choose_theme(arguments->theme),
+                               .ascii = arguments->ascii,
                                .uses_mouse = !arguments->no_mouse,
                                .read_only = arguments->read_only,
                                .follows = arguments->source.follow};
-    bool is_valid = read_theme(arguments->theme, &options->theme, error) &&
-                    arguments_format(arguments, "json", &options->format, error) &&
-                    arguments_stream_options(arguments, &stream, error);
+    bool is_valid = arguments_stream_options(arguments, &stream, error);
     options->max_store = stream.max_store;
     return is_valid;
 }

@@ -3,9 +3,10 @@
 #ifndef CDCSCOPE_DIAGNOSE_SLOT_HEALTH_H
 #define CDCSCOPE_DIAGNOSE_SLOT_HEALTH_H
 
+#include "base/buffer.h"
 #include "base/wakeup.h"
+#include "pg/options.h"
 #include "report/report.h"
-#include "source/options.h"
 
 typedef struct SlotMonitor SlotMonitor;
 

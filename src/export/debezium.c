@@ -122,3 +122,6 @@ void export_debezium(Exporter *exporter, const Transaction *transaction, const E
         add_tail(exporter, transaction, event, NULL, 'm');
     }
 }
+
+const ExportFormat debezium_format = {"debezium", ".debezium", export_debezium, .needs_whole = true,
+                                      .hides_holes = true};

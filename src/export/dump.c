@@ -227,6 +227,7 @@ bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, Du
     Dump dump = {
         walk,        options, counts, error, .write_event = write_frame, .pause = sync_when_due,
         .path = path};
+    walk->takes_undecided = true;
     /* An old file stays until the source has proved readable. */
     bool written = (options->replaces || open_recorder(&dump)) && run(&dump);
     bool between_transactions = walk->offset >= walk->transaction.end;

@@ -2,23 +2,28 @@
 
 #include <strings.h>
 
-static const ExportFormat formats[] = {
-    {"text", ".txt", export_text, .recalls = true},
-    {"json", ".json", export_json, .recalls = false},
-    {"debezium", ".debezium", export_debezium, .needs_whole = true},
-    {"sql", ".sql", export_sql, .replays = true},
-};
+#define EXPORT_FORMATS(FORMAT)                                                                     \
+    FORMAT(text)                                                                                   \
+    FORMAT(json)                                                                                   \
+    FORMAT(debezium)                                                                               \
+    FORMAT(sql)
+
+#define DECLARE(name) extern const ExportFormat name##_format;
+EXPORT_FORMATS(DECLARE)
+
+#define ADDRESS(name) &name##_format,
+static const ExportFormat *const formats[] = {EXPORT_FORMATS(ADDRESS)};
 
 const ExportFormat *export_format_at(size_t index)
 {
-    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+    return index < COUNT_OF(formats) ? formats[index] : NULL;
 }
 
 const ExportFormat *export_format_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcasecmp(formats[i].name, name) == 0)
-            return &formats[i];
+        if (strcasecmp(formats[i]->name, name) == 0)
+            return formats[i];
     return NULL;
 }
 

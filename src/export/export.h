@@ -19,6 +19,7 @@ typedef struct Exporter {
     ARRAY(char *) json_names;       /* by Relation.id; see json.c */
 } Exporter;
 
+/* Each is defined as NAME_format, beside the function that writes it. */
 typedef struct ExportFormat {
     const char *name;
     const char *extension;
@@ -26,8 +27,10 @@ typedef struct ExportFormat {
     bool recalls;     /* whether or not it is asked to */
     bool replays;     /* a change that it leaves out makes the result wrong */
     bool needs_whole; /* a row mentions what comes with the commit */
+    bool hides_holes; /* it has no way to show a gap or an undecodable record */
 } ExportFormat;
 
+/* For those who need one format in particular. */
 void export_text(Exporter *exporter, const Transaction *transaction, const Event *event);
 void export_json(Exporter *exporter, const Transaction *transaction, const Event *event);
 void export_debezium(Exporter *exporter, const Transaction *transaction, const Event *event);

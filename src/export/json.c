@@ -325,7 +325,7 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
             transaction->grouping != GROUPING_TRANSACTION)
             add_text(out, "grouping", slice_of(groupings[transaction->grouping]));
     } else if (event->kind == EVENT_COMMIT) {
-        if (transaction->unfinished)
+        if (transaction->state != TRANSACTION_COMMITTED)
             return;
         buffer_add(out, "{\"type\":\"commit\"");
         add_xid(out, transaction);
@@ -339,3 +339,5 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
     }
     buffer_add(out, "}\n");
 }
+
+const ExportFormat json_format = {"json", ".json", export_json};

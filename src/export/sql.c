@@ -451,7 +451,7 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
     if (event->kind == EVENT_BEGIN)
         buffer_add(out, "BEGIN;\n");
     else if (event->kind == EVENT_COMMIT)
-        buffer_add(out, transaction->unfinished ? "ROLLBACK;\n" : "COMMIT;\n");
+        buffer_add(out, transaction->state == TRANSACTION_COMMITTED ? "COMMIT;\n" : "ROLLBACK;\n");
     else if (event->kind == EVENT_INSERT || event->kind == EVENT_READ)
         add_insert(out, engine, event);
     else if (event_is_row_change(event->kind))
@@ -461,3 +461,5 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
     else
         add_comment(exporter, transaction, event, "");
 }
+
+const ExportFormat sql_format = {"sql", ".sql", export_sql, .replays = true};

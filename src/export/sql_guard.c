@@ -78,13 +78,46 @@ static void require_no_other_columns(SqlGuard *self, const TableDefinition *now)
     free(name);
 }
 
+/* The first rows that the stream shows may already have a type that the target lacks. */
+static void require_type(SqlGuard *self, const TableDefinition *now, const ColumnDefinition *column)
+{
+    char *name = sql_table(now->schema, now->name);
+    Buffer failure = {0};
+    buffer_add(&failure, "EXISTS (SELECT FROM pg_attribute WHERE attrelid = ");
+    sql_add_literal(&failure, slice_of(name));
+    buffer_add(&failure, "::regclass AND attname = ");
+    sql_add_literal(&failure, column->column.name);
+    buffer_add(&failure, " AND (atttypid, atttypmod) IS DISTINCT FROM (to_regtype(");
+    sql_add_literal(&failure, column->declared_type);
+    buffer_printf(&failure, ")::oid, %d))", column->column.type_modifier);
+    char *message = xformat("has its column \"%s\" altered to %s on the source, and not here",
+                            column->column.name.data, column->declared_type.data);
+    add_premise(self, name, buffer_string(&failure), message);
+    free(message);
+    buffer_free(&failure);
+    free(name);
+}
+
+static void require_types(SqlGuard *self, const GuardedTable *table)
+{
+    for (size_t i = 0; i < table->baseline->column_count; i++) {
+        const ColumnDefinition *old = &table->baseline->columns[i];
+        const ColumnDefinition *live = definition_column_numbered(table->now, old->number);
+        if (live && (old->was_touched_unseen || old->is_new))
+            require_type(self, table->now, live);
+    }
+}
+
 static bool fit(Keeper *keeper, GuardedTable *table, Error *error)
 {
     SqlGuard *self = CONTAINER_OF(keeper, SqlGuard, keeper);
     const TableDefinition *baseline = table->baseline;
     table->kept = self;
-    if (table->is_born && announce(self, baseline, 0))
+    bool is_first = announce(self, baseline, 0);
+    if (is_first && table->is_born)
         require_empty(self, table->now);
+    else if (is_first)
+        require_types(self, table);
     size_t start = self->sql.length;
     for (size_t i = 0; i < baseline->column_count; i++) {
         const ColumnDefinition *column = &baseline->columns[i];

@@ -139,9 +139,10 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
     if (transaction->grouping != GROUPING_TRANSACTION)
         buffer_printf(out, "%s%s", ends ? "END " : "",
                       transaction->grouping == GROUPING_BATCH ? "BATCH" : "SNAPSHOT");
+    else if (ends && transaction->state != TRANSACTION_COMMITTED)
+        buffer_add(out, "END WITHOUT COMMIT");
     else
-        buffer_add(out, ends && transaction->unfinished ? "END WITHOUT COMMIT"
-                                                        : event_name(event->kind));
+        buffer_add(out, event_name(event->kind));
     if (transaction->has_xid) {
         buffer_add_char(out, ' ');
         buffer_add_number(out, transaction->xid);
@@ -182,3 +183,5 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
     }
     buffer_add_char(out, '\n');
 }
+
+const ExportFormat text_format = {"text", ".txt", export_text, .recalls = true};

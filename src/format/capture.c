@@ -1,8 +1,8 @@
 #include "format/capture.h"
 
 #include "base/json_text.h"
+#include "format/formats.h"
 #include "format/json/debezium.h"
-#include "format/json/own_json.h"
 #include "format/pgoutput/pgoutput.h"
 #include "format/test_decoding/text_records.h"
 
@@ -14,6 +14,7 @@ enum {
 
 struct Capture {
     const char *name;
+    const WireFormat *stated;
     RelationSet *relations;
     Sink *sink;
     Catalog *catalog;
@@ -30,10 +31,12 @@ struct Capture {
     StringList remarks;
 };
 
-Capture *capture_create(const char *name, RelationSet *relations, Sink *sink, Catalog *catalog)
+Capture *capture_create(const char *name, const WireFormat *stated, RelationSet *relations,
+                        Sink *sink, Catalog *catalog)
 {
     Capture *capture = xcalloc(1, sizeof *capture);
-    *capture = (Capture){.name = name, .relations = relations, .sink = sink, .catalog = catalog};
+    *capture = (Capture){
+        .name = name, .stated = stated, .relations = relations, .sink = sink, .catalog = catalog};
     capture->text.remarks = &capture->remarks;
     return capture;
 }
@@ -48,42 +51,72 @@ void capture_free(Capture *capture)
     free(capture);
 }
 
-static bool refuse(const Capture *capture, Error *error)
+static bool is_candidate(const Capture *capture, const WireFormat *format)
 {
-    return FAIL(error,
-                "\"%s\" is not a SQLite database, a recording, or a capture of test_decoding, "
-                "pgoutput, Debezium or cdcscope output%s",
-                capture->name, capture->likely_cause ? capture->likely_cause : "");
+    return capture->stated ? format == capture->stated : format->framing != FRAMING_NONE;
 }
 
-static void choose(Capture *capture, Format format)
+static bool refuse(const Capture *capture, Error *error)
+{
+    StringList names = {0};
+    for (size_t i = 0; wire_format_at(i); i++)
+        if (is_candidate(capture, wire_format_at(i)))
+            string_list_add(&names, xstrdup(wire_format_at(i)->name));
+    char *formats = string_list_in_words(&names, "or");
+    error_set(error, ERROR_FAILED, "\"%s\" is not %sa capture in the format %s%s", capture->name,
+              capture->stated ? "" : "a SQLite database, a recording, or ", formats,
+              capture->likely_cause ? capture->likely_cause : "");
+    free(formats);
+    string_list_free(&names);
+    return false;
+}
+
+static void choose(Capture *capture, const WireFormat *format)
 {
     capture->scanner =
         scanner_create(format, capture->relations, NULL, capture->sink, capture->catalog);
     capture->text.scanner = capture->scanner;
 }
 
+static bool has_framing(const Capture *capture, Framing framing)
+{
+    return capture->scanner && capture->scanner->format->framing == framing;
+}
+
 static bool is_json(const Capture *capture)
 {
-    return capture->scanner && (capture->scanner->format == FORMAT_DEBEZIUM ||
-                                capture->scanner->format == FORMAT_OWN_JSON);
+    return has_framing(capture, FRAMING_JSON_LINES);
+}
+
+static bool is_binary(const Capture *capture)
+{
+    return has_framing(capture, FRAMING_MESSAGES);
+}
+
+static bool fits(const Capture *capture, const WireFormat *format, Slice line)
+{
+    if (!is_candidate(capture, format) || !format->recognises)
+        return false;
+    if (format->framing != FRAMING_JSON_LINES)
+        return format->recognises(line);
+    Slice trimmed = slice_trim(line);
+    return format->recognises(trimmed) || (capture->stated && slice_starts(trimmed, "{"));
 }
 
 static void recognise(Capture *capture, Slice line)
 {
-    Slice trimmed = slice_trim(line);
     PsqlHeader header = text_records_read_header(line);
     capture->data_is_not_last |= header == HEADER_DATA_NOT_LAST;
     if (capture->data_is_not_last || header == HEADER_DATA_LAST)
         return;
-    if (own_json_recognises(trimmed))
-        choose(capture, FORMAT_OWN_JSON);
-    else if (debezium_recognises(trimmed))
-        choose(capture, FORMAT_DEBEZIUM);
-    else if (text_records_recognise(line))
-        choose(capture, FORMAT_TEST_DECODING);
+    const WireFormat *found = NULL;
+    for (size_t i = 0; wire_format_at(i); i++)
+        if (fits(capture, wire_format_at(i), line))
+            found = wire_format_at(i);
+    if (found)
+        choose(capture, found);
     else
-        capture->preamble += trimmed.length;
+        capture->preamble += slice_trim(line).length;
 }
 
 static void note_likely_cause(Capture *capture, Slice start)
@@ -215,6 +248,10 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
         return false;
     }
     note_likely_cause(capture, *rest);
+    if (capture->stated && capture->stated->framing == FRAMING_MESSAGES)
+        choose(capture, capture->stated);
+    if (capture->stated)
+        return true;
     /* The first message has an LSN or an xid, whose high byte is zero. */
     if (slice_find(slice_head(*rest, BINARY_PROBE), (Slice){"", 1}) == SIZE_MAX)
         return true;
@@ -222,13 +259,8 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
     if (length == SIZE_MAX || !strchr("BMSbKr", rest->data[0]) ||
         (length && length < rest->length && rest->data[length] != '\n'))
         return refuse(capture, error);
-    choose(capture, FORMAT_PGOUTPUT);
+    choose(capture, wire_format_of(FORMAT_PGOUTPUT));
     return true;
-}
-
-static bool is_binary(const Capture *capture)
-{
-    return capture->scanner && capture->scanner->format == FORMAT_PGOUTPUT;
 }
 
 static bool take_pending(Capture *capture, Error *error)
@@ -273,8 +305,8 @@ bool capture_may_go_on(const Capture *capture, Error *error)
 
 void capture_pause(Capture *capture)
 {
-    if (capture->scanner && capture->scanner->format == FORMAT_DEBEZIUM && !capture->pending.length)
-        scanner_close_group(capture->scanner, false);
+    if (capture->scanner && capture->scanner->format->lacks_commits && !capture->pending.length)
+        scanner_close_group(capture->scanner, TRANSACTION_COMMITTED);
 }
 
 /* Whether bytes that no line break follows are a whole record, as far as can be told. */
@@ -323,11 +355,9 @@ bool capture_finish(Capture *capture, Error *error)
         mark_cut(capture, buffer_slice(&capture->held));
     buffer_clear(&capture->held);
     text_records_finish(&capture->text);
-    if (capture->scanner->in_transaction && capture->scanner->format != FORMAT_DEBEZIUM)
-        string_list_add(
-            &capture->remarks,
-            xformat("\"%s\" is cut off inside a transaction, which is shown without a commit",
-                    capture->name));
+    if (capture->scanner->in_transaction && !capture->scanner->format->lacks_commits)
+        string_list_add(&capture->remarks,
+                        xformat("\"%s\" is cut off inside a transaction", capture->name));
     scanner_finish(capture->scanner);
     return true;
 }

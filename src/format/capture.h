@@ -7,8 +7,9 @@
 
 typedef struct Capture Capture;
 
-/* Borrows all its arguments. `name` is for messages. */
-Capture *capture_create(const char *name, RelationSet *relations, Sink *sink, Catalog *catalog);
+/* Borrows all its arguments. `name` is for messages. Unless a format is `stated`, it is guessed. */
+Capture *capture_create(const char *name, const WireFormat *stated, RelationSet *relations,
+                        Sink *sink, Catalog *catalog);
 void capture_free(Capture *capture);
 
 /* These fail on input of another kind, and on a record past the limit. */

@@ -1,11 +1,6 @@
 #include "format/frame.h"
 
 #include "base/wire.h"
-#include "format/json/changelog.h"
-#include "format/json/debezium.h"
-#include "format/json/own_json.h"
-#include "format/pgoutput/pgoutput.h"
-#include "format/test_decoding/test_decoding.h"
 
 Codec codec_open(RelationSet *relations, const char *encoding)
 {
@@ -48,14 +43,34 @@ bool codec_fill_images(Codec *codec, Event *event)
            fill_image(codec, &codec->after, event->relation, &event->after);
 }
 
-/* docs/recordings.md fixes this layout. */
+enum {
+    HAS_XID = 1,
+    NO_COMMIT = 2,
+    IS_OPEN = 4,
+    IS_PREPARED = 8
+};
+
+static const uint8_t state_flags[] = {[TRANSACTION_CUT_SHORT] = NO_COMMIT,
+                                      [TRANSACTION_OPEN] = NO_COMMIT | IS_OPEN,
+                                      [TRANSACTION_PREPARED] = NO_COMMIT | IS_PREPARED};
+
+static TransactionState state_of(uint64_t flags)
+{
+    if (flags & IS_PREPARED)
+        return TRANSACTION_PREPARED;
+    if (flags & IS_OPEN)
+        return TRANSACTION_OPEN;
+    return flags & NO_COMMIT ? TRANSACTION_CUT_SHORT : TRANSACTION_COMMITTED;
+}
+
+/* docs/internals/formats.md fixes this layout. */
 static void write_context(Buffer *out, const Event *event)
 {
     wire_put_number(out, (uint64_t)event->time, 8);
     switch (event->kind) {
     case EVENT_BEGIN:
     case EVENT_COMMIT:
-        wire_put_number(out, event->boundary.has_xid | event->boundary.unfinished << 1U, 1);
+        wire_put_number(out, event->boundary.has_xid | state_flags[event->boundary.state], 1);
         wire_put_number(out, event->boundary.grouping, 1);
         wire_put_number(out, event->boundary.xid, 8);
         wire_put_number(out, event->boundary.commit_lsn, 8);
@@ -107,15 +122,15 @@ static bool read_truncate(Codec *codec, Wire *wire, Event *event)
     return true;
 }
 
-static bool read_context(Codec *codec, Slice context, Event *event)
+bool frame_read_context(Codec *codec, Slice context, Event *event)
 {
     Wire wire = {.rest = context};
     bool valid = true;
     event->time = (Timestamp)wire_number(&wire, 8);
     if (event->kind == EVENT_BEGIN || event->kind == EVENT_COMMIT) {
         uint64_t flags = wire_number(&wire, 1);
-        event->boundary.has_xid = flags & 1;
-        event->boundary.unfinished = flags & 2;
+        event->boundary.has_xid = flags & HAS_XID;
+        event->boundary.state = state_of(flags);
         event->boundary.grouping = (Grouping)wire_number(&wire, 1);
         event->boundary.xid = wire_number(&wire, 8);
         event->boundary.commit_lsn = wire_number(&wire, 8);
@@ -136,49 +151,4 @@ static bool read_context(Codec *codec, Slice context, Event *event)
     }
     event->text = wire.rest;
     return valid && !wire.overrun && event->kind <= EVENT_CONTROL;
-}
-
-static bool decode_row(Codec *codec, const Frame *frame, Event *event)
-{
-    switch (frame->format) {
-    case FORMAT_PGOUTPUT:
-        return pgoutput_decode_row(codec, frame->context.length > 0, event);
-    case FORMAT_TEST_DECODING:
-        return test_decoding_decode_row(codec, event);
-    case FORMAT_CHANGELOG:
-        return changelog_decode_row(codec, event);
-    case FORMAT_DEBEZIUM:
-        return debezium_decode_row(codec, event);
-    case FORMAT_OWN_JSON:
-        return own_json_decode_row(codec, event);
-    default:
-        return false;
-    }
-}
-
-void frame_decode(Codec *codec, const Frame *frame, Event *event)
-{
-    *event = (Event){.kind = frame->kind,
-                     .position = frame->position,
-                     .relation = frame->relation,
-                     .raw = frame->raw};
-    if (event_is_row_change(frame->kind) ? frame->relation && decode_row(codec, frame, event)
-                                         : read_context(codec, frame->context, event)) {
-        event->kind = frame->kind;
-        return;
-    }
-    *event = (Event){.kind = EVENT_UNDECODABLE,
-                     .position = frame->position,
-                     .raw = frame->raw,
-                     .text = slice_of("the stored record is damaged")};
-}
-
-RawFields frame_fields(Arena *arena, const Frame *frame)
-{
-    RawFields fields = {0};
-    if (frame->format == FORMAT_PGOUTPUT)
-        pgoutput_fields(arena, frame, &fields);
-    else if (frame->format == FORMAT_CHANGELOG)
-        changelog_fields(frame->raw, &fields);
-    return fields;
 }

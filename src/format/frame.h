@@ -53,8 +53,8 @@ void codec_close(Codec *codec);
 /* Sets the event's images from the codec's fields. Fails on a name that its relation lacks. */
 bool codec_fill_images(Codec *codec, Event *event);
 
-/* Bytes that make no sense give an EVENT_UNDECODABLE. */
-void frame_decode(Codec *codec, const Frame *frame, Event *event);
+/* Fills in an event that is no row change. False if the bytes make no sense. */
+bool frame_read_context(Codec *codec, Slice context, Event *event);
 /* The frame for an event. Its context lives in `context`. */
 Frame frame_of(const Event *event, Format format, Buffer *context);
 
@@ -65,9 +65,5 @@ typedef struct RawField {
 } RawField;
 
 typedef ARRAY(RawField) RawFields;
-
-/* The parts of the raw bytes, where the format has any. They live in `arena` and in the frame;
- * the caller frees `items`. */
-RawFields frame_fields(Arena *arena, const Frame *frame);
 
 #endif

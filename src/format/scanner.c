@@ -1,13 +1,7 @@
 #include "format/scanner.h"
 
-#include "format/json/changelog.h"
-#include "format/json/debezium.h"
-#include "format/json/own_json.h"
-#include "format/pgoutput/pgoutput.h"
-#include "format/test_decoding/test_decoding.h"
-
-Scanner *scanner_create(Format format, RelationSet *relations, const char *encoding, Sink *sink,
-                        Catalog *catalog)
+Scanner *scanner_create(const WireFormat *format, RelationSet *relations, const char *encoding,
+                        Sink *sink, Catalog *catalog)
 {
     Scanner *scanner = xcalloc(1, sizeof *scanner);
     *scanner = (Scanner){.format = format,
@@ -19,35 +13,30 @@ Scanner *scanner_create(Format format, RelationSet *relations, const char *encod
 
 void scanner_feed(Scanner *scanner, Position position, Slice record)
 {
-    /* Each gives the reason why it could not decode the record, or NULL. */
-    static const char *(*const scan[])(Scanner *, Event *) = {
-        [FORMAT_PGOUTPUT] = pgoutput_scan,   [FORMAT_TEST_DECODING] = test_decoding_scan,
-        [FORMAT_CHANGELOG] = changelog_scan, [FORMAT_DEBEZIUM] = debezium_scan,
-        [FORMAT_OWN_JSON] = own_json_scan,
-    };
     codec_reset(&scanner->codec);
     Event event = {.position = position, .raw = record};
-    const char *failure = scan[scanner->format](scanner, &event);
+    const char *failure = scanner->format->scan(scanner, &event);
     if (failure)
         scanner_put_undecodable(scanner, position, record, failure);
 }
 
-void scanner_close_group(Scanner *scanner, bool unfinished)
+void scanner_close_group(Scanner *scanner, TransactionState state)
 {
     if (!scanner->in_transaction)
         return;
     Event commit = scanner->boundary;
     commit.kind = EVENT_COMMIT;
     commit.raw = slice_of("");
-    commit.boundary.unfinished = unfinished;
-    if (unfinished)
+    commit.boundary.state = state;
+    if (state != TRANSACTION_COMMITTED)
         commit.position = commit.boundary.commit_lsn = 0;
     scanner_put(scanner, &commit);
 }
 
 void scanner_finish(Scanner *scanner)
 {
-    scanner_close_group(scanner, scanner->format != FORMAT_DEBEZIUM);
+    bool is_whole = scanner->format->lacks_commits;
+    scanner_close_group(scanner, is_whole ? TRANSACTION_COMMITTED : TRANSACTION_CUT_SHORT);
 }
 
 static void table_free(void *memory)
@@ -73,7 +62,7 @@ void scanner_free(Scanner *scanner)
 static void hand_on(Scanner *scanner, const Event *event)
 {
     Frame frame =
-        frame_of(event, event->raw.length ? scanner->format : FORMAT_NONE, &scanner->context);
+        frame_of(event, event->raw.length ? scanner->format->id : FORMAT_NONE, &scanner->context);
     if (scanner->streamed && event_is_row_change(event->kind))
         frame.context = slice_of("S");
     scanner->sink->put(scanner->sink, &frame, event);

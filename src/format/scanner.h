@@ -3,7 +3,7 @@
 #define CDCSCOPE_FORMAT_SCANNER_H
 
 #include "base/map.h"
-#include "format/frame.h"
+#include "format/wire_format.h"
 
 /* Where frames go. Both arguments are valid during the call only. */
 typedef struct Sink {
@@ -29,7 +29,7 @@ typedef struct TableState {
 } TableState;
 
 typedef struct Scanner {
-    Format format;
+    const WireFormat *format;
     Codec codec;
     Sink *sink;
     Catalog *catalog; /* may be NULL */
@@ -45,9 +45,9 @@ typedef struct Scanner {
     bool uses_sequence; /* our own JSON showed sequence numbers */
 } Scanner;
 
-/* The scanner borrows all three pointers. */
-Scanner *scanner_create(Format format, RelationSet *relations, const char *encoding, Sink *sink,
-                        Catalog *catalog);
+/* The scanner borrows all that it is given. */
+Scanner *scanner_create(const WireFormat *format, RelationSet *relations, const char *encoding,
+                        Sink *sink, Catalog *catalog);
 void scanner_feed(Scanner *scanner, Position position, Slice record);
 /* Ends the open group at the end of the input. */
 void scanner_finish(Scanner *scanner);
@@ -57,7 +57,7 @@ void scanner_free(Scanner *scanner);
 void scanner_put(Scanner *scanner, const Event *event);
 void scanner_put_undecodable(Scanner *scanner, Position position, Slice record, const char *reason);
 /* Ends the open group with a COMMIT of our own making, at the last position seen. */
-void scanner_close_group(Scanner *scanner, bool unfinished);
+void scanner_close_group(Scanner *scanner, TransactionState state);
 TableState *scanner_table(Scanner *scanner, uint32_t oid, Slice schema, Slice name);
 /* Asks the catalog if its answer may be out of date, or `in_doubt`. */
 void scanner_consult(Scanner *scanner, TableState *table, bool in_doubt);

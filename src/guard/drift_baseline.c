@@ -55,7 +55,8 @@ static void assume_heaps(Draft *draft, XidRange window)
 
 static void assume_column(Draft *draft, ColumnDefinition column, XidRange window)
 {
-    if (xid_in(window, column.xid))
+    column.was_touched_unseen = xid_in(window, column.xid);
+    if (column.was_touched_unseen)
         column.xid = 0;
     draft->table.highest_number = MAX(draft->table.highest_number, column.number);
     ARRAY_PUSH(draft->columns, column);
@@ -96,14 +97,18 @@ static void assume_shown(Draft *draft, const TableDefinition *now, const Relatio
     }
 }
 
-/* A column that was touched then counts as added, unless a GRANT on it explains that. */
+/* A column that was touched then counts as added, unless a GRANT on it explains that. It may have
+ * been added all the same. */
 static void assume_untouched(Draft *draft, const TableDefinition *now, XidRange window,
-                             Doubt *doubt)
+                             const DriftRules *rules, Doubt *doubt)
 {
     for (size_t i = 0; i < now->column_count; i++) {
-        const ColumnDefinition *column = &now->columns[i];
+        ColumnDefinition assumed = now->columns[i];
+        const ColumnDefinition *column = &assumed;
         bool is_touched = xid_in(window, column->xid);
         bool is_explained = column->has_grants && !column->has_fill;
+        bool is_plain = !column->has_default && !column->column.not_null;
+        assumed.is_new = is_touched && is_plain && xid_in(window, now->xid) && !rules->follows_ddl;
         if (column->is_dropped && is_touched)
             doubt_raise(doubt, column->xid, "lost a column");
         else if (column->is_sent && (!is_touched || is_explained))
@@ -134,7 +139,7 @@ TableDefinition *drift_assume(Arena *arena, const TableDefinition *now, const Re
     if (shown)
         assume_shown(&draft, now, shown, window);
     else
-        assume_untouched(&draft, now, window, doubt);
+        assume_untouched(&draft, now, window, rules, doubt);
     for (size_t i = 0; i < draft.columns.count; i++)
         if (xid_in(window, draft.columns.items[i].type_xid))
             doubt_raise(doubt, draft.columns.items[i].type_xid,
@@ -190,6 +195,7 @@ static ColumnDefinition merge_column(const TableDefinition *baseline, const Tabl
     bool was_renamed = !slice_equal(old->column.name, column.column.name);
     column.former_name = was_renamed ? old->column.name : old->former_name;
     column.is_new = old->is_new;
+    column.was_touched_unseen = old->was_touched_unseen;
     column.has_new_type_parts =
         old->has_new_type_parts || !slice_equal(old->type_parts, column.type_parts);
     column.follows_drop = old->follows_drop;

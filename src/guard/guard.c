@@ -1,6 +1,8 @@
 /* Follows the stream: reads the catalog when it must, and brings each doubt up in its turn. */
 #include "guard/guard_private.h"
 
+#include "format/formats.h"
+
 enum {
     SHORTEST_PAUSE_MS = 50,
     PAUSE_PER_COST = 4, /* so that surveys take a fifth of a server's core at most */
@@ -52,7 +54,7 @@ Guard *guard_create(Source *source, Keeper *keeper, const Filter *filter, Observ
                     Error *error)
 {
     Guard *guard = xcalloc(1, sizeof *guard);
-    bool has_oids = strcmp(source->info.plugin, "pgoutput") == 0;
+    bool has_oids = wire_format_named(source->info.plugin)->has_oids;
     *guard = (Guard){
         source, keeper, observer, {!has_oids || !keeper->follows_ddl, keeper->follows_ddl, filter}};
     bool has_changed = false;
@@ -60,6 +62,7 @@ Guard *guard_create(Source *source, Keeper *keeper, const Filter *filter, Observ
         guard_free(guard);
         return NULL;
     }
+    guard->has_oids = has_oids;
     guard->xid = guard->survey.running.first;
     guard->next_survey = 0;
     return guard;

@@ -16,6 +16,7 @@ struct Guard {
     Keeper *keeper;
     Observer *observer;
     DriftRules rules;
+    bool has_oids;     /* the stream names tables by them */
     Position position; /* of the last transaction that has passed */
 
     Survey survey;

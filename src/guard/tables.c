@@ -48,7 +48,7 @@ GuardedTable *guard_find_name(const Guard *guard, Slice schema, Slice name)
 /* A relation from test_decoding has the OID of today's table of that name. */
 static bool goes_by_name(const Guard *guard, const Relation *relation)
 {
-    return !relation->oid || strcmp(guard->source->info.plugin, "pgoutput") != 0;
+    return !relation->oid || !guard->has_oids;
 }
 
 const TableDefinition *guard_find_surveyed(Guard *guard, const Relation *relation)

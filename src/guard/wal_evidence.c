@@ -3,6 +3,7 @@
 #include "guard/wal_evidence.h"
 
 #include "base/wire.h"
+#include "source/kinds.h"
 
 /* What a name in the stream stands for. */
 typedef struct Named {

@@ -8,6 +8,7 @@
 #include "learn/server.h"
 #include "learn/session.h"
 #include "replica/apply.h"
+#include "source/kinds.h"
 
 #include <unistd.h>
 

@@ -33,6 +33,7 @@ typedef struct ColumnDefinition {
     /* While the stream has yet to pass the DDL. */
     Slice former_name;
     bool is_new;
+    bool was_touched_unseen; /* before the first row that the stream shows */
     bool has_new_type_parts; /* which may have been altered again since a row used them */
     bool follows_drop;       /* another column may have had its name before `xid` */
 } ColumnDefinition;

@@ -39,7 +39,7 @@ typedef enum EventKind {
     EVENT_SCHEMA,
     EVENT_GAP,
     EVENT_UNDECODABLE,
-    EVENT_CONTROL, /* PREPARE TRANSACTION and the like, which only captures hold */
+    EVENT_CONTROL, /* PREPARE TRANSACTION and the like, which the assembler takes out */
 } EventKind;
 
 typedef enum Grouping {
@@ -48,6 +48,14 @@ typedef enum Grouping {
     GROUPING_LONE,  /* one event outside any transaction */
     GROUPING_SNAPSHOT,
 } Grouping;
+
+/* Recordings hold these numbers too. */
+typedef enum TransactionState {
+    TRANSACTION_COMMITTED,
+    TRANSACTION_CUT_SHORT, /* it committed, but its end is missing here */
+    TRANSACTION_OPEN,      /* these two may yet be rolled back */
+    TRANSACTION_PREPARED,
+} TransactionState;
 
 typedef struct Event {
     EventKind kind;
@@ -66,7 +74,7 @@ typedef struct Event {
         struct {
             uint64_t xid;
             bool has_xid;
-            bool unfinished; /* a COMMIT that only ends the group: no commit was seen */
+            TransactionState state; /* unless it is committed, a COMMIT only ends the group */
             Grouping grouping;
             Position commit_lsn;
         } boundary;

@@ -37,16 +37,21 @@ typedef struct Transaction {
     uint32_t events;              /* everything between BEGIN and COMMIT */
     uint32_t kinds;               /* a bit for each EventKind in it */
     Grouping grouping;
+    TransactionState state;
     TableSummary tables[SUMMARY_TABLES];
     bool more_tables;
     bool has_xid;
-    bool unfinished; /* it ended without a commit */
-    bool whole;      /* false while it is still arriving */
+    bool whole; /* false while it is still arriving */
 } Transaction;
 
 static inline bool transaction_holds(const Transaction *transaction, EventKind kind)
 {
     return transaction->kinds >> kind & 1;
+}
+
+static inline bool transaction_is_undecided(const Transaction *transaction)
+{
+    return transaction->state == TRANSACTION_OPEN || transaction->state == TRANSACTION_PREPARED;
 }
 
 static inline bool transaction_is_empty(const Transaction *transaction)

@@ -195,9 +195,10 @@ bool publications_choose(Connection *connection, const char *chosen, const SlotI
         publications_of_consumer(names, slot);
     if (!names->count && existing.count == 1)
         string_list_add_all(names, &existing);
-    if (!names->count)
-        error_set(error, ERROR_CHOOSE_PUBLICATION,
-                  "cannot tell which publication to read the slot with");
+    if (!names->count) {
+        error_set(error, ERROR_NEEDS_CHOICE, "cannot tell which publication to read the slot with");
+        error->subject = "publication";
+    }
     bool settled =
         names->count ? check_exist(names, &existing, error) : refuse_choice(&existing, error);
     string_list_free(&existing);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/wakeup.h"
 #include "model/position.h"
-#include "source/options.h"
+#include "pg/options.h"
 
 #include <libpq-fe.h>
 

@@ -136,7 +136,8 @@ const SlotInfo *slot_list_require(const SlotList *list, const char *name, Error 
 {
     const SlotInfo *slot = slot_list_find(list, name);
     if (!name) {
-        error_set(error, ERROR_CHOOSE_SLOT, "no replication slot was given");
+        error_set(error, ERROR_NEEDS_CHOICE, "no replication slot was given");
+        error->subject = "slot";
         list_logical_slots(list, error);
     } else if (!slot) {
         error_set(error, ERROR_FAILED, "replication slot \"%s\" does not exist", name);

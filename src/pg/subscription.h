@@ -3,7 +3,7 @@
 #define CDCSCOPE_PG_SUBSCRIPTION_H
 
 #include "base/error.h"
-#include "source/options.h"
+#include "pg/options.h"
 
 /* The caller frees the strings. */
 typedef struct Subscription {

@@ -2,6 +2,7 @@
 #include "replica/apply_private.h"
 
 #include "admin/advance.h"
+#include "source/kinds.h"
 #include "source/name_check.h"
 
 enum {
@@ -163,7 +164,7 @@ static bool apply_events(Apply *apply, uint64_t *changes, Error *error)
 static bool apply_transaction(Apply *apply, Error *error)
 {
     const Transaction *transaction = &apply->walk.transaction;
-    if (transaction->unfinished)
+    if (transaction->state != TRANSACTION_COMMITTED)
         return FAIL(error, "cannot apply a transaction whose commit is missing");
     RelationSet *relations = store_relations(apply->walk.cursor->store);
     uint64_t changes = 0;

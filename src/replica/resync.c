@@ -3,6 +3,7 @@
 #include "replica/apply_private.h"
 
 #include "pg/catalog.h"
+#include "source/kinds.h"
 
 #include <strings.h>
 

@@ -5,14 +5,7 @@
 #include "base/string_list.h"
 #include "base/suspension.h"
 #include "model/position.h"
-
-typedef struct ConnectionOptions {
-    const char *database; /* a name, a conninfo string or a URI */
-    const char *host;
-    const char *port;
-    const char *user;
-    const char *password;
-} ConnectionOptions;
+#include "pg/options.h"
 
 typedef struct SourceOptions {
     ConnectionOptions connection;
@@ -28,7 +21,8 @@ typedef struct SourceOptions {
     const char *subscription;
     ConnectionOptions subscriber; /* with `subscription` */
 
-    const char *path; /* "-" is standard input */
+    const char *path;         /* "-" is standard input */
+    const char *input_format; /* of a capture; NULL to guess */
     const char *changelog;
     const char *columns;
     const char *key;

@@ -107,21 +107,31 @@ typedef struct SourceOps {
     bool (*check_logging)(Source *source, Logging *logging, Error *error);
 } SourceOps;
 
+/* One kind of source, and what it can do. */
+typedef struct SourceKind {
+    const char *usage; /* these two are for --help */
+    const char *summary;
+    const char *noun;
+    Source *(*open)(const SourceOptions *options, Wakeup *cancel, Error *error);
+    bool is_server;
+    bool has_tables; /* there is a database behind it, and not only changes */
+    bool can_reread;
+    bool has_schema_events;
+    const char *no_advance_reason; /* set where nothing can be consumed */
+} SourceKind;
+
 struct Source {
     const SourceOps *ops;
+    const SourceKind *kind;
     SourceOptions options;
     StreamInfo info;
     RelationSet *relations;
     SourceStatus status;
-    bool carries_schema_events;
     bool never_retracts;
     Wakeup *cancel; /* may be NULL */
     Feed *feed;     /* set before attach */
 };
 
-/* Checks that the source is there, and holds nothing on it yet. The strings of `options` must
- * outlive the source. */
-Source *source_open(const SourceOptions *options, Wakeup *cancel, Error *error);
 /* Accepts NULL. */
 void source_close(Source *source);
 

@@ -1,6 +1,7 @@
 #include "source/stream.h"
 
 #include "base/thread.h"
+#include "store/assembler.h"
 
 #include <pthread.h>
 
@@ -10,10 +11,19 @@ enum {
     MAX_NOTICES = 100
 };
 
+/* At the store's limit the reader asks its owner for room. */
+typedef enum Room {
+    ROOM_ENOUGH,
+    ROOM_WANTED,
+    ROOM_REFUSED
+} Room;
+
 struct Stream {
     Feed feed;
     Source *source;
     Store *store;
+    Assembler *assembler;
+    AssemblerOwner owner;
     StreamOptions options;
     Thread *reader;
     Wakeup news;
@@ -21,6 +31,7 @@ struct Stream {
     Wakeup retry;
     Wakeup interrupt; /* the reader is to let go of its source: for good, or for a Ctrl-Z */
     atomic_bool is_halted;
+    _Atomic Room room;
     StoreExtent announced;
     _Atomic uint64_t released;
     _Atomic Position start_position;
@@ -47,7 +58,8 @@ static bool same_status(const SourceStatus *a, const SourceStatus *b)
 static bool announce(Stream *stream, StreamState state, const Error *cause, Error *disk_error)
 {
     Error ignored = {0};
-    bool written = store_publish(stream->store, disk_error ? disk_error : &ignored);
+    Error *error = disk_error ? disk_error : &ignored;
+    bool written = store_publish(stream->store, error) && assembler_flush(stream->assembler, error);
     error_clear(&ignored);
     StoreExtent extent = store_extent(stream->store);
     bool changed = extent.end_offset != stream->announced.end_offset ||
@@ -55,6 +67,9 @@ static bool announce(Stream *stream, StreamState state, const Error *cause, Erro
     stream->announced = extent;
 
     pthread_mutex_lock(&stream->lock);
+    uint64_t undecided = assembler_count_undecided(stream->assembler);
+    changed |= undecided != stream->status.undecided;
+    stream->status.undecided = undecided;
     if (state != stream->status.state || cause ||
         !same_status(&stream->status.source, &stream->source->status)) {
         stream->status.state = state;
@@ -70,12 +85,12 @@ static bool announce(Stream *stream, StreamState state, const Error *cause, Erro
 
 static void feed_put(Sink *sink, const Frame *frame, const Event *event)
 {
-    store_put(CONTAINER_OF(sink, Stream, feed.sink)->store, frame, event);
+    assembler_put(CONTAINER_OF(sink, Stream, feed.sink)->assembler, frame, event);
 }
 
 static void feed_retract(Feed *feed)
 {
-    store_retract(CONTAINER_OF(feed, Stream, feed)->store);
+    assembler_retract(CONTAINER_OF(feed, Stream, feed)->assembler);
 }
 
 static void feed_publish(Feed *feed)
@@ -95,18 +110,63 @@ static void feed_notice(Feed *feed, char *text)
     wakeup_raise(&stream->news);
 }
 
-static bool is_full(Stream *stream, Error *error)
+static bool pace_assembler(AssemblerOwner *owner)
+{
+    Stream *stream = CONTAINER_OF(owner, Stream, owner);
+    Error ignored = {0};
+    store_publish(stream->store, &ignored);
+    error_clear(&ignored);
+    wakeup_raise(&stream->news);
+    return !stream->is_halted;
+}
+
+static void pass_on_notice(AssemblerOwner *owner, char *text)
+{
+    feed_notice(&CONTAINER_OF(owner, Stream, owner)->feed, text);
+}
+
+static uint64_t size_of(const StoreExtent *extent)
+{
+    return extent->end_offset - extent->start_offset +
+           (extent->end - extent->first) * sizeof(Transaction);
+}
+
+static bool is_full(Stream *stream)
 {
     StoreExtent extent = store_extent(stream->store);
-    uint64_t size =
-        extent.end_offset - extent.start_offset + (extent.end - extent.first) * sizeof(Transaction);
     /* A reader that waits for the open transaction can release nothing. */
-    if (size <= stream->options.max_store ||
-        (stream->options.drains && stream->released >= extent.whole_end))
-        return false;
-    error_set(error, ERROR_FAILED, "stopped reading, because the store reached its limit of %s",
-              label_size(stream->options.max_store).text);
-    error_hint(error, "A larger --max-store holds more.");
+    bool is_awaited = stream->options.drains && stream->released >= extent.whole_end;
+    return size_of(&extent) > stream->options.max_store && !is_awaited;
+}
+
+static void wait_for_retry(Stream *stream, Wakeup *cancel, int timeout_ms)
+{
+    wakeup_wait(cancel, &stream->retry, timeout_ms);
+    wakeup_lower(&stream->retry);
+}
+
+static void wait_while_room_is(Stream *stream, Room room, Wakeup *cancel)
+{
+    while (stream->room == room && !wakeup_is_raised(cancel))
+        wait_for_retry(stream, cancel, -1);
+}
+
+/* The owner answers within a frame, so the source stays attached meanwhile. */
+static bool find_room(Stream *stream, Wakeup *cancel, Error *error)
+{
+    while (is_full(stream) && !wakeup_is_raised(cancel)) {
+        if (!stream->options.drains) {
+            stream->room = ROOM_WANTED;
+            wakeup_raise(&stream->news);
+            wait_while_room_is(stream, ROOM_WANTED, cancel);
+        }
+        if (stream->options.drains || stream->room == ROOM_REFUSED) {
+            error_set(error, ERROR_FAILED, "paused, because the store reached its limit of %s",
+                      label_size(stream->options.max_store).text);
+            error_hint(error, "A larger --max-store holds more.");
+            return false;
+        }
+    }
     return true;
 }
 
@@ -117,13 +177,15 @@ static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, 
         ReadResult result = source->ops->read(source, error);
         if (result == READ_FAILED)
             return STREAM_FAILED;
-        if (!announce(stream, source->status.caught_up ? STREAM_LIVE : STREAM_CATCHING_UP, NULL,
-                      error) &&
-            result != READ_END)
-            return stream->options.drains ? STREAM_FAILED : STREAM_FULL;
+        if (result == READ_END)
+            assembler_finish(stream->assembler);
+        StreamState state = source->status.caught_up ? STREAM_LIVE : STREAM_CATCHING_UP;
+        bool is_written = announce(stream, state, NULL, error);
         if (result == READ_END)
             return STREAM_FINISHED;
-        if (is_full(stream, error))
+        if (!is_written)
+            return stream->options.drains ? STREAM_FAILED : STREAM_DISK_FULL;
+        if (!find_room(stream, cancel, error))
             return STREAM_FULL;
         if (was_broken && source->status.caught_up)
             source_notice(source, "reconnected");
@@ -132,12 +194,6 @@ static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, 
     }
     error_cancelled(error);
     return STREAM_FAILED;
-}
-
-static void wait_for_retry(Stream *stream, Wakeup *cancel, int timeout_ms)
-{
-    wakeup_wait(cancel, &stream->retry, timeout_ms);
-    wakeup_lower(&stream->retry);
 }
 
 static void wait_until_drained(Stream *stream, Wakeup *cancel)
@@ -193,6 +249,8 @@ static void run_reader(void *argument, Wakeup *unused)
             break;
         if (state == STREAM_FULL && stream->options.drains)
             wait_until_drained(stream, cancel);
+        else if (state == STREAM_FULL)
+            wait_while_room_is(stream, ROOM_REFUSED, cancel);
         else
             wait_for_retry(stream, cancel, state == STREAM_RECONNECTING ? pause_ms : -1);
     }
@@ -215,7 +273,9 @@ Stream *stream_start(Source *source, StreamOptions options)
     stream->options = options;
     stream->store = store_create(
         &source->info, source->relations,
-        (StoreOptions){segment_size, options.index_rows, !source->carries_schema_events});
+        (StoreOptions){segment_size, options.index_rows, !source->kind->has_schema_events});
+    stream->owner = (AssemblerOwner){pace_assembler, pass_on_notice};
+    stream->assembler = assembler_create(stream->store, &stream->owner);
     source->feed = &stream->feed;
     wakeup_init(&stream->news);
     wakeup_init(&stream->poke);
@@ -231,6 +291,7 @@ void stream_stop(Stream *stream)
     if (!stream)
         return;
     stream_halt(stream);
+    assembler_free(stream->assembler);
     store_free(stream->store);
     source_close(stream->source);
     wakeup_destroy(&stream->news);
@@ -276,6 +337,7 @@ void stream_status(Stream *stream, StreamStatus *status)
 {
     pthread_mutex_lock(&stream->lock);
     status->state = stream->status.state;
+    status->undecided = stream->status.undecided;
     source_status_copy(&status->source, &stream->status.source);
     error_copy(&status->error, &stream->status.error);
     pthread_mutex_unlock(&stream->lock);
@@ -304,13 +366,39 @@ void stream_release(Stream *stream, uint64_t number, uint64_t keep_from)
     stream->released = number;
 }
 
-bool stream_drop_older_half(Stream *stream)
+/* An eighth of the limit is freed, so that this is needed only now and then. */
+static uint64_t first_to_keep(Stream *stream, const StoreExtent *extent)
+{
+    double size = (double)MAX(size_of(extent), 1);
+    double wanted = MIN(size, (double)stream->options.max_store) * 7 / 8;
+    double span = (double)(extent->end_offset - extent->start_offset);
+    StoreOffset cut = extent->start_offset + (StoreOffset)(span * (1 - wanted / size));
+    uint64_t holder = store_transaction_at(stream->store, cut);
+    return MIN(MAX(holder, extent->first + 1), extent->whole_end);
+}
+
+bool stream_drop_oldest(Stream *stream, StoreOffset keep_from)
 {
     StoreExtent extent = store_extent(stream->store);
-    uint64_t middle = store_transaction_at(
-        stream->store, extent.start_offset + (extent.end_offset - extent.start_offset) / 2);
-    store_drop_before(stream->store, MIN(MAX(middle, extent.first + 1), extent.whole_end));
-    return extent.whole_end > extent.first;
+    uint64_t number = first_to_keep(stream, &extent);
+    Transaction last;
+    if (number == extent.first || !store_transaction(stream->store, number - 1, &last))
+        return false;
+    if (last.end > keep_from)
+        return false;
+    store_drop_before(stream->store, number);
+    stream->room = ROOM_ENOUGH;
+    stream_retry(stream);
+    return true;
+}
+
+void stream_retain(Stream *stream, StoreOffset keep_from)
+{
+    if (stream->room == ROOM_ENOUGH || stream_drop_oldest(stream, keep_from))
+        return;
+    Room wanted = ROOM_WANTED;
+    if (atomic_compare_exchange_strong(&stream->room, &wanted, ROOM_REFUSED))
+        stream_retry(stream);
 }
 
 void stream_retry(Stream *stream)

@@ -13,7 +13,8 @@ typedef struct Stream Stream;
 typedef struct StreamOptions {
     uint64_t max_store;
     bool index_rows;
-    /* Its one reader releases what it has read, so being full is only a pause. */
+    /* Its one reader releases what it has read, so being full is only a pause. Otherwise its
+     * owner calls stream_retain() at each news. */
     bool drains;
 } StreamOptions;
 
@@ -23,6 +24,7 @@ typedef enum StreamState {
     STREAM_LIVE,
     STREAM_RECONNECTING,
     STREAM_FULL,
+    STREAM_DISK_FULL,
     STREAM_FINISHED,
     STREAM_FAILED,
 } StreamState;
@@ -31,7 +33,8 @@ typedef enum StreamState {
 typedef struct StreamStatus {
     StreamState state;
     SourceStatus source;
-    Error error; /* why it is reconnecting, full or failed */
+    uint64_t undecided; /* transactions that have neither committed nor rolled back */
+    Error error;        /* why it is reconnecting, full or failed */
 } StreamStatus;
 
 /* Takes ownership of the source. */
@@ -56,8 +59,12 @@ char *stream_take_notice(Stream *stream);
 
 /* Says that the transactions before `number` have been read, and drops those before `keep_from`. */
 void stream_release(Stream *stream, uint64_t number, uint64_t keep_from);
-/* Drops the older half of the store, in whole transactions. False if there is nothing to drop. */
-bool stream_drop_older_half(Stream *stream);
+/* Drops the oldest transactions and reads on. False, with nothing dropped, if there are none or
+ * they reach past `keep_from`. */
+bool stream_drop_oldest(Stream *stream, StoreOffset keep_from);
+/* Does that if the store is at its limit. Where it cannot, reading pauses until a later call can.
+ */
+void stream_retain(Stream *stream, StoreOffset keep_from);
 /* Tries again now if it is full, failed or waiting to reconnect. */
 void stream_retry(Stream *stream);
 void stream_note_advance(Stream *stream, Position confirmed);

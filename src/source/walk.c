@@ -54,8 +54,9 @@ static bool is_cancelled(Walk *walk)
 
 static bool has_transaction(const Walk *walk)
 {
-    return walk->next <
-           (walk->enters_open ? walk->cursor->extent.end : walk->cursor->extent.whole_end);
+    const StoreExtent *extent = &walk->cursor->extent;
+    bool enters = walk->enters_open && !extent->may_be_prepared;
+    return walk->next < (enters ? extent->end : extent->whole_end);
 }
 
 static bool has_event(const Walk *walk)
@@ -103,7 +104,7 @@ static bool load_transaction(Walk *walk, uint64_t number)
            FAIL(&walk->error, "could not read the stream back from its temporary file");
 }
 
-bool walk_next_transaction(Walk *walk)
+static bool load_next(Walk *walk)
 {
     if (walk->owns_stream && walk->transaction.end - walk->released_at > RELEASE_STEP)
         release(walk);
@@ -112,6 +113,16 @@ bool walk_next_transaction(Walk *walk)
         return false;
     walk_rewind(walk);
     return true;
+}
+
+bool walk_next_transaction(Walk *walk)
+{
+    while (load_next(walk)) {
+        if (walk->takes_undecided || !transaction_is_undecided(&walk->transaction))
+            return true;
+        walk->left_out++;
+    }
+    return false;
 }
 
 void walk_rewind(Walk *walk)
@@ -141,6 +152,9 @@ bool walk_finish(Walk *walk, Error *error)
     if (!complete)
         error_copy(error, &walk->error);
     pass_on_notices(walk);
+    if (walk->left_out)
+        observer_notice(walk->observer, "left out %s",
+                        label_plural(walk->left_out, "uncommitted transaction").text);
     cursor_close(walk->cursor);
     if (walk->owns_stream)
         stream_stop(walk->stream);

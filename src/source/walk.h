@@ -14,10 +14,12 @@ typedef struct Walk {
     StoreOffset offset; /* of the next event */
     StoreOffset released_at;
     uint64_t next;
-    uint64_t end;        /* for a borrowed stream */
-    uint64_t kept_bytes; /* of what has been read, for recall */
-    bool enters_open;    /* a transaction before it is whole */
-    int64_t wake_at;     /* on clock_ms(), when to call `waiting` again; 0 for never */
+    uint64_t end;         /* for a borrowed stream */
+    uint64_t kept_bytes;  /* of what has been read, for recall */
+    bool enters_open;     /* a transaction before it is whole */
+    bool takes_undecided; /* transactions that may yet be rolled back */
+    uint64_t left_out;
+    int64_t wake_at; /* on clock_ms(), when to call `waiting` again; 0 for never */
     StreamStatus status;
     Error error; /* set if the walk ended early */
 } Walk;

@@ -30,6 +30,10 @@ Slice database_blob(sqlite3_stmt *statement, int column);
 void database_bind_text(sqlite3_stmt *statement, int index, Slice text);
 void database_bind_blob(sqlite3_stmt *statement, int index, Slice bytes);
 
+enum {
+    RECORDING_APPLICATION_ID = 0x43444353 /* "CDCS" */
+};
+
 typedef struct DatabaseHeader {
     bool valid;
     bool is_wal;

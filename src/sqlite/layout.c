@@ -164,14 +164,14 @@ static bool name_only_table(sqlite3 *database, Layout *layout, Error *error)
     return listed;
 }
 
-static void explain_failure(const SourceOptions *options, const char *unknown_column,
-                            const char *found, Error *error)
+static void explain_failure(const LayoutHints *hints, const char *unknown_column, const char *found,
+                            Error *error)
 {
     StringList choices = error->choices;
     error->choices = (StringList){0};
     if (choices.count) {
-        error_set(error, ERROR_CHOOSE_CHANGELOG, "file \"%s\" has several changelogs",
-                  options->path);
+        error_set(error, ERROR_NEEDS_CHOICE, "file \"%s\" has several changelogs", hints->path);
+        error->subject = "changelog";
         error->choices = choices;
         error_list_choices(error, "They are");
         error_hint(error, "Choose one with --changelog.");
@@ -180,22 +180,22 @@ static void explain_failure(const SourceOptions *options, const char *unknown_co
     if (unknown_column && *found)
         error_set(error, ERROR_FAILED, "column \"%s\" named in --columns does not exist",
                   unknown_column);
-    else if (options->changelog)
+    else if (hints->changelog)
         error_set(error, ERROR_FAILED,
                   *found ? "table \"%s\" is not recognized as a changelog"
                          : "table \"%s\" does not exist",
-                  options->changelog);
+                  hints->changelog);
     else
-        error_set(error, ERROR_FAILED, "file \"%s\" has no changelog table", options->path);
+        error_set(error, ERROR_FAILED, "file \"%s\" has no changelog table", hints->path);
     if (*found)
         error_detail(error, "Found %s.", found);
     error_hint(error,
                "Name the columns with --changelog TABLE --columns seq=A,op=B,before=C,after=D, or "
                "install a changelog with \"cdcscope track %s\".",
-               options->path);
+               hints->path);
 }
 
-bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout, Error *error)
+bool layout_find(sqlite3 *database, const LayoutHints *hints, Layout *layout, Error *error)
 {
     enum {
         TABLES_SHOWN = 8
@@ -205,15 +205,15 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
     StringList migration = {0};
     Buffer found = {0};
     bool exists[ROLES] = {0};
-    bool sound = parse_overrides(options->columns, given, error) &&
-                 tables_list(database, options->changelog, &names, error);
+    bool sound = parse_overrides(hints->columns, given, error) &&
+                 tables_list(database, hints->changelog, &names, error);
     for (size_t i = 0; sound && i < names.count; i++) {
         Arena arena = {0};
         Relation *table = NULL;
         Layout candidate = {0};
         sound = table_describe(database, &arena, slice_of(names.items[i]), &table, error);
         if (table && recognise(table, given, &candidate) &&
-            (options->changelog || options->columns || is_convincing(&candidate))) {
+            (hints->changelog || hints->columns || is_convincing(&candidate))) {
             string_list_add(&migration, xstrdup(candidate.changelog));
             layout_free(layout);
             *layout = candidate;
@@ -233,7 +233,7 @@ bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout
         for (Role role = 0; role < ROLES; role++)
             if (given[role] && *given[role] && !exists[role])
                 unknown = given[role];
-        explain_failure(options, unknown, buffer_string(&found), error);
+        explain_failure(hints, unknown, buffer_string(&found), error);
         sound = false;
     }
     for (Role role = 0; role < ROLES; role++)

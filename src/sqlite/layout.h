@@ -2,7 +2,6 @@
 #ifndef CDCSCOPE_SQLITE_LAYOUT_H
 #define CDCSCOPE_SQLITE_LAYOUT_H
 
-#include "source/options.h"
 #include "sqlite/database.h"
 
 typedef enum Role {
@@ -26,7 +25,14 @@ typedef struct Layout {
     bool seq_is_rowid;
 } Layout;
 
-bool layout_find(sqlite3 *database, const SourceOptions *options, Layout *layout, Error *error);
+/* What the user has said of it. It borrows its strings, of which only `path` is never NULL. */
+typedef struct LayoutHints {
+    const char *path;
+    const char *changelog;
+    const char *columns;
+} LayoutHints;
+
+bool layout_find(sqlite3 *database, const LayoutHints *hints, Layout *layout, Error *error);
 void layout_free(Layout *layout);
 /* SQL that is true for a row that has been consumed. The caller frees it. */
 NEVER_NULL char *layout_consumed_test(const Layout *layout);

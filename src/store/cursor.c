@@ -1,5 +1,6 @@
 #include "store/cursor.h"
 
+#include "format/formats.h"
 #include "store/store_private.h"
 
 enum {
@@ -107,6 +108,7 @@ bool cursor_seek(Cursor *cursor, StoreOffset offset)
     cursor->ordinal = header.ordinal;
     cursor->row_tag = header.row_tag;
     cursor->row_back = header.row_back;
+    cursor->epoch = header.epoch;
     return true;
 }
 

@@ -17,6 +17,7 @@ typedef struct Cursor {
     uint32_t ordinal;
     uint32_t row_tag;
     uint32_t row_back;
+    uint32_t epoch;
     Event event; /* only its kind, position and relation until cursor_event() */
 
     Frame frame;

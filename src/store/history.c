@@ -53,6 +53,18 @@ static uint32_t tag_of_latest(History *history)
     return found ? row_tag_of(change_key_hash(&history->latest->event, SIDE_AFTER)) : 0;
 }
 
+static void forget_dropped(History *history)
+{
+    StoreOffset start = history->scan->extent.start_offset;
+    size_t dropped = 0;
+    while (dropped < history->versions.count && history->versions.items[dropped] < start)
+        dropped++;
+    history->versions.count -= dropped;
+    history->dropped += dropped;
+    memmove(history->versions.items, history->versions.items + dropped,
+            history->versions.count * sizeof(StoreOffset));
+}
+
 bool history_extend(History *history, int64_t deadline)
 {
     if (!history->reached_start && !extend_back(history, deadline))
@@ -67,6 +79,7 @@ bool history_extend(History *history, int64_t deadline)
             history->versions.count--;
         history->scan_offset = whole_end;
     }
+    forget_dropped(history);
     uint32_t tag = history->versions.count ? tag_of_latest(history) : 0;
     for (unsigned steps = 1; tag && cursor_seek(history->scan, history->scan_offset); steps++) {
         history->scan_offset = history->scan->next;

@@ -7,6 +7,7 @@
 typedef struct History {
     ARRAY(StoreOffset) versions; /* oldest first, once `reached_start` */
     bool reached_start;
+    size_t dropped; /* from the front, as the store has */
     Cursor *latest;
     Cursor *scan;
     StoreOffset scan_offset;

@@ -1,25 +1,46 @@
 #include "store/matches.h"
 
-#include "store/spool.h"
+#include "store/offset_list.h"
+
+#include <assert.h>
+
+typedef enum ListKind {
+    PASSED,
+    PASSED_OTHERS, /* those among them that are no row changes */
+    UNJUDGED,
+    LIST_KINDS
+} ListKind;
+
+/* How far the scan has come. */
+typedef struct Mark {
+    StoreOffset offset;
+    uint64_t changes; /* before it, dropped ones too */
+} Mark;
 
 struct Matches {
     StoreFilter store_filter;
     Cursor *cursor;
-    Spool *offsets;
-    uint64_t count;
-    MatchProgress progress;
-    MatchProgress at_boundary; /* to go back to if the open transaction is taken back */
+    OffsetList lists[LIST_KINDS];
+    Mark scanned;
+    Mark boundary; /* to go back to if the open transaction is taken back */
     uint32_t relations_checked;
     bool may_match;
 };
+
+static Mark start_of(const Cursor *cursor)
+{
+    return (Mark){cursor->extent.start_offset, cursor->extent.dropped_changes};
+}
 
 Matches *matches_create(Store *store, Filter *filter)
 {
     Matches *matches = xcalloc(1, sizeof *matches);
     *matches = (Matches){.store_filter = store_filter_create(store, filter),
                          .cursor = cursor_open(store),
-                         .offsets = spool_create(64 << 20),
                          .may_match = !filter_needs_table(filter)};
+    matches->scanned = matches->boundary = start_of(matches->cursor);
+    for (ListKind kind = 0; kind < LIST_KINDS; kind++)
+        matches->lists[kind] = offset_list_create(store_segment_size(store));
     return matches;
 }
 
@@ -30,42 +51,36 @@ void matches_free(Matches *matches)
     filter_free(matches->store_filter.filter);
     store_filter_free(&matches->store_filter);
     cursor_close(matches->cursor);
-    spool_free(matches->offsets);
+    for (ListKind kind = 0; kind < LIST_KINDS; kind++)
+        offset_list_free(&matches->lists[kind]);
     free(matches);
 }
 
 MatchProgress matches_progress(const Matches *matches)
 {
-    return matches->progress;
+    uint64_t judged = matches->scanned.changes - matches->cursor->extent.dropped_changes;
+    uint64_t shown = offset_list_count(&matches->lists[PASSED]) -
+                     offset_list_count(&matches->lists[PASSED_OTHERS]);
+    assert(shown <= judged);
+    return (MatchProgress){matches->scanned.offset, shown, judged - shown,
+                           offset_list_count(&matches->lists[UNJUDGED])};
 }
 
 StoreOffset matches_offset(Matches *matches, uint64_t rank)
 {
-    StoreOffset offset;
-    return rank < matches->count &&
-                   spool_read(matches->offsets, rank * sizeof offset, &offset, sizeof offset)
-               ? offset
-               : OFFSET_NONE;
+    return offset_list_at(&matches->lists[PASSED], rank);
 }
 
 uint64_t matches_rank(Matches *matches, StoreOffset offset)
 {
-    uint64_t low = 0;
-    for (uint64_t high = matches->count; low < high;) {
-        uint64_t middle = low + (high - low) / 2;
-        if (matches_offset(matches, middle) < offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return offset_list_rank(&matches->lists[PASSED], offset);
 }
 
 /* With no table that could match, a transaction need not be read. */
 static bool can_skip(const Matches *matches, const Transaction *transaction)
 {
     return !matches->may_match && transaction->whole &&
-           matches->progress.scanned == transaction->first &&
+           matches->scanned.offset == transaction->first &&
            !transaction_holds(transaction, EVENT_GAP) &&
            !transaction_holds(transaction, EVENT_UNDECODABLE);
 }
@@ -74,51 +89,56 @@ static bool can_skip(const Matches *matches, const Transaction *transaction)
 static bool judge(Matches *matches, const Transaction *transaction)
 {
     Cursor *cursor = matches->cursor;
-    MatchProgress *progress = &matches->progress;
     if (can_skip(matches, transaction)) {
-        progress->hidden_changes += transaction->changes;
-        progress->scanned = transaction->end;
+        matches->scanned =
+            (Mark){transaction->end, matches->scanned.changes + transaction->changes};
         return true;
     }
     bool is_change = event_is_row_change(cursor->event.kind);
-    matches->store_filter.unjudged = progress->unjudged;
     Interruption *interruption = filter_interruption(matches->store_filter.filter);
     interruption->happened = false;
+    matches->store_filter.unjudged = 0;
     bool passes = store_filter_passes(&matches->store_filter, cursor, transaction);
     if (interruption->happened)
         return false;
-    if (passes) {
-        spool_append(matches->offsets, &(Slice){(const char *)&cursor->offset, sizeof(StoreOffset)},
-                     1);
-        matches->count++;
-        progress->shown_changes += is_change;
-    } else {
-        progress->hidden_changes += is_change;
-    }
-    progress->unjudged = matches->store_filter.unjudged;
-    progress->scanned = cursor->next;
+    if (passes)
+        offset_list_add(&matches->lists[PASSED], cursor->offset);
+    if (passes && !is_change)
+        offset_list_add(&matches->lists[PASSED_OTHERS], cursor->offset);
+    if (matches->store_filter.unjudged)
+        offset_list_add(&matches->lists[UNJUDGED], cursor->offset);
+    matches->scanned = (Mark){cursor->next, matches->scanned.changes + is_change};
     return true;
 }
 
 static void catch_up_with_store(Matches *matches)
 {
-    if (cursor_sync(matches->cursor)) {
-        matches->progress = matches->at_boundary;
-        matches->count = matches_rank(matches, matches->progress.scanned);
-        spool_truncate(matches->offsets, matches->count * sizeof(StoreOffset));
-    }
-    matches->progress.scanned =
-        MAX(matches->progress.scanned, matches->cursor->extent.start_offset);
-    RelationSet *relations = store_relations(matches->cursor->store);
-    while (!matches->may_match && matches->relations_checked < relation_set_count(relations))
-        matches->may_match =
-            filter_admits_relation(matches->store_filter.filter,
-                                   relation_set_get(relations, ++matches->relations_checked));
+    Cursor *cursor = matches->cursor;
+    StoreOffset former_start = cursor->extent.start_offset;
+    bool was_retracted = cursor_sync(cursor);
+    Mark start = start_of(cursor);
+    if (matches->boundary.offset < start.offset)
+        matches->boundary = start;
+    if (was_retracted || matches->scanned.offset < start.offset)
+        matches->scanned = matches->boundary;
+    if (was_retracted || start.offset != former_start)
+        for (ListKind kind = 0; kind < LIST_KINDS; kind++)
+            offset_list_trim(&matches->lists[kind], start.offset, matches->scanned.offset);
 
-    /* On a full disk the offsets stay in memory, and the stream itself reports the cause. */
-    Error ignored = {0};
-    spool_flush(matches->offsets, &ignored);
-    error_clear(&ignored);
+    RelationSet *relations = store_relations(cursor->store);
+    while (!matches->may_match && matches->relations_checked < relation_set_count(relations)) {
+        const Relation *relation = relation_set_get(relations, ++matches->relations_checked);
+        matches->may_match = filter_admits_relation(matches->store_filter.filter, relation);
+    }
+}
+
+/* Its time, and whether it is empty, may only come with its COMMIT. */
+static bool must_wait_for_commit(const Matches *matches, const Transaction *transaction)
+{
+    if (transaction->whole)
+        return false;
+    bool lacks_time = !transaction->time && filter_needs_time(matches->store_filter.filter);
+    return transaction->events == 0 || lacks_time;
 }
 
 bool matches_scan(Matches *matches, int64_t deadline)
@@ -126,20 +146,18 @@ bool matches_scan(Matches *matches, int64_t deadline)
     catch_up_with_store(matches);
     Cursor *cursor = matches->cursor;
     Transaction transaction = {0};
-    for (unsigned steps = 1; cursor_seek(cursor, matches->progress.scanned); steps++) {
-        if (cursor->offset >= transaction.end &&
-            !cursor_read_transaction(cursor, cursor->transaction, &transaction))
+    for (unsigned steps = 1; cursor_seek(cursor, matches->scanned.offset); steps++) {
+        bool is_in_next = cursor->offset >= transaction.end;
+        if (is_in_next && !cursor_read_transaction(cursor, cursor->transaction, &transaction))
             break;
-        /* Its time, and whether it is empty, may only come with its COMMIT. */
-        if (!transaction.whole &&
-            (transaction.events == 0 ||
-             (!transaction.time && filter_needs_time(matches->store_filter.filter))))
+        if (must_wait_for_commit(matches, &transaction))
             break;
         if (!judge(matches, &transaction))
             return false;
-        if (transaction.whole && matches->progress.scanned == transaction.end)
-            matches->at_boundary = matches->progress;
-        if ((steps % 128 == 0 || cursor->next - cursor->offset > 1 << 16) && clock_ms() >= deadline)
+        if (transaction.whole && matches->scanned.offset == transaction.end)
+            matches->boundary = matches->scanned;
+        bool was_large = cursor->next - cursor->offset > 1 << 16;
+        if ((steps % 128 == 0 || was_large) && clock_ms() >= deadline)
             return false;
     }
     return true;

@@ -7,6 +7,7 @@
 
 typedef struct Matches Matches;
 
+/* The counts leave out what the store has dropped. */
 typedef struct MatchProgress {
     StoreOffset scanned; /* all before it has been judged */
     uint64_t shown_changes;
@@ -21,9 +22,9 @@ void matches_free(Matches *matches);
 bool matches_scan(Matches *matches, int64_t deadline);
 MatchProgress matches_progress(const Matches *matches);
 
-/* How many matches lie before `offset`. */
+/* Of the first match that is not before `offset`. Matches are ranked in a row. */
 uint64_t matches_rank(Matches *matches, StoreOffset offset);
-/* OFFSET_NONE past the last. */
+/* OFFSET_NONE outside the store. */
 StoreOffset matches_offset(Matches *matches, uint64_t rank);
 
 #endif

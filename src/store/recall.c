@@ -1,5 +1,6 @@
 #include "store/recall.h"
 
+#include "format/formats.h"
 #include "model/change.h"
 #include "store/store_private.h"
 
@@ -66,9 +67,7 @@ static RecallOutcome step_back(Cursor *later, Cursor *earlier)
     if (!event_is_row_change(event->kind) || !event->after ||
         !change_continues(event, cursor_event(later)))
         return RECALL_NOT_SEEN;
-    return store_has_barrier(later->store, event->relation->table, earlier->offset, later->offset)
-               ? RECALL_STALE
-               : RECALL_FOUND;
+    return earlier->epoch == later->epoch ? RECALL_FOUND : RECALL_STALE;
 }
 
 /* The value that a change left in a column, as far as the change itself shows. */
@@ -90,7 +89,8 @@ static bool inherits(const Cursor *cursor, Value value)
     /* A changelog's update may hold only the columns that changed. */
     return cursor->event.kind == EVENT_UPDATE &&
            (value.state == VALUE_UNCHANGED ||
-            (value.state == VALUE_NOT_SENT && cursor->frame.format == FORMAT_CHANGELOG));
+            (value.state == VALUE_NOT_SENT &&
+             wire_format_of(cursor->frame.format)->omits_unchanged));
 }
 
 static Shortcut *shortcut_for(Recall *recall, StoreOffset from, size_t column)

@@ -7,7 +7,6 @@
 #include "model/stream_info.h"
 
 enum {
-    RECORDING_APPLICATION_ID = 0x43444353 /* "CDCS" */,
     RECORDING_VERSION = 1
 };
 

@@ -1,5 +1,7 @@
 #include "store/store_private.h"
 
+#include <assert.h>
+
 Store *store_create(const StreamInfo *info, RelationSet *relations, StoreOptions options)
 {
     Store *store = xcalloc(1, sizeof *store);
@@ -8,6 +10,7 @@ Store *store_create(const StreamInfo *info, RelationSet *relations, StoreOptions
     store->options = options;
     store->frames = spool_create(options.segment_size);
     store->transactions = spool_create(options.segment_size);
+    store->versions = spool_create(options.segment_size);
     store->rows = options.index_rows ? row_index_create(options.segment_size) : NULL;
     pthread_mutex_init(&store->lock, NULL);
     return store;
@@ -22,10 +25,8 @@ void store_free(Store *store)
     free(writer->tables.items);
     free(writer->undo.items);
     buffer_free(&writer->context);
-    for (size_t i = 0; i < store->barriers.count; i++)
-        free(store->barriers.items[i].items);
-    free(store->barriers.items);
-    free(store->versions.items);
+    free(store->dropped_versions.items);
+    spool_free(store->versions);
     spool_free(store->frames);
     spool_free(store->transactions);
     row_index_free(store->rows);
@@ -63,6 +64,13 @@ bool store_transaction(Store *store, uint64_t number, Transaction *transaction)
                                            transaction, sizeof *transaction));
 }
 
+static uint64_t end_of(const Transaction *transaction, bool by_offset)
+{
+    if (by_offset)
+        return transaction->end;
+    return transaction_is_undecided(transaction) ? UINT64_MAX : transaction->position;
+}
+
 static uint64_t bisect(Store *store, bool by_offset, uint64_t after)
 {
     StoreExtent extent = store_extent(store);
@@ -72,7 +80,7 @@ static uint64_t bisect(Store *store, bool by_offset, uint64_t after)
         uint64_t middle = low + (high - low) / 2;
         Transaction transaction;
         if (store_transaction(store, middle, &transaction) &&
-            (by_offset ? transaction.end : transaction.position) > after)
+            end_of(&transaction, by_offset) > after)
             high = middle;
         else
             low = middle + 1;
@@ -90,29 +98,35 @@ uint64_t store_transaction_at(Store *store, StoreOffset offset)
     return bisect(store, true, offset);
 }
 
-bool store_version(Store *store, size_t index, RelationVersion *version)
+bool store_version(Store *store, uint64_t number, RelationVersion *version)
 {
-    pthread_mutex_lock(&store->lock);
-    bool found = index < store->versions.count &&
-                 store->versions.items[index].offset < store->published.end_offset;
-    if (found)
-        *version = store->versions.items[index];
-    pthread_mutex_unlock(&store->lock);
-    return found;
+    return number < store_extent(store).version_end &&
+           spool_read(store->versions, number * sizeof *version, version, sizeof *version);
 }
 
-/* How many of the offsets are not after `offset`. */
-static size_t rank_of(const Offsets *offsets, StoreOffset offset)
+const Relation *store_dropped_version(Store *store, uint32_t table)
 {
-    size_t low = 0;
-    for (size_t high = offsets->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (offsets->items[middle] <= offset)
-            low = middle + 1;
-        else
-            high = middle;
+    pthread_mutex_lock(&store->lock);
+    const Relation *relation =
+        table < store->dropped_versions.count ? store->dropped_versions.items[table] : NULL;
+    pthread_mutex_unlock(&store->lock);
+    return relation;
+}
+
+/* Gives the number of the first version that stays. */
+static uint64_t drop_versions(Store *store, StoreOffset start)
+{
+    uint64_t number = store_extent(store).first_version;
+    for (RelationVersion version; store_version(store, number, &version); number++) {
+        if (version.offset >= start)
+            break;
+        pthread_mutex_lock(&store->lock);
+        while (store->dropped_versions.count <= version.relation->table)
+            ARRAY_PUSH(store->dropped_versions, NULL);
+        store->dropped_versions.items[version.relation->table] = version.relation;
+        pthread_mutex_unlock(&store->lock);
     }
-    return low;
+    return number;
 }
 
 void store_drop_before(Store *store, uint64_t number)
@@ -120,38 +134,28 @@ void store_drop_before(Store *store, uint64_t number)
     Transaction last;
     if (number == 0 || !store_transaction(store, number - 1, &last) || !last.whole)
         return;
+    uint64_t first_version = drop_versions(store, last.end);
+
     pthread_mutex_lock(&store->lock);
-    store->published.first = number;
-    store->published.start_offset = last.end;
-    for (size_t i = 0; i < store->barriers.count; i++)
-        if (rank_of(&store->barriers.items[i], last.end) == store->barriers.items[i].count)
-            store->barriers.items[i].count = 0;
+    StoreExtent *extent = &store->published;
+    assert(number > extent->first && number <= extent->whole_end);
+    assert(last.end > extent->start_offset && last.end <= extent->whole_end_offset);
+    extent->first = number;
+    extent->start_offset = last.end;
+    extent->first_version = first_version;
+    extent->dropped_changes = last.changes_before + last.changes;
+    extent->dropped_transactions = last.transactions_before + (last.grouping != GROUPING_LONE);
+    extent->dropped_until = last.time;
     pthread_mutex_unlock(&store->lock);
+
     spool_drop_before(store->frames, last.end);
     spool_drop_before(store->transactions, number * sizeof last);
+    spool_drop_before(store->versions, first_version * sizeof(RelationVersion));
     if (store->rows)
         row_index_drop_before(store->rows, last.end);
 }
 
-void store_add_barrier(Store *store, uint32_t table, StoreOffset offset)
+uint64_t store_segment_size(const Store *store)
 {
-    if (!store->rows)
-        return;
-    pthread_mutex_lock(&store->lock);
-    while (store->barriers.count <= table)
-        ARRAY_PUSH(store->barriers, (Offsets){0});
-    ARRAY_PUSH(store->barriers.items[table], offset);
-    pthread_mutex_unlock(&store->lock);
-}
-
-bool store_has_barrier(Store *store, uint32_t table, StoreOffset from, StoreOffset to)
-{
-    const uint32_t tables[] = {0, table};
-    bool found = false;
-    pthread_mutex_lock(&store->lock);
-    for (size_t i = 0; i < COUNT_OF(tables) && tables[i] < store->barriers.count; i++)
-        found |= rank_of(&store->barriers.items[tables[i]], from) !=
-                 rank_of(&store->barriers.items[tables[i]], to);
-    pthread_mutex_unlock(&store->lock);
-    return found;
+    return store->options.segment_size;
 }

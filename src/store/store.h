@@ -25,7 +25,13 @@ typedef struct StoreExtent {
     StoreOffset end_offset;
     uint64_t changes; /* these two count dropped ones too */
     uint64_t transactions;
-    uint64_t generation; /* raised when the transaction that was arriving is taken back */
+    uint64_t dropped_changes;
+    uint64_t dropped_transactions;
+    Timestamp dropped_until; /* the time of the last that was dropped */
+    uint64_t first_version;  /* numbers of relation versions: the oldest that is kept, */
+    uint64_t version_end;    /* and one past the last */
+    uint64_t generation;     /* raised when the transaction that was arriving is taken back */
+    bool may_be_prepared;    /* the one that is arriving, which would then be taken back */
 } StoreExtent;
 
 /* Where a relation version, or an event that changes one, first appears. */
@@ -54,9 +60,12 @@ bool store_transaction(Store *store, uint64_t number, Transaction *transaction);
 uint64_t store_first_after(Store *store, Position position);
 /* The first transaction that ends after `offset`. */
 uint64_t store_transaction_at(Store *store, StoreOffset offset);
-/* The relation versions in stream order, from 0. */
-bool store_version(Store *store, size_t index, RelationVersion *version);
-/* Forgets the whole transactions before `number`. */
+/* The relation versions are numbered in stream order. */
+bool store_version(Store *store, uint64_t number, RelationVersion *version);
+/* The table's last version among those that were dropped. NULL if there is none. */
+const Relation *store_dropped_version(Store *store, uint32_t table);
+/* Drops the whole transactions before `number`, with all that the store knows of them. */
 void store_drop_before(Store *store, uint64_t number);
+uint64_t store_segment_size(const Store *store);
 
 #endif

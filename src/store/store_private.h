@@ -20,6 +20,7 @@ typedef struct FrameHeader {
     uint32_t ordinal;     /* among the events of its transaction, from 1 */
     uint32_t row_tag;     /* from the hash of the row's key before the change; 0 if it has none */
     uint32_t row_back; /* how far back the row was last seen; 0 if not in this run of the index */
+    uint32_t epoch;    /* of its table: recall does not reach into another */
     uint8_t kind;
     uint8_t format;
 } FrameHeader;
@@ -30,13 +31,13 @@ enum {
 
 #define ROW_TOO_FAR_BACK UINT32_MAX
 
-typedef ARRAY(StoreOffset) Offsets;
-
 typedef struct TableTrack {
     const Relation *seen;      /* at its latest change */
     const Relation *proven;    /* the latest whose columns the stream showed */
     const Relation *announced; /* by the source, ahead of any row */
     StoreOffset last_change;
+    uint32_t epoch;
+    uint64_t saved_in; /* the `serial` under which it went into `undo` */
 } TableTrack;
 
 typedef struct TrackUndo {
@@ -57,6 +58,10 @@ typedef struct StoreWriter {
     uint64_t run_start;
     uint32_t last_size;
     uint32_t last_whole_size;
+    uint64_t whole_version_end;
+    uint64_t serial; /* counts every transaction that was opened */
+    uint32_t epoch;  /* is added to each table's own */
+    uint32_t whole_epoch;
     ARRAY(TableTrack) tables;
     ARRAY(TrackUndo) undo;
     ARRAY(Statement) statements; /* the latest DDL that capture-ddl's trigger sent */
@@ -69,14 +74,14 @@ struct Store {
     StoreOptions options;
     Spool *frames;
     Spool *transactions;
+    Spool *versions;
     RowIndex *rows;
     StoreWriter writer;
 
     pthread_mutex_t lock;
     StoreExtent published;
     Transaction published_open;
-    ARRAY(RelationVersion) versions;
-    ARRAY(Offsets) barriers; /* by table, 0 for all: offsets that recall must not reach across */
+    ARRAY(const Relation *) dropped_versions; /* by Relation.table */
     _Atomic uint64_t generation;
 };
 
@@ -90,9 +95,8 @@ void writer_append(Store *store, const Frame *frame, const Event *event);
 /* Watches the tables in an event that is about to be appended, and adds any schema event first. */
 void writer_track_tables(Store *store, const Frame *frame, const Event *event);
 void writer_undo_tracking(Store *store, StoreOffset cut);
-
-void store_add_barrier(Store *store, uint32_t table, StoreOffset offset);
-/* Whether a barrier lies after `from` and not after `to`. */
-bool store_has_barrier(Store *store, uint32_t table, StoreOffset from, StoreOffset to);
+/* What is remembered of the table's rows is stale from here on. */
+void writer_forget_rows(StoreWriter *writer, uint32_t table);
+uint32_t writer_epoch_of(StoreWriter *writer, uint32_t table);
 
 #endif

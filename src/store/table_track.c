@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "diff/schema_diff.h"
+#include "format/formats.h"
 
 #include <ctype.h>
 
@@ -11,20 +12,35 @@ enum {
     MAX_STATEMENT_LENGTH = 16 << 10
 };
 
+/* What it held before this transaction is kept, in case that is taken back. */
 static TableTrack *track_of(StoreWriter *writer, uint32_t table)
 {
     while (writer->tables.count <= table)
         ARRAY_PUSH(writer->tables, (TableTrack){0});
-    return &writer->tables.items[table];
+    TableTrack *track = &writer->tables.items[table];
+    if (track->saved_in != writer->serial)
+        ARRAY_PUSH(writer->undo, (TrackUndo){table, *track});
+    track->saved_in = writer->serial;
+    return track;
+}
+
+void writer_forget_rows(StoreWriter *writer, uint32_t table)
+{
+    track_of(writer, table)->epoch++;
+}
+
+uint32_t writer_epoch_of(StoreWriter *writer, uint32_t table)
+{
+    return writer->epoch + track_of(writer, table)->epoch;
 }
 
 static void add_version(Store *store, const Relation *relation, bool is_schema_event)
 {
-    pthread_mutex_lock(&store->lock);
-    ARRAY_PUSH(store->versions,
-               (RelationVersion){store->writer.extent.end_offset, store->writer.open.number,
-                                 relation, is_schema_event});
-    pthread_mutex_unlock(&store->lock);
+    StoreWriter *writer = &store->writer;
+    RelationVersion version = {writer->extent.end_offset, writer->open.number, relation,
+                               is_schema_event};
+    spool_append(store->versions, &(Slice){(const char *)&version, sizeof version}, 1);
+    writer->extent.version_end++;
 }
 
 static void note_statement(StoreWriter *writer, const Event *message)
@@ -122,12 +138,12 @@ static void see_relation(Store *store, const Frame *frame, const Relation *relat
     StoreWriter *writer = &store->writer;
     TableTrack *track = track_of(writer, relation->table);
     if (track->seen != relation) {
-        ARRAY_PUSH(writer->undo, (TrackUndo){relation->table, *track});
-        if (relation->columns_proven && track->proven && store->options.detect_schema &&
-            frame->format != FORMAT_OWN_JSON)
+        const WireFormat *format = wire_format_of(frame->format);
+        bool detects = store->options.detect_schema && !(format && format->has_schema_events);
+        if (detects && relation->columns_proven && track->proven)
             detect_change(store, track, relation, frame->position);
         if (track->seen && !rows_carry_over(track->seen, relation))
-            store_add_barrier(store, relation->table, writer->extent.end_offset);
+            writer_forget_rows(writer, relation->table);
         add_version(store, relation, false);
         track->seen = relation;
         track->proven = relation->columns_proven ? relation : track->proven;
@@ -144,18 +160,18 @@ void writer_track_tables(Store *store, const Frame *frame, const Event *event)
         for (size_t i = 0; i < event->truncate.count; i++) {
             if (event->truncate.tables[i]->columns_proven)
                 see_relation(store, frame, event->truncate.tables[i]);
-            store_add_barrier(store, event->truncate.tables[i]->table, writer->extent.end_offset);
+            writer_forget_rows(writer, event->truncate.tables[i]->table);
         }
     } else if (event->kind == EVENT_SCHEMA) {
         track_of(writer, event->relation->table)->announced = event->relation;
         add_version(store, event->relation, true);
         if (!same_columns(event->previous_relation, event->relation))
-            store_add_barrier(store, event->relation->table, writer->extent.end_offset);
+            writer_forget_rows(writer, event->relation->table);
     } else if (event->kind == EVENT_MESSAGE) {
         note_statement(writer, event);
     } else if (event->kind == EVENT_GAP || event->kind == EVENT_UNDECODABLE ||
                event->kind == EVENT_CONTROL) {
-        store_add_barrier(store, 0, writer->extent.end_offset);
+        writer->epoch++;
     }
 }
 
@@ -167,12 +183,4 @@ void writer_undo_tracking(Store *store, StoreOffset cut)
     for (; writer->statements.count && ARRAY_LAST(writer->statements).offset >= cut;
          writer->statements.count--)
         free(ARRAY_LAST(writer->statements).text);
-
-    pthread_mutex_lock(&store->lock);
-    while (store->versions.count && ARRAY_LAST(store->versions).offset >= cut)
-        store->versions.count--;
-    for (size_t i = 0; i < store->barriers.count; i++)
-        while (store->barriers.items[i].count && ARRAY_LAST(store->barriers.items[i]) > cut)
-            store->barriers.items[i].count--;
-    pthread_mutex_unlock(&store->lock);
 }

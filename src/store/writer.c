@@ -1,31 +1,42 @@
 /* The writer's side of the store: frames in, transactions and row links out. */
 #include "store/store_private.h"
 
+#include "format/formats.h"
 #include "model/change.h"
 
-static void open_transaction(Store *store, const Event *event)
+#include <assert.h>
+
+static void open_transaction(Store *store, const Frame *frame, const Event *event)
 {
     StoreWriter *writer = &store->writer;
-    bool begins = event->kind == EVENT_BEGIN;
+    assert(!writer->is_open && writer->extent.end == writer->extent.whole_end);
     writer->is_open = true;
+    writer->serial++;
     writer->open = (Transaction){
         .number = writer->extent.end++,
         .first = writer->extent.end_offset,
         .changes_before = writer->extent.changes,
         .transactions_before = writer->extent.transactions,
-        .grouping = begins ? event->boundary.grouping : GROUPING_LONE,
-        .xid = begins ? event->boundary.xid : 0,
-        .has_xid = begins && event->boundary.has_xid,
-        .commit_lsn = begins ? event->boundary.commit_lsn : 0,
+        .grouping = GROUPING_LONE,
     };
     writer->open.run_start = writer->open.number;
-    writer->extent.transactions += begins;
+    if (event->kind != EVENT_BEGIN)
+        return;
+    writer->open.grouping = event->boundary.grouping;
+    writer->open.state = event->boundary.state;
+    writer->open.xid = event->boundary.xid;
+    writer->open.has_xid = event->boundary.has_xid;
+    writer->open.commit_lsn = event->boundary.commit_lsn;
+    writer->extent.transactions++;
+    const WireFormat *format = wire_format_of(frame->format);
+    writer->extent.may_be_prepared = format && format->prepares_unannounced;
 }
 
 static void close_transaction(Store *store)
 {
     StoreWriter *writer = &store->writer;
     Transaction *transaction = &writer->open;
+    assert(writer->is_open && transaction->end == writer->extent.end_offset);
     transaction->whole = true;
     if (transaction->events == 0)
         transaction->run_start = writer->run_start;
@@ -35,6 +46,8 @@ static void close_transaction(Store *store)
     writer->is_open = false;
     writer->undo.count = 0;
     writer->last_whole_size = writer->last_size;
+    writer->whole_epoch = writer->epoch;
+    writer->whole_version_end = writer->extent.version_end;
     writer->extent.whole_end = writer->extent.end;
     writer->extent.whole_end_offset = writer->extent.end_offset;
     if (store->rows)
@@ -64,7 +77,7 @@ static void link_row(Store *store, const Event *event, StoreOffset offset, Frame
         event->relation->identity == IDENTITY_NOTHING ? 0 : change_key_hash(event, SIDE_BEFORE);
     if (hash == 0) {
         if (relation_has_key(event->relation) && event->relation->identity != IDENTITY_NOTHING)
-            store_add_barrier(store, event->relation->table, offset);
+            writer_forget_rows(&store->writer, event->relation->table);
         return;
     }
     row_index_rotate(store->rows, offset, false);
@@ -82,6 +95,7 @@ void writer_append(Store *store, const Frame *frame, const Event *event)
     StoreWriter *writer = &store->writer;
     Transaction *transaction = &writer->open;
     StoreOffset offset = writer->extent.end_offset;
+    assert(writer->is_open && frame->kind == event->kind);
     if (event->kind != EVENT_BEGIN && event->kind != EVENT_COMMIT) {
         transaction->events++;
         transaction->kinds |= 1U << event->kind;
@@ -100,8 +114,9 @@ void writer_append(Store *store, const Frame *frame, const Event *event)
     if (event_is_row_change(event->kind)) {
         count_change(transaction, event);
         writer->extent.changes++;
-        if (store->rows)
+        if (store->rows && !transaction_is_undecided(transaction))
             link_row(store, event, offset, &header);
+        header.epoch = writer_epoch_of(writer, event->relation->table);
     }
     const Slice parts[] = {{(const char *)&header, HEADER_SIZE}, frame->context, frame->raw};
     spool_append(store->frames, parts, COUNT_OF(parts));
@@ -117,7 +132,7 @@ static void commit(Store *store, const Frame *frame, const Event *event)
 {
     Transaction *transaction = &store->writer.open;
     writer_append(store, frame, event);
-    transaction->unfinished = event->boundary.unfinished;
+    transaction->state = event->boundary.state;
     transaction->commit_lsn = event->boundary.commit_lsn;
     close_transaction(store);
 }
@@ -129,7 +144,7 @@ static void put_own(Store *store, const Event *event)
         commit(store, &frame, event);
         return;
     }
-    open_transaction(store, event);
+    open_transaction(store, &frame, event);
     writer_append(store, &frame, event);
 }
 
@@ -138,7 +153,7 @@ void store_put(Store *store, const Frame *frame, const Event *event)
     StoreWriter *writer = &store->writer;
     /* A capture can be cut anywhere, so either end of a transaction may be missing. */
     if (event->kind == EVENT_BEGIN && writer->is_open)
-        put_own(store, &(Event){.kind = EVENT_COMMIT, .boundary.unfinished = true});
+        put_own(store, &(Event){.kind = EVENT_COMMIT, .boundary.state = TRANSACTION_CUT_SHORT});
     if (!writer->is_open && (event->kind == EVENT_COMMIT || event_is_row_change(event->kind)))
         put_own(store, &(Event){.kind = EVENT_BEGIN, .boundary.grouping = GROUPING_BATCH});
     if (event->kind == EVENT_COMMIT) {
@@ -146,8 +161,9 @@ void store_put(Store *store, const Frame *frame, const Event *event)
         return;
     }
     if (!writer->is_open)
-        open_transaction(store, event);
-    writer_track_tables(store, frame, event);
+        open_transaction(store, frame, event);
+    if (!transaction_is_undecided(&writer->open))
+        writer_track_tables(store, frame, event);
     writer_append(store, frame, event);
     if (event->kind == EVENT_GAP && event->gap_from > event->position)
         writer->extent.era_start = writer->open.number;
@@ -164,12 +180,29 @@ static StoreOffset earlier_offset_of_row(void *context, StoreOffset offset)
     return linked ? offset - header.row_back : OFFSET_NONE;
 }
 
+static void assert_is_in_order(const StoreExtent *extent)
+{
+    assert(extent->first <= extent->whole_end && extent->whole_end <= extent->end);
+    assert(extent->end - extent->whole_end <= 1);
+    assert(extent->start_offset <= extent->whole_end_offset);
+    assert(extent->whole_end_offset <= extent->end_offset);
+    assert(extent->first_version <= extent->version_end);
+    assert(extent->dropped_changes <= extent->changes);
+}
+
+/* The start of the extent is moved by whoever drops, and the rest by the writer. */
 static void publish(Store *store)
 {
+    StoreExtent *extent = &store->writer.extent;
     pthread_mutex_lock(&store->lock);
-    store->writer.extent.first = store->published.first;
-    store->writer.extent.start_offset = store->published.start_offset;
-    store->published = store->writer.extent;
+    extent->first = store->published.first;
+    extent->start_offset = store->published.start_offset;
+    extent->first_version = store->published.first_version;
+    extent->dropped_changes = store->published.dropped_changes;
+    extent->dropped_transactions = store->published.dropped_transactions;
+    extent->dropped_until = store->published.dropped_until;
+    assert_is_in_order(extent);
+    store->published = *extent;
     store->published_open = store->writer.open;
     pthread_mutex_unlock(&store->lock);
 }
@@ -183,6 +216,9 @@ void store_retract(Store *store)
     writer->is_open = false;
     writer->last_size = writer->last_whole_size;
     writer->extent.end = writer->extent.whole_end;
+    assert(cut == writer->extent.whole_end_offset);
+    writer->epoch = writer->whole_epoch;
+    writer->extent.version_end = writer->whole_version_end;
     writer->extent.end_offset = cut;
     writer->extent.changes = writer->open.changes_before;
     writer->extent.transactions = writer->open.transactions_before;
@@ -191,7 +227,8 @@ void store_retract(Store *store)
 
     writer_undo_tracking(store, cut);
     if (store->rows && !row_index_retract(store->rows, cut, earlier_offset_of_row, store))
-        store_add_barrier(store, 0, cut);
+        writer->whole_epoch = ++writer->epoch;
+    spool_truncate(store->versions, writer->whole_version_end * sizeof(RelationVersion));
     spool_truncate(store->frames, cut);
 }
 
@@ -199,5 +236,6 @@ bool store_publish(Store *store, Error *error)
 {
     publish(store);
     return spool_flush(store->frames, error) && spool_flush(store->transactions, error) &&
+           spool_flush(store->versions, error) &&
            (!store->rows || row_index_flush(store->rows, error));
 }

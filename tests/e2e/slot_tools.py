@@ -145,3 +145,14 @@ class Proxy:
     def close(self):
         self.closed = True
         self.thread.join()
+
+
+PGOUTPUT = ["proto_version=1", "publication_names=pub", "messages=true"]
+
+
+def received(db, source, *options):
+    """Consumes the slot with pg_recvlogical."""
+    named = dict(option.split("=") for option in [*PGOUTPUT * source[-1].endswith("pgoutput"), *options])
+    command = [bindir() / "pg_recvlogical", "-d", db.conninfo, "-S", source[-1], "--start", "--no-loop", "-f", "-",
+               "-E", db.value("SELECT pg_current_wal_lsn()"), *(f"-o{name}={value}" for name, value in named.items())]
+    return subprocess.run(command, env=environment(PGTZ="UTC"), capture_output=True, check=True).stdout

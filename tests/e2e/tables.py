@@ -34,8 +34,15 @@ def key_name(key):
 
 
 KEYS = [([key_name(key) for key in keys.split(", ")], contexts, meaning) for keys, contexts, meaning in
-        rows("ui/actions.c", r' *\{[^,]+, \w+, \{(.*?)\}, ([^,]+), "([^"]*)"')]
+        rows("ui/keys/actions.c", r' *\{[^,]+, \w+, \{(.*?)\}, ([^,]+), "([^"]*)"')]
 
 
 def options_of(command):
     return {f"--{name}" for name, _, _, group in OPTIONS if group in COMMANDS[command]}
+
+
+def view_keys():
+    source = "".join(path.read_text() for path in (ROOT / "ui").rglob("*.c"))
+    kinds = {name: (key, meaning) for name, key, meaning in
+             re.findall(r"""ViewKind (\w+)_view = \{\s*"\w+",\s*'(.)',\s*"([^"]*)""", source)}
+    return [kinds[name] for name in re.findall(r"^ +VIEW\((\w+)\)", (ROOT / "ui/views/views.c").read_text(), re.M)]

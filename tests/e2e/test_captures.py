@@ -8,24 +8,15 @@ import pytest
 
 from postgres import bindir
 from program import changes, dump, environment, json_lines, of_type, run, wait_until
-from slot_tools import ITEMS, each_plugin, ids, insert, recvlogical
+from slot_tools import ITEMS, PGOUTPUT, each_plugin, ids, insert, received, recvlogical
 from sqlite_files import FOUR_EVENTS, marked, products, shell, tracked
 from workload import Workload
 
-PGOUTPUT = ["proto_version=1", "publication_names=pub", "messages=true"]
 ORDERS = [
     "INSERT INTO items VALUES (1, E'two\\nlines +\\n\\nCOMMIT 1\\n(2 rows)\\n 0/1 | 5 | BEGIN 5\\n'), (2, 'a | b ''+')",
     "UPDATE items SET note = 'Ёж 漢字' WHERE id = 2; SELECT pg_logical_emit_message(true, 'p', E'it''s\\nhere')",
     "SELECT pg_logical_emit_message(false, 'lone', 'x')", "DELETE FROM items WHERE id = 1", "TRUNCATE items",
     "INSERT INTO items VALUES (3, NULL)"]
-
-
-def received(db, source, *options):
-    """Consumes the slot with pg_recvlogical."""
-    named = dict(option.split("=") for option in [*PGOUTPUT * source[-1].endswith("pgoutput"), *options])
-    command = [bindir() / "pg_recvlogical", "-d", db.conninfo, "-S", source[-1], "--start", "--no-loop", "-f", "-",
-               "-E", db.value("SELECT pg_current_wal_lsn()"), *(f"-o{name}={value}" for name, value in named.items())]
-    return subprocess.run(command, env=environment(PGTZ="UTC"), capture_output=True, check=True).stdout
 
 
 def peek(source, columns="*"):
@@ -139,16 +130,6 @@ def test_pgoutputs_binary_values_are_not_passed_off_as_text(db):
     db.sql("INSERT INTO items VALUES (825373492, 'a')")
     events = dump("-", input=received(db, source, "binary=true"))
     assert not changes(events) and "binary" in of_type(events, "undecodable")[0]["reason"]
-
-
-def test_a_streamed_transaction_is_shown_but_not_called_committed(db):
-    db.sql(ITEMS, f"ALTER DATABASE {db.name} SET logical_decoding_work_mem = '64kB'")
-    source = db.slot()
-    db.sql("INSERT INTO items SELECT generate_series(1, 1500)", "INSERT INTO items VALUES (1501)")
-    done = run("dump", "-", "--format", "json", input=received(db, source, "proto_version=2", "streaming=on"))
-    events = json_lines(done.stdout)
-    assert ids(events) == list(range(1, 1502)) and len(of_type(events, "commit")) == 1
-    assert "commit streamed" in of_type(events, "control")[-1]["text"] and "in pieces" in done.stderr
 
 
 @each_plugin

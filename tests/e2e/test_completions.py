@@ -72,9 +72,11 @@ def test_commands_options_values_and_files_complete(shell, tmp_path):
 
 
 def test_the_values_offered_are_those_in_the_help(shell):
-    for option in "--format", "--plugin", "--theme":
-        help_text = re.search(rf"{option} \S+ +(.*)", run("--help").stdout)[1]
-        values = set(re.findall(r"\w+", help_text)) - {"read", "with", "or", "and", "dump", "also", "has"}
+    listed = dict(re.findall(r"(--[a-z-]+) .*{(.*)}$", run("--help").stdout, re.M))
+    assert set(listed) == {"--format", "--input-format", "--plugin", "--theme", "--open"}
+    for option, choices in listed.items():
+        values = set(choices.split(","))
+        assert set(re.findall(r"\w+", run(option, "?", status=2).stderr.split("hint: ")[1])) >= values
         press_tab(shell, f"cdcscope {option} ")
         wait_until(lambda: set(shell.screen().split()) - {"ready>", "cdcscope", option} == values, shell.screen)
 

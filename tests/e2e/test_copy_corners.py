@@ -67,6 +67,23 @@ def test_values_that_read_otherwise_later(db, plugin, setup, work, tmp_path):
 
 
 @each_plugin
+def test_a_type_that_changed_before_the_first_row_is_not_replayed_into_the_old(db, plugin):
+    copy = with_copy(db, "CREATE TABLE t (id int PRIMARY KEY, v numeric(8,0))")
+    source = db.slot(plugin)
+    db.sql("ALTER TABLE t ALTER v TYPE numeric(8,2)", "TRUNCATE t", "INSERT INTO t VALUES (1, 0.25)")
+    assert not replays(source, copy) or contents(copy) == contents(db)
+
+
+@each_plugin
+def test_a_column_that_was_added_and_granted_is_replayed(db, plugin):
+    copy = with_copy(db, "CREATE TABLE t (id int PRIMARY KEY)")
+    source = db.slot(plugin)
+    db.sql("TRUNCATE t", "INSERT INTO t VALUES (1)", "ALTER TABLE t ADD v int", "GRANT UPDATE (v) ON t TO PUBLIC",
+           "INSERT INTO t VALUES (2, 2)")
+    assert replays(source, copy) and contents(copy) == contents(db)
+
+
+@each_plugin
 def test_a_new_label_stops_no_replica(db, plugin, tmp_path):
     db.sql("CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, v e)")
     command = ["apply", *db.slot(plugin), "--target", tmp_path / "r", "--snapshot"]

@@ -1,4 +1,4 @@
-"""cdcscope doctor: each fault is staged, found alone, and gone after the printed cure."""
+"""cdcscope doctor: each fault is staged, found alone, and gone after the printed fix."""
 
 import contextlib
 import json
@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from program import dump, run
+from program import dump, json_lines, run
 from slot_tools import ITEMS, each_plugin, ids, insert, recvlogical, restart, slot_state
 
 PARTITIONED = ("CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE (id);"
@@ -14,14 +14,21 @@ PARTITIONED = ("CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE 
 
 
 def diagnose(source, *findings):
-    """Requires exactly these findings, and gives the statements that cure them."""
+    """Requires exactly these findings, and gives the statements that fix them."""
     text = run("doctor", *source, status=3 if findings else 0).stdout
     assert all(finding in text for finding in findings), text
     assert text.split("\n")[-2].startswith(f"{len(findings) or 'No'} problem"), text
-    return [line.strip() for line in text.split("\n") if line.startswith("    ")]
+    statements = [line.strip() for line in text.split("\n") if line.startswith("    ")]
+    found = json_lines(run("doctor", *source, "--format", "json", status=3 if findings else 0).stdout)
+    problems = [each for each in found if each["severity"] == "problem"]
+    assert len(problems) == len(findings) and all(each["message"] in text for each in found)
+    assert all(each["type"] == "finding" and each["id"] and each["object"] for each in found)
+    sql = {line.strip() for each in problems for line in (each["sql"] or "").splitlines()}
+    assert sql - {""} == set(statements) - {""}
+    return statements
 
 
-def cure(db, source, *findings):
+def fix(db, source, *findings):
     db.sql(*diagnose(source, *findings))
     diagnose(source)
 
@@ -60,12 +67,12 @@ def test_rights(db):
     db.sql(ITEMS, f'CREATE ROLE "{db.name}-App" LOGIN')
     source = ["-d", f"{db.conninfo} user={db.name}-App", *db.slot()[2:]]
     insert(db, 1)
-    cure(db, source, "lacks the REPLICATION right")
+    fix(db, source, "lacks the REPLICATION right")
 
 
 def test_missing_slot(db):
     db.sql("CREATE PUBLICATION pub FOR ALL TABLES")
-    cure(db, ["-d", db.conninfo, "-S", "absent"], 'slot "absent" does not exist')
+    fix(db, ["-d", db.conninfo, "-S", "absent"], 'slot "absent" does not exist')
 
 
 def test_slot_of_another_database(db):
@@ -77,7 +84,7 @@ def test_slot_of_another_database(db):
     ([], "The database has no publication"), (["--publication", "Mine"], 'Publication "Mine" does not exist')])
 def test_missing_publication(db, options, finding):
     db.sql(ITEMS)
-    cure(db, db.slot(publication=None) + options, finding)
+    fix(db, db.slot(publication=None) + options, finding)
 
 
 def test_publication_younger_than_the_slot(db):
@@ -87,7 +94,7 @@ def test_publication_younger_than_the_slot(db):
     db.sql("CREATE PUBLICATION late FOR ALL TABLES")
     insert(db, 3)
     assert "discards 2 changes" in run("doctor", *source, status=3).stdout
-    cure(db, source, '"late" is younger than the slot')
+    fix(db, source, '"late" is younger than the slot')
     assert ids(dump(*source)) == [3]
 
 
@@ -106,7 +113,7 @@ def test_operations_left_out(db):
            "CREATE PUBLICATION pub FOR TABLE items WITH (publish = 'insert, update')")
     source = db.slot()
     diagnose([*source, "--publication", "pub,rest"])
-    cure(db, [*source, "--publication", "pub"], "leaves out DELETE, TRUNCATE")
+    fix(db, [*source, "--publication", "pub"], "leaves out DELETE, TRUNCATE")
 
 
 def test_rows_and_columns_left_out(db):
@@ -114,7 +121,7 @@ def test_rows_and_columns_left_out(db):
     if db.server.version < 15:  # which has neither row filters nor column lists
         diagnose(db.slot(publication="FOR TABLE items, people"))
     else:
-        cure(db, db.slot(publication="FOR TABLE items WHERE (id > 10), people (id, name)"),
+        fix(db, db.slot(publication="FOR TABLE items WHERE (id > 10), people (id, name)"),
              "where (id > 10)", 'columns of "public"."people": born')
 
 
@@ -122,7 +129,7 @@ def test_partitions_under_their_own_names(db):
     db.sql(PARTITIONED)
     source = db.slot(publication="FOR TABLE events")
     db.sql("INSERT INTO events VALUES (1)")
-    cure(db, source, "under the names of its partitions, such as events_low")
+    fix(db, source, "under the names of its partitions, such as events_low")
 
 
 @pytest.mark.parametrize("table", [
@@ -130,14 +137,14 @@ def test_partitions_under_their_own_names(db):
     "CREATE TABLE t (id integer PRIMARY KEY); ALTER TABLE t REPLICA IDENTITY NOTHING"])
 def test_no_replica_identity(db, table):
     db.sql(table, "INSERT INTO t VALUES (1)")
-    cure(db, db.slot(), '"t" is published but has no replica identity')
+    fix(db, db.slot(), '"t" is published but has no replica identity')
     db.sql("DELETE FROM t")
 
 
 @each_plugin
 def test_unlogged_table(db, plugin):
     db.sql("CREATE UNLOGGED TABLE cache (id integer PRIMARY KEY)")
-    cure(db, db.slot(plugin), '"cache" is unlogged')
+    fix(db, db.slot(plugin), '"cache" is unlogged')
 
 
 def script(path, *statements):

@@ -1,5 +1,6 @@
 """Includes point one way, and each library stays on its own side of the program."""
 
+import graphlib
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from program import TESTS
 ROOT = TESTS.parent
 LAYERS = ["src/base", "src/report", "src/model", "src/diff", "src/filter", "src/format", "src/pg", "src/sqlite",
           "src/store", "src/source", "src/guard", "src/export", "src/diagnose", "src/admin", "src/replica",
-          "src/learn", "ui", "src/cli"]
+          "src/learn", "ui/term", "ui/keys", "ui/widgets", "ui/event", "ui/app", "ui/views", "ui", "src/cli"]
 SOURCES = sorted(path for top in ("src", "ui") for path in (ROOT / top).rglob("*.[ch]"))
 
 
@@ -41,6 +42,19 @@ def test_a_folder_includes_only_the_folders_before_it():
     pairs = [(path, header) for path in SOURCES for header in own_headers(path)]
     assert pairs
     assert [(path, header) for path, header in pairs if layer_of(header) > layer_of(path)] == []
+
+
+def module_of(path):
+    """A source file counts as one with its header and its private header."""
+    return path.with_name(path.stem.removesuffix("_private"))
+
+
+def test_no_files_include_each_other_in_a_circle():
+    needs = {}
+    for path in SOURCES:
+        module = module_of(path)
+        needs.setdefault(module, set()).update(set(map(module_of, own_headers(path))) - {module})
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(needs)
 
 
 @pytest.mark.parametrize("folders, forbidden", [

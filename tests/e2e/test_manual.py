@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from program import run
-from tables import COMMANDS, KEYS, OPTIONS, ROOT, USAGES
+from tables import COMMANDS, KEYS, OPTIONS, ROOT, USAGES, view_keys
 
 SHARED = {"GROUP_CONNECTION": "CONNECTION OPTIONS", "GROUP_SOURCE": "SOURCE OPTIONS",
           "GROUP_VIEWER": "VIEWER OPTIONS", "GROUP_EVERY": "GENERAL OPTIONS"}
@@ -47,7 +47,8 @@ def test_shared_options_have_their_sections(sections):
 def test_the_keys_are_those_of_the_actions_table(sections):
     headings = list(sections)
     text = "".join(sections[name] for name in headings[headings.index("KEYS") + 1:headings.index("EXIT STATUS")])
-    assert re.findall(r"^ +(\S.*?)  +(\S.*)", text, re.M) == [(" ".join(keys), meaning) for keys, _, meaning in KEYS]
+    actions = [(" ".join(keys), meaning) for keys, _, meaning in KEYS]
+    assert re.findall(r"^ +(\S.*?)  +(\S.*)", text, re.M) == actions + view_keys()
 
 
 def test_the_lesson_in_the_workshop_page_plays(tmp_path):

@@ -63,8 +63,9 @@ class Trial:
             assert self.may_stop, self.story(done.stderr)
             return
         # A table that was dropped with no pending change leaves no trace, and so stays in the copy.
-        source = contents(self.db, False, True)
-        copy = {**contents(self.copy, True, True), **contents(self.copy, False, True)}
+        generated = self.plugin != "pgoutput"
+        source = contents(self.db, False, generated)
+        copy = {**contents(self.copy, True, generated), **contents(self.copy, False, generated)}
         assert {name: copy.get(name) for name in with_rows(source, also=copy)} == with_rows(source, also=copy), \
             self.story("SQL")
 

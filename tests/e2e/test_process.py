@@ -73,25 +73,6 @@ def test_what_is_consumed_is_on_the_disk_first(tmp_path, command, file):
     assert [kind for kind, name in before if name == str(tmp_path / file)][-2:] == ["write", "sync"]
 
 
-def test_forgetting_frees_the_disk(tmp_path, viewer):
-    (tmp_path / "spool").mkdir()
-    (tmp_path / "capture").write_text(capture_of(["x" * 2000] * 20000))
-    screen = viewer(tmp_path / "capture", "--max-store", "8MB", env={"TMPDIR": str(tmp_path / "spool")})
-
-    def spooled():
-        links = Path(f"/proc/{screen.pid()}/fd").iterdir()
-        return sum(link.stat().st_size for link in links if "/spool/" in os.readlink(link))
-
-    def forgotten():
-        return re.findall(r"\S+ txns forgotten", screen.screen())
-    for _ in range(4):
-        screen.wait_for("FILE · full")
-        before = forgotten()
-        assert spooled() < 12 << 20
-        screen.press("X", "C-l")
-        wait_until(lambda: forgotten() not in ([], before), screen.screen)
-
-
 def test_running_out_of_memory_in_the_viewer_leaves_a_message(tmp_path, viewer):
     limit = "export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64:detect_leaks=0" \
             " TSAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64" \

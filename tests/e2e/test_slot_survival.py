@@ -169,7 +169,7 @@ def test_another_server_at_the_same_address_is_not_taken_for_the_first(db, new_s
     proxy.target = f"{other.server.host}/.s.PGSQL.5432"
     proxy.budget = -1
     assert reader.process.wait(60) == 1
-    assert "not the one that was being read" in reader.stderr()
+    assert "another server answers" in reader.stderr()
 
 
 @each_plugin

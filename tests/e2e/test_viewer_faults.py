@@ -69,27 +69,6 @@ def test_a_dropped_slot_stops_it_with_the_reason(db, viewer):
     screen.wait_for("stopped", "dropped", "R tries again", "id=1")
 
 
-def test_a_full_store_lets_go_and_x_reads_on(new_server, viewer):
-    db = new_server().create_database()
-    db.sql(ITEMS)
-    source = db.slot()
-    insert_backlog(db, 200, 100)
-    screen = viewer(*source, "--max-store", "1MB")
-    screen.wait_for("PEEK · full", "X forgets the older half")
-    wait_until(lambda: not db.copies())
-    before = slot_state(db, source)
-
-    def reads_on():
-        screen.press("X")
-        return "PEEK · live" in screen.screen()
-    wait_until(reads_on, screen.screen)
-    screen.ask("/", "row 20000")
-    screen.wait_for_selected("id=20000")
-    kept, forgotten = re.search(r"at least (\d+) txns.*\n.* (\d+) txns forgotten", screen.screen()).groups()
-    assert int(kept) + int(forgotten) == 200 and slot_state(db, source) == before
-    db.server.stop(timeout=20)
-
-
 def test_temporary_names_whom_it_waits_for(db, viewer):
     db.sql(ITEMS)
     blocker = db.connect()

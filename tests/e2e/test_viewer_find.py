@@ -79,7 +79,7 @@ def test_go_to_takes_an_xid_an_lsn_in_either_base_and_a_time(screen, source):
     screen.ask(":", "5")
     screen.wait_for("Not found: 5")
     screen.ask(":", "soon")
-    screen.wait_for("no xid, position, time")
+    screen.wait_for("not an xid, position, time")
 
 
 def test_go_to_a_sequence_number_clears_a_filter_that_hides_it(tmp_path, viewer):

@@ -80,7 +80,7 @@ def test_the_light_theme_has_its_own_colours(shop, viewer):
     screen = viewer(shop, env={"COLORFGBG": "0;15"})
     screen.wait_for("- DELETE")
     assert "48;5;153m" in screen.screen(styled=True) and not screen.selected()
-    viewer(shop, "--theme", "sepia").wait_for("the themes are dark, light and mono", "status=2")
+    viewer(shop, "--theme", "sepia").wait_for("The values are dark, light and mono", "status=2")
 
 
 def test_the_mouse_selects_scrolls_and_can_be_switched_off(shop, viewer):

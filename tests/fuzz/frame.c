@@ -1,6 +1,7 @@
 /* Input: frames as a damaged recording could hold them. Each is a byte for its kind, its format and
  * its relation, then its context and its raw bytes, each behind a one-byte length. */
 #include "base/wire.h"
+#include "format/formats.h"
 #include "tests/support/properties.h"
 
 /* Two versions of a table, for the frames to refer to. */

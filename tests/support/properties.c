@@ -1,6 +1,7 @@
 #include "tests/support/properties.h"
 
 #include "base/text.h"
+#include "format/formats.h"
 #include "model/change.h"
 #include "store/history.h"
 

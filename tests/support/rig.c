@@ -2,6 +2,7 @@
 
 #include "export/export.h"
 #include "format/capture.h"
+#include "format/formats.h"
 #include "store/recall.h"
 #include "tests/support/properties.h"
 
@@ -11,7 +12,17 @@ enum {
 
 static void put_in_store(Sink *sink, const Frame *frame, const Event *event)
 {
-    store_put(CONTAINER_OF(sink, Rig, sink)->store, frame, event);
+    assembler_put(CONTAINER_OF(sink, Rig, sink)->assembler, frame, event);
+}
+
+static bool go_on(AssemblerOwner *owner)
+{
+    return true;
+}
+
+static void ignore_notice(AssemblerOwner *owner, char *text)
+{
+    free(text);
 }
 
 static Relation *describe_orders(Catalog *catalog, Arena *arena, const Relation *wanted)
@@ -42,16 +53,20 @@ Rig *rig_create(Format format)
                               (StoreOptions){.segment_size = SEGMENT_SIZE,
                                              .index_rows = true,
                                              .detect_schema = format != FORMAT_OWN_JSON});
+    rig->owner = (AssemblerOwner){go_on, ignore_notice};
+    rig->assembler = assembler_create(rig->store, &rig->owner);
     rig->sink.put = put_in_store;
     rig->catalog.describe = describe_orders;
     if (format != FORMAT_NONE)
-        rig->scanner = scanner_create(format, rig->relations, NULL, &rig->sink, &rig->catalog);
+        rig->scanner =
+            scanner_create(wire_format_of(format), rig->relations, NULL, &rig->sink, &rig->catalog);
     return rig;
 }
 
 void rig_free(Rig *rig)
 {
     scanner_free(rig->scanner);
+    assembler_free(rig->assembler);
     store_free(rig->store);
     relation_set_free(rig->relations);
     stream_info_free(&rig->info);
@@ -70,12 +85,13 @@ void rig_feed(Rig *rig, Position position, Slice record)
 bool rig_read_capture(Rig *rig, Slice bytes, size_t step)
 {
     Error error = {0};
-    Capture *capture = capture_create("capture", rig->relations, &rig->sink, &rig->catalog);
+    Capture *capture = capture_create("capture", NULL, rig->relations, &rig->sink, &rig->catalog);
     bool accepted = true;
     for (; accepted && bytes.length; bytes = slice_from(bytes, step))
         accepted = capture_feed(capture, slice_head(bytes, step), &error);
     accepted = accepted && capture_finish(capture, &error);
     REQUIRE(accepted == !error.message);
+    assembler_finish(rig->assembler);
     capture_free(capture);
     error_clear(&error);
     rig_publish(rig);

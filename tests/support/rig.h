@@ -3,12 +3,15 @@
 #define CDCSCOPE_TESTS_SUPPORT_RIG_H
 
 #include "format/scanner.h"
+#include "store/assembler.h"
 #include "store/cursor.h"
 
 typedef struct Rig {
     StreamInfo info;
     RelationSet *relations;
     Store *store;
+    Assembler *assembler;
+    AssemblerOwner owner;
     Sink sink;       /* into the store */
     Catalog catalog; /* knows only (id, status, amount) with the key id: orders, and full_orders */
     Scanner *scanner;

@@ -141,7 +141,7 @@ static void sql_text_cannot_leave_its_quotes(void **state)
     sql_add_table(&out, slice_of("a\"b"), slice_of("c\x1b"));
     assert_built(&out, "\"a\"\"b\".U&\"c\\+00001B\"");
     sqlite_add_literal(&out, BYTES("a\0b"));
-    assert_built(&out, "CAST(X'610062' AS TEXT)");
+    assert_built(&out, "('a' || (char(0) || 'b'))");
 }
 
 static void times_are_read_in_their_zone(void **state)

@@ -1,4 +1,5 @@
 #include "base/wire.h"
+#include "format/formats.h"
 #include "format/json/changelog.h"
 #include "format/json/debezium.h"
 #include "format/pgoutput/types.h"

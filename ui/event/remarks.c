@@ -139,6 +139,9 @@ void remarks_on_transaction(Report *notes, Store *store, const Transaction *tran
         report_add(notes, TONE_NOTE,
                    "A batch is what became visible together. The source does not say which "
                    "transactions these were.");
-    if (transaction->unfinished)
+    if (transaction_is_undecided(transaction))
+        report_add(notes, TONE_WARNING,
+                   "The stream ends before it commits or rolls back, so it is never exported.");
+    if (transaction->state == TRANSACTION_CUT_SHORT)
         report_add(notes, TONE_WARNING, "No COMMIT was seen, so it may be incomplete.");
 }

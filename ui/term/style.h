@@ -38,7 +38,10 @@ typedef enum Backdrop {
 typedef enum Theme {
     THEME_DARK,
     THEME_LIGHT,
-    THEME_MONO
+    THEME_MONO,
+    THEME_COUNT
 } Theme;
+
+const char *theme_name(Theme theme);
 
 #endif

@@ -1,7 +1,7 @@
 #include "ui/views/advance.h"
 
 #include "admin/advance.h"
-#include "ui/event/excerpt.h"
+#include "ui/views/excerpt.h"
 #include "ui/views/pager.h"
 
 #include <strings.h>
@@ -153,34 +153,37 @@ static void close_view(View *view)
     pager_close(view);
 }
 
-static const char *objection_to(const App *app, const Transaction *transaction)
+static const char *objection_to(const App *app, const Attachment *attachment,
+                                const Transaction *transaction)
 {
     if (app->options.read_only)
         return "This viewer was started with --read-only.";
-    if (app->attachment.info->no_advance_reason)
-        return app->attachment.info->no_advance_reason;
+    if (attachment->info->no_advance_reason)
+        return attachment->info->no_advance_reason;
     if (!transaction)
-        return attachment_is_loading(&app->attachment) ? "Nothing has been read yet." : NULL;
+        return attachment_is_loading(attachment) ? "Nothing has been read yet." : NULL;
     if (transaction->grouping == GROUPING_SNAPSHOT)
         return "A snapshot is not part of the stream.";
-    if (transaction->number < app->attachment.extent.era_start)
+    if (transaction->number < attachment->extent.era_start)
         return "The source's positions have started again since this transaction.";
     return transaction->whole ? NULL : "The transaction is still arriving.";
 }
 
-void advance_view_open(App *app, const Transaction *transaction, const Event *event)
+void advance_view_open(App *app, Attachment *attachment, const Transaction *transaction,
+                       const Event *event)
 {
     static const ViewOps ops = {pager_draw, .work = work, .close = close_view};
-    const char *objection = objection_to(app, transaction);
+    const char *objection = objection_to(app, attachment, transaction);
     if (objection) {
         app_say(app, TONE_WARNING, "Cannot advance. %s", objection);
         return;
     }
-    AdvanceView *self = pager_allocate(sizeof *self, &ops, app, IN_DIALOG, "Advance");
-    self->source = app->options.source;
-    self->stream = app->attachment.stream;
+    AdvanceView *self = pager_allocate(sizeof *self, &ops, app, attachment, IN_DIALOG, "Advance");
+    self->pager.view.borrows_store = true;
+    self->source = attachment->source->options;
+    self->stream = attachment->stream;
     self->request = (AdvanceRequest){TARGET_ALL, .force = self->source.force,
-                                     .filter = app->options.filter, .keeps_changes = true};
+                                     .filter = attachment->filter, .keeps_changes = true};
     if (transaction) {
         bool splits = transaction->grouping == GROUPING_BATCH &&
                       (event_is_row_change(event->kind) || event->kind == EVENT_UNDECODABLE);

@@ -1,8 +1,8 @@
 #include "ui/views/attach.h"
 
+#include "source/kinds.h"
 #include "ui/views/pager.h"
-#include "ui/views/reports.h"
-#include "ui/views/stream/stream.h"
+#include "ui/views/views.h"
 
 typedef struct Opening {
     AppTask app_task;
@@ -13,7 +13,7 @@ typedef struct Opening {
 typedef struct Picker {
     Pager pager;
     SourceOptions options;
-    ErrorKind question;
+    bool is_for_changelog;
 } Picker;
 
 void attach_source(App *app, Source *source)
@@ -21,12 +21,21 @@ void attach_source(App *app, Source *source)
     app_close_prompt(app);
     while (app->views.count)
         app_close_view(app);
-    attachment_stop(&app->attachment);
+    if (app->attachment) {
+        app->options.filter = app->attachment->filter;
+        app->options.follows = app->attachment->follows;
+    }
+    attachment_stop(app->attachment);
     app->options.source = source->options;
+    app->source_kind = source->kind;
     app->attachment = attachment_start(source, app->options.max_store);
-    app_open(app, stream_view_create(app));
+    app->attachment->follows = app->options.follows;
+    view_kind_open(view_kind_named("stream"), app);
     if (app->options.filter)
-        stream_view_filter(app, app->options.filter);
+        app_filter(app, app->options.filter);
+    if (app->options.view)
+        view_kind_open(view_kind_named(app->options.view), app);
+    app->options.view = NULL;
 }
 
 static bool open_source(ViewTask *task)
@@ -43,7 +52,7 @@ static void finish_opening(AppTask *app_task, App *app)
         source_close(opening->source);
     } else if (opening->source) {
         attach_source(app, opening->source);
-    } else if (error_is_choice(&app_task->task.error)) {
+    } else if (app_task->task.error.kind == ERROR_NEEDS_CHOICE) {
         report_free(&app->message.report);
         attach_offer_choices(app, &opening->options, &app_task->task.error);
     }
@@ -59,12 +68,12 @@ static void reopen(App *app, SourceOptions options)
 void attach_slot(App *app, const char *name)
 {
     const SourceOptions *now = &app->options.source;
-    if (app->attachment.stream && now->slot && strcmp(now->slot, name) == 0) {
+    if (app->attachment && now->slot && strcmp(now->slot, name) == 0) {
         app_go_home(app);
         return;
     }
     /* What was said about one slot is not about another. */
-    SourceOptions options = app->attachment.stream ? (SourceOptions){now->connection} : *now;
+    SourceOptions options = app->attachment ? (SourceOptions){now->connection} : *now;
     options.slot = name;
     options.follow = options.in_slot_database = true;
     reopen(app, options);
@@ -74,7 +83,7 @@ static void choose(Picker *picker, const char *choice)
 {
     App *app = picker->pager.view.app;
     SourceOptions options = picker->options;
-    if (picker->question == ERROR_CHOOSE_CHANGELOG)
+    if (picker->is_for_changelog)
         options.changelog = app_keep(app, choice);
     else
         options.publications = app_keep(app, choice);
@@ -95,7 +104,7 @@ static Report list_choices(const Error *choice)
 {
     Report report = {0};
     Buffer all = {0};
-    bool is_publication = choice->kind == ERROR_CHOOSE_PUBLICATION;
+    bool is_publication = error_asks_for(choice, "publication");
     report_add(&report, TONE_NOTE, "%s", choice->message);
     for (size_t i = 0; i < choice->choices.count; i++) {
         const char *name = choice->choices.items[i];
@@ -114,53 +123,53 @@ static Report list_choices(const Error *choice)
 void attach_offer_choices(App *app, const SourceOptions *options, const Error *choice)
 {
     static const ViewOps ops = {pager_draw, act_in_picker, .close = pager_close};
-    if (choice->kind == ERROR_CHOOSE_SLOT) {
-        app_open(app, slots_view_create(app));
+    if (error_asks_for(choice, "slot")) {
+        view_kind_open(view_kind_named("slots"), app);
         return;
     }
-    Picker *picker = pager_allocate(
-        sizeof *picker, &ops, app, IN_PICKER,
-        choice->kind == ERROR_CHOOSE_CHANGELOG ? "Choose a changelog" : "Choose a publication");
+    Picker *picker = pager_allocate(sizeof *picker, &ops, app, NULL, IN_PICKER,
+                                    label_format("Choose a %s", choice->subject).text);
     picker->options = *options;
-    picker->question = choice->kind;
+    picker->is_for_changelog = error_asks_for(choice, "changelog");
     pager_show(&picker->pager, list_choices(choice));
     app_open(app, &picker->pager.view);
 }
 
-static void toggle_consumed(App *app)
+static void toggle_consumed(App *app, const Attachment *attachment)
 {
-    const Attachment *attachment = &app->attachment;
-    SourceOptions options = app->options.source;
+    SourceOptions options = attachment->source->options;
     options.with_consumed = !options.with_consumed;
-    if (app_has_server(app))
+    if (attachment->source->kind->is_server)
         app_say(app, TONE_TEXT, "A slot's consumed changes are gone, and cannot be read again.");
-    else if (attachment->info->is_archive || !attachment->status.source.has_confirmed)
+    else if (!attachment->status.source.has_confirmed)
         app_say(app, TONE_TEXT, "This source marks nothing as consumed, so all of it is shown.");
     else
         reopen(app, options);
 }
 
-static void drop_older(App *app)
+static void drop_oldest(App *app, Attachment *attachment)
 {
-    if (app->attachment.status.state != STREAM_FULL)
-        app_say(app, TONE_TEXT, "The store is not full, so nothing needs to be forgotten.");
-    else if (app->task)
+    if (!attachment_is_full(attachment)) {
+        app_say(app, TONE_TEXT, "The store is not full, so nothing needs to be dropped.");
+    } else if (app_borrows_store(app)) {
         app_say(app, TONE_TEXT, "Wait until the file is written, or press Esc.");
-    else if (stream_drop_older_half(app->attachment.stream))
-        stream_retry(app->attachment.stream);
-    else
+    } else if (stream_drop_oldest(attachment->stream, OFFSET_NONE)) {
+        attachment->keeps_start = false;
+        attachment->follows = true;
+    } else {
         app_say(app, TONE_WARNING,
                 "One transaction fills the store. Start with a larger --max-store.");
+    }
 }
 
-bool attach_act(App *app, Action action)
+bool attach_act(View *view, Action action)
 {
     if (action == ACTION_SHOW_CONSUMED)
-        toggle_consumed(app);
-    else if (action == ACTION_DROP_OLDER)
-        drop_older(app);
+        toggle_consumed(view->app, view->attachment);
+    else if (action == ACTION_DROP_OLDEST)
+        drop_oldest(view->app, view->attachment);
     else if (action == ACTION_RETRY)
-        stream_retry(app->attachment.stream);
+        stream_retry(view->attachment->stream);
     else
         return false;
     return true;

@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_UI_VIEWS_ATTACH_H
 #define CDCSCOPE_UI_VIEWS_ATTACH_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* Takes ownership of the source, and replaces every view with its stream. */
 void attach_source(App *app, Source *source);
@@ -10,7 +10,7 @@ void attach_source(App *app, Source *source);
 void attach_offer_choices(App *app, const SourceOptions *options, const Error *choice);
 /* Another slot of the same server. `name` must last as long as the app. */
 void attach_slot(App *app, const char *name);
-/* The actions that concern the attachment. False for any other. */
-bool attach_act(App *app, Action action);
+/* The actions that concern the view's stream. False for any other. */
+bool attach_act(View *view, Action action);
 
 #endif

@@ -1,6 +1,7 @@
 #include "ui/views/help.h"
 
 #include "ui/views/pager.h"
+#include "ui/views/views.h"
 
 enum {
     KEYS_WIDTH = 14
@@ -31,6 +32,17 @@ static void add_keys(Report *report, unsigned absent)
             buffer_printf(&keys, "%s%s", j ? " " : "", key_name(binding->keys[j]).text);
         add_entry(report, KEYS_WIDTH, buffer_string(&keys), binding->help);
         buffer_free(&keys);
+    }
+}
+
+static void add_views(Report *report, const App *app)
+{
+    report_gap(report);
+    report_add(report, TONE_HEADING, "Views");
+    for (size_t i = 0; view_kind_at(i); i++) {
+        const ViewKind *kind = view_kind_at(i);
+        if (view_kind_applies(kind, app))
+            add_entry(report, KEYS_WIDTH, key_name(kind->key).text, kind->help);
     }
 }
 
@@ -71,6 +83,7 @@ View *help_view_create(App *app)
     const Panel *side_panel = app->options.side_panel;
     Report report = {0};
     add_keys(&report, (IN_DEMO | IN_LESSON) & ~(side_panel ? side_panel->context : 0));
+    add_views(&report, app);
     add_legend(&report);
     return pager_create(app, "Help", report);
 }

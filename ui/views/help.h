@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_UI_VIEWS_HELP_H
 #define CDCSCOPE_UI_VIEWS_HELP_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 View *help_view_create(App *app);
 

@@ -1,11 +1,10 @@
 #include "ui/views/history.h"
 
 #include "store/history.h"
-#include "ui/event/detail.h"
 #include "ui/event/event_line.h"
-#include "ui/event/excerpt.h"
+#include "ui/views/detail.h"
+#include "ui/views/excerpt.h"
 #include "ui/views/stream/state.h"
-#include "ui/views/stream/stream.h"
 
 typedef struct HistoryView {
     View view;
@@ -46,7 +45,9 @@ static bool work(View *view, int64_t deadline)
 {
     HistoryView *self = (HistoryView *)view;
     History *history = &self->history;
+    size_t dropped_before = history->dropped;
     bool is_done = history_extend(history, deadline);
+    self->list.selected -= MIN(self->list.selected, history->dropped - dropped_before);
     cursor_sync(self->cursor);
     self->list.count = history->reached_start ? history->versions.count : 0;
     for (size_t i = 0; i < self->list.count && self->opened_on != OFFSET_NONE; i++)
@@ -57,7 +58,7 @@ static bool work(View *view, int64_t deadline)
     if (is_done)
         self->scanning_since = 0;
     else if (self->scanning_since)
-        stream_state_show_progress(view->app, self->scanning_since, "looking for later versions",
+        stream_state_show_progress(view, self->scanning_since, "looking for later versions",
                                    history->scan_offset);
     return !is_done;
 }
@@ -91,10 +92,10 @@ static bool act(View *view, Action action)
     bool is_below = view->list != &self->list;
     if (!show_selection(self))
         return false;
-    self->excerpt =
-        excerpt_at(self->detail.cursor, is_below ? detail_column(&self->detail, view) : SIZE_MAX);
+    self->excerpt = excerpt_at(view->attachment, self->detail.cursor,
+                               is_below ? detail_column(&self->detail, view) : SIZE_MAX);
     if (action == ACTION_OPEN && !is_below)
-        stream_view_reveal(view->app, self->detail.offset);
+        app_reveal(view->app, self->detail.offset);
     else if (action == ACTION_NEXT_CHANGE || action == ACTION_PREVIOUS_CHANGE)
         list_move(&self->list, action == ACTION_NEXT_CHANGE ? ACTION_DOWN : ACTION_UP);
     else if (action == ACTION_COPY)
@@ -113,6 +114,13 @@ static void point(View *view, int y, int x, bool selects)
     panes_point(view, &self->list, &self->detail.sides, y, x, selects);
 }
 
+static StoreOffset reads_from(View *view)
+{
+    const HistoryView *self = (HistoryView *)view;
+    bool has_selection = self->list.selected < self->list.count;
+    return has_selection ? self->history.versions.items[self->list.selected] : OFFSET_NONE;
+}
+
 static void close_view(View *view)
 {
     HistoryView *self = (HistoryView *)view;
@@ -123,9 +131,9 @@ static void close_view(View *view)
     line_free(&self->title);
 }
 
-void history_view_open(App *app, Cursor *cursor)
+void history_view_open(App *app, Attachment *attachment, Cursor *cursor)
 {
-    static const ViewOps ops = {draw, act, point, work, close_view};
+    static const ViewOps ops = {draw, act, point, work, close_view, reads_from};
     const Event *change = cursor_event(cursor);
     if (!event_is_row_change(change->kind)) {
         app_say(app, TONE_TEXT, "Only a row has a history. J selects the next row change.");
@@ -133,10 +141,12 @@ void history_view_open(App *app, Cursor *cursor)
     }
     if (!cursor->row_tag) {
         app_say(app, TONE_TEXT, "No key says which row this is, so it has no history.%s",
-                app_has_server(app) ? "" : " --key names the key of a capture or a changelog.");
+                attachment->source->kind->is_server
+                    ? ""
+                    : " --key names the key of a capture or a changelog.");
         return;
     }
-    HistoryView *self = view_allocate(sizeof *self, &ops, app, IN_HISTORY);
+    HistoryView *self = view_allocate(sizeof *self, &ops, app, attachment, IN_HISTORY);
     self->view.list = &self->list;
     self->list = (List){render, .has_cursor = true};
     self->history = history_start(cursor->store, cursor->offset);

@@ -2,9 +2,9 @@
 #ifndef CDCSCOPE_UI_VIEWS_HISTORY_H
 #define CDCSCOPE_UI_VIEWS_HISTORY_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* For the event that the cursor is on. Says why not, if that has no history. */
-void history_view_open(App *app, Cursor *cursor);
+void history_view_open(App *app, Attachment *attachment, Cursor *cursor);
 
 #endif

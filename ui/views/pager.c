@@ -1,6 +1,6 @@
 #include "ui/views/pager.h"
 
-#include "ui/event/excerpt.h"
+#include "ui/views/excerpt.h"
 
 enum {
     SHIFT_STEP = 16,
@@ -12,9 +12,10 @@ static void render(List *list, size_t row, Line *line)
     prose_render(&CONTAINER_OF(list, Pager, list)->prose, row, line);
 }
 
-void *pager_allocate(size_t size, const ViewOps *ops, App *app, Context context, const char *title)
+void *pager_allocate(size_t size, const ViewOps *ops, App *app, Attachment *attachment,
+                     Context context, const char *title)
 {
-    Pager *pager = view_allocate(size, ops, app, context);
+    Pager *pager = view_allocate(size, ops, app, attachment, context);
     pager->title = xstrdup(title);
     pager->list.render = render;
     pager->view.list = &pager->list;
@@ -128,7 +129,7 @@ void pager_close(View *view)
 View *pager_create(App *app, const char *title, Report report)
 {
     static const ViewOps ops = {pager_draw, pager_act, .close = pager_close};
-    Pager *pager = pager_allocate(sizeof *pager, &ops, app, IN_TEXT, title);
+    Pager *pager = pager_allocate(sizeof *pager, &ops, app, NULL, IN_TEXT, title);
     pager_show(pager, report);
     return &pager->view;
 }

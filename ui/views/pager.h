@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_UI_VIEWS_PAGER_H
 #define CDCSCOPE_UI_VIEWS_PAGER_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* A view that shows a report starts with this. It owns its title and its report. */
 typedef struct Pager {
@@ -17,8 +17,8 @@ typedef struct Pager {
 View *pager_create(App *app, const char *title, Report report);
 
 /* For the views that are built on it. */
-NEVER_NULL void *pager_allocate(size_t size, const ViewOps *ops, App *app, Context context,
-                                const char *title);
+NEVER_NULL void *pager_allocate(size_t size, const ViewOps *ops, App *app, Attachment *attachment,
+                                Context context, const char *title);
 /* Takes ownership of the report, and keeps the position. */
 void pager_show(Pager *pager, Report report);
 /* Of the selected line, or NULL. */

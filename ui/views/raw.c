@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diff/comparison.h"
 #include "export/export.h"
+#include "format/formats.h"
 #include "model/change.h"
 #include "ui/views/pager.h"
 
@@ -76,7 +77,7 @@ static void add_bytes(Report *report, const Frame *frame, int width)
     }
     Arena arena = {0};
     RawFields fields = frame_fields(&arena, frame);
-    if (frame->format == FORMAT_CHANGELOG && fields.count) {
+    if (fields.count && wire_format_of(frame->format)->has_text_fields) {
         report_add(report, TONE_HEADING, "The changelog's row");
         for (size_t i = 0; i < fields.count; i++)
             add_text(report, fields.items[i].label, fields.items[i].meaning);
@@ -132,15 +133,15 @@ static void add_debezium(Report *report, const StreamInfo *info, const Transacti
     exporter_free(&exporter);
 }
 
-View *raw_view_create(App *app, StoreOffset offset)
+View *raw_view_create(App *app, Attachment *attachment, StoreOffset offset)
 {
     Report report = {0};
-    Cursor *cursor = cursor_open(app->attachment.store);
+    Cursor *cursor = cursor_open(attachment->store);
     Transaction transaction;
     if (cursor_seek(cursor, offset) &&
         store_transaction(cursor->store, cursor->transaction, &transaction)) {
         add_bytes(&report, cursor_frame(cursor), app->status.limit);
-        add_debezium(&report, app->attachment.info, &transaction, cursor);
+        add_debezium(&report, attachment->info, &transaction, cursor);
     }
     cursor_close(cursor);
     return pager_create(app, "Raw", report);

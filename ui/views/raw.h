@@ -2,8 +2,8 @@
 #ifndef CDCSCOPE_UI_VIEWS_RAW_H
 #define CDCSCOPE_UI_VIEWS_RAW_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
-View *raw_view_create(App *app, StoreOffset offset);
+View *raw_view_create(App *app, Attachment *attachment, StoreOffset offset);
 
 #endif

@@ -62,8 +62,7 @@ static void close_view(View *view)
 View *replica_view_create(App *app, Guide *guide, const GuideView *state)
 {
     static const ViewOps ops = {draw, .close = close_view};
-    ReplicaView *self = view_allocate(sizeof *self, &ops, app, IN_REPLICA);
-    self->view.tab = ACTION_REPLICA_TAB;
+    ReplicaView *self = view_allocate(sizeof *self, &ops, app, NULL, IN_REPLICA);
     self->view.list = &self->list;
     self->list.render = render;
     self->guide = guide;

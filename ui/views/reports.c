@@ -6,16 +6,14 @@
 #include "diagnose/slot_health.h"
 #include "ui/views/attach.h"
 #include "ui/views/pager.h"
-#include "ui/views/stream/stream.h"
 
 typedef struct ReportKind {
     const char *title;
     const char *doing;
     Context context;
-    Action tab;
     bool (*make)(ViewTask *task);
     void (*follow_link)(App *app, const char *link);
-    bool waits_for_stream;
+    bool reads_store;
     int interval_ms; /* 0 unless it refreshes itself */
 } ReportKind;
 
@@ -44,12 +42,13 @@ static bool work(View *view, int64_t deadline)
             report_add_error(&self->fresh, &self->task.error);
         pager_show(&self->pager, self->fresh);
         self->fresh = (Report){0};
-        self->is_asked = false;
+        self->is_asked = view->borrows_store = false;
         self->due = self->kind->interval_ms ? clock_ms() + self->kind->interval_ms : 0;
     }
-    bool waits = self->kind->waits_for_stream && attachment_is_loading(&app->attachment);
+    bool waits = self->kind->reads_store && attachment_is_loading(view->attachment);
     if (self->due && clock_ms() >= self->due && !waits) {
         self->due = 0;
+        view->borrows_store = self->kind->reads_store;
         task_start(&self->task, self->kind->make, &app->wakeup);
     } else if (self->due && !waits) {
         app_wake_in(app, self->due - clock_ms());
@@ -87,16 +86,16 @@ static void close_view(View *view)
     pager_close(view);
 }
 
-static ReportView *create(App *app, const ReportKind *kind)
+static ReportView *create(App *app, Attachment *attachment, const ReportKind *kind)
 {
     static const ViewOps ops = {pager_draw, act, .work = work, .close = close_view};
-    ReportView *self = pager_allocate(sizeof *self, &ops, app, kind->context, kind->title);
-    self->pager.view.tab = kind->tab;
+    ReportView *self =
+        pager_allocate(sizeof *self, &ops, app, attachment, kind->context, kind->title);
     self->kind = kind;
     self->due = clock_ms();
     self->is_asked = true;
-    self->source = app->options.source;
-    self->stream = app->attachment.stream;
+    self->source = attachment ? attachment->source->options : app->options.source;
+    self->stream = attachment ? attachment->stream : NULL;
     self->ascii = app->screen.ascii;
     return self;
 }
@@ -108,17 +107,18 @@ static bool make_backlog(ViewTask *task)
                           &task->error);
 }
 
-View *backlog_view_create(App *app)
+static View *create_backlog(App *app, Attachment *attachment)
 {
-    static const ReportKind kind = {"Backlog",
-                                    "counting, and watching the consumer",
+    static const ReportKind kind = {"Backlog",          "counting, and watching the consumer",
                                     IN_CHOICE,
-                                    ACTION_BACKLOG_TAB,
-                                    make_backlog,
-                                    stream_view_filter,
-                                    .waits_for_stream = true};
-    return &create(app, &kind)->pager.view;
+
+                                    make_backlog,       app_filter,
+                                    .reads_store = true};
+    return &create(app, attachment, &kind)->pager.view;
 }
+
+const ViewKind backlog_view = {
+    "backlog", '3', "what is pending, and why", "Backlog", create_backlog, .needs_stream = true};
 
 static bool make_slots(ViewTask *task)
 {
@@ -127,27 +127,54 @@ static bool make_slots(ViewTask *task)
                                &task->error);
 }
 
-View *slots_view_create(App *app)
+static View *create_slots(App *app, Attachment *attachment)
 {
-    static const ReportKind kind = {"Slots · Enter attaches", "asking the server", IN_CHOICE,
-                                    ACTION_SLOTS_TAB,         make_slots,          attach_slot,
-                                    .interval_ms = 1000};
-    ReportView *self = create(app, &kind);
+    static const ReportKind kind = {
+        "Slots · Enter attaches", "asking the server", IN_CHOICE, make_slots, attach_slot,
+        .interval_ms = 1000};
+    ReportView *self = create(app, attachment, &kind);
     self->monitor = slot_monitor_create(&self->source.connection);
     return &self->pager.view;
 }
 
+static const char *object_to_slots(const App *app)
+{
+    if (app->source_kind->is_server)
+        return NULL;
+    return "Only a PostgreSQL server has slots, and this source is a file.";
+}
+
+const ViewKind slots_view = {"slots", '4',          "the server's slots",
+                             "Slots", create_slots, .objection = object_to_slots};
+
 static bool make_doctor(ViewTask *task)
 {
     ReportView *self = CONTAINER_OF(task, ReportView, task);
-    return doctor_report(&self->source, &task->observer, &self->fresh, &(size_t){0}, &task->error);
+    Findings findings = {0};
+    bool examined = doctor_examine(&self->source, &task->observer, &findings, &task->error);
+    if (examined)
+        doctor_render(&findings, &self->fresh);
+    else
+        findings_render(&findings, &self->fresh);
+    findings_free(&findings);
+    return examined;
 }
 
-View *doctor_view_create(App *app)
+static View *create_doctor(App *app, Attachment *attachment)
 {
     static const ReportKind kind = {"Doctor", "examining", IN_REPORT, .make = make_doctor};
-    return &create(app, &kind)->pager.view;
+    return &create(app, attachment, &kind)->pager.view;
 }
+
+static const char *object_to_doctor(const App *app)
+{
+    if (app->source_kind->has_tables)
+        return NULL;
+    return "The doctor examines a database, and this is only a file of changes.";
+}
+
+const ViewKind doctor_view = {"doctor", 'D', "the doctor: what stops changes from arriving",
+                              .create = create_doctor, .objection = object_to_doctor};
 
 static bool make_explanation(ViewTask *task)
 {
@@ -155,11 +182,11 @@ static bool make_explanation(ViewTask *task)
     return explain_report(&self->source, self->log, &task->observer, &self->fresh, &task->error);
 }
 
-View *explain_view_create(App *app, const char *log)
+View *explain_view_create(App *app, Attachment *attachment, const char *log)
 {
     static const ReportKind kind = {"What stopped the subscriber", "reading the transaction",
-                                    IN_CHOICE, .make = make_explanation, stream_view_filter};
-    ReportView *self = create(app, &kind);
+                                    IN_CHOICE, .make = make_explanation, app_filter};
+    ReportView *self = create(app, attachment, &kind);
     self->log = xstrdup(log);
     return &self->pager.view;
 }

@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_UI_WIDGETS_LIST_H
 #define CDCSCOPE_UI_WIDGETS_LIST_H
 
-#include "ui/actions.h"
+#include "ui/keys/actions.h"
 #include "ui/term/screen.h"
 
 typedef struct List {

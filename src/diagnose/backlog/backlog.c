@@ -10,8 +10,7 @@
 typedef struct Backlog {
     BacklogStats stats;
     SlotWatch watch;
-    const char *verdict; /* NULL where there is no consumer to judge */
-    Report reasons;
+    Findings findings;
 } Backlog;
 
 static bool study(const SourceOptions *options, Stream *viewed, Observer *observer,
@@ -22,12 +21,13 @@ static bool study(const SourceOptions *options, Stream *viewed, Observer *observ
         return false;
     if (stats->info->is_archive || !stats->info->name)
         return true;
-    if (stats->info->engine == ENGINE_SQLITE)
-        backlog->verdict = verdict_for_changelog(stats, &backlog->reasons);
-    else if (slot_watch(options, stats, observer, &backlog->watch, error))
-        backlog->verdict = verdict_for_slot(stats, &backlog->watch, &backlog->reasons);
-    else
+    if (stats->info->engine == ENGINE_SQLITE) {
+        verdict_for_changelog(stats, &backlog->findings);
+        return true;
+    }
+    if (!slot_watch(options, stats, observer, &backlog->watch, error))
         return false;
+    verdict_for_slot(stats, &backlog->watch, &backlog->findings);
     return true;
 }
 
@@ -35,7 +35,7 @@ static void backlog_free(Backlog *backlog)
 {
     backlog_stats_free(&backlog->stats);
     slot_watch_free(&backlog->watch);
-    report_free(&backlog->reasons);
+    findings_free(&backlog->findings);
 }
 
 static double share(uint64_t part, uint64_t whole)
@@ -169,9 +169,7 @@ bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Ob
     if (studied) {
         describe_totals(&backlog, report);
         report_gap(report);
-        for (size_t i = 0; i < backlog.reasons.count; i++)
-            ARRAY_PUSH(*report, backlog.reasons.items[i]);
-        backlog.reasons.count = 0;
+        verdict_render(&backlog.findings, report);
         describe_tables(&backlog.stats.tally, report);
         describe_largest(&backlog.stats, report);
         describe_periods(&backlog.stats, report);
@@ -230,6 +228,17 @@ static json_t *json_of_periods(const BacklogStats *stats)
     return histogram;
 }
 
+static json_t *json_of_reasons(const Findings *findings)
+{
+    Report report = {0};
+    verdict_render(findings, &report);
+    json_t *reasons = json_array();
+    for (size_t i = 0; i < report.count; i++)
+        json_array_append_new(reasons, json_of_text(report.items[i].text));
+    report_free(&report);
+    return reasons;
+}
+
 bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out, Error *error)
 {
     Backlog backlog = {0};
@@ -237,9 +246,6 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
     if (studied) {
         const BacklogStats *stats = &backlog.stats;
         const SlotInfo *slot = backlog.watch.slot;
-        json_t *reasons = json_array();
-        for (size_t i = 0; i < backlog.reasons.count; i++)
-            json_array_append_new(reasons, json_of_text(backlog.reasons.items[i].text));
         json_t *object = json_object();
         json_object_set_new(object, "transactions", json_of_count(true, stats->tally.transactions));
         json_object_set_new(object, "changes", json_of_count(true, stats->tally.changes));
@@ -254,8 +260,8 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
         json_object_set_new(object, "tables", json_of_tables(&stats->tally));
         json_object_set_new(object, "largest", json_of_largest(stats));
         json_object_set_new(object, "histogram", json_of_periods(stats));
-        json_object_set_new(object, "verdict", json_of_text(backlog.verdict));
-        json_object_set_new(object, "reasons", reasons);
+        json_object_set_new(object, "verdict", json_of_text(verdict_id(&backlog.findings)));
+        json_object_set_new(object, "reasons", json_of_reasons(&backlog.findings));
         json_line_add(out, object);
     }
     backlog_free(&backlog);

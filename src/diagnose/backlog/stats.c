@@ -1,5 +1,7 @@
 #include "diagnose/backlog/stats.h"
 
+#include "source/kinds.h"
+
 /* Each length is a multiple of the last, so that periods merge exactly. */
 static int64_t longer_period(int64_t seconds)
 {

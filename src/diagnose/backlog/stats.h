@@ -42,8 +42,8 @@ typedef struct BacklogStats {
     uint64_t changes_to_landmark;
 } BacklogStats;
 
-/* Counts what `viewed` holds, or if that is NULL reads the source. Call census_free() whatever the
- * result. */
+/* Counts what `viewed` holds, or if that is NULL reads the source. Call backlog_stats_free()
+ * whatever the result. */
 bool backlog_stats_gather(const SourceOptions *options, Stream *viewed, Observer *observer,
                           BacklogStats *stats, Error *error);
 void backlog_stats_free(BacklogStats *stats);

@@ -45,15 +45,15 @@ static bool is_failing(const Evidence *evidence)
     return evidence->watch->retried;
 }
 
-static void explain_failing(const Evidence *evidence, Report *report)
+static void explain_failing(const Evidence *evidence, Finding *finding)
 {
-    report_add(report, TONE_TEXT,
+    report_add(&finding->evidence, TONE_TEXT,
                "While we watched, a consumer took the slot and let go of it again without "
                "confirming %s. The slot stays at %s.",
                first_label(evidence).text, lsn_label(evidence->slot->confirmed).text);
-    report_add(report, TONE_TEXT,
-               "The consumer's log has the error. For a subscriber, give that to \"cdcscope "
-               "explain\", which shows the rows and the ways out.");
+    finding_add_fix(finding, NULL,
+                    "The consumer's log has the error. For a subscriber, give that to \"cdcscope "
+                    "explain\", which shows the rows and the ways out.");
 }
 
 static bool is_unread(const Evidence *evidence)
@@ -66,17 +66,16 @@ static bool is_unread_with_changes(const Evidence *evidence)
     return is_unread(evidence) && evidence->stats->has_first;
 }
 
-static void explain_unread(const Evidence *evidence, Report *report)
+static void explain_unread(const Evidence *evidence, Finding *finding)
 {
     report_add(
-        report, TONE_TEXT,
+        &finding->evidence, TONE_TEXT,
         "Nothing is connected to the slot, which holds %s of WAL and will hold all that follows.",
         label_size(slot_retained(evidence->slot)).text);
-    report_add(report, TONE_TEXT,
-               "Start its consumer, or enable its subscription. If that is gone for good, drop the "
-               "slot, and what is pending "
-               "with it:");
-    report_add(report, TONE_CODE, "SELECT pg_drop_replication_slot('%s');", evidence->slot->name);
+    finding_add_fix(
+        finding, xformat("SELECT pg_drop_replication_slot('%s');", evidence->slot->name),
+        "Start its consumer, or enable its subscription. If that is gone for good, drop the "
+        "slot, and what is pending with it:");
 }
 
 static bool is_huge(const Evidence *evidence)
@@ -88,17 +87,17 @@ static bool is_huge(const Evidence *evidence)
            largest->transaction.position > evidence->slot->confirmed;
 }
 
-static void explain_huge(const Evidence *evidence, Report *report)
+static void explain_huge(const Evidence *evidence, Finding *finding)
 {
     const TransactionSize *largest = &evidence->stats->largest[0];
-    report_add(report, TONE_TEXT,
+    report_add(&finding->evidence, TONE_TEXT,
                "Transaction %" PRIu64 " has %s in %s. The slot cannot pass it until the consumer "
                "has taken all of it, and a reconnect starts it again.",
                largest->transaction.xid, label_plural(largest->changes, "change").text,
                label_size(largest->bytes).text);
-    report_add(report, TONE_TEXT,
-               "Let the consumer finish, and commit bulk work in batches from now on. If the "
-               "connection times out on the way, raise wal_sender_timeout.");
+    finding_add_fix(finding, NULL,
+                    "Let the consumer finish, and commit bulk work in batches from now on. If the "
+                    "connection times out on the way, raise wal_sender_timeout.");
 }
 
 static bool is_blocked(const SlotInfo *slot)
@@ -113,16 +112,18 @@ static bool is_stalled(const Evidence *evidence)
            (is_blocked(slot) || (slot->sent && slot->sent < evidence->stats->first.position));
 }
 
-static void explain_stalled(const Evidence *evidence, Report *report)
+static void explain_stalled(const Evidence *evidence, Finding *finding)
 {
     char *holder = slot_describe_holder(evidence->slot);
-    report_add(report, TONE_TEXT, "%s holds the slot, and has not confirmed %s. The server %s.",
-               holder, first_label(evidence).text,
+    report_add(&finding->evidence, TONE_TEXT,
+               "%s holds the slot, and has not confirmed %s. The server %s.", holder,
+               first_label(evidence).text,
                is_blocked(evidence->slot) ? "is waiting for it to take what has been sent"
                                           : "has not come to that yet");
-    report_add(report, TONE_TEXT,
-               "Look for what blocks the consumer, such as a lock or a full queue. One that has "
-               "just connected must first wait for the server to read the retained WAL again.");
+    finding_add_fix(
+        finding, NULL,
+        "Look for what blocks the consumer, such as a lock or a full queue. One that has "
+        "just connected must first wait for the server to read the retained WAL again.");
     free(holder);
 }
 
@@ -131,27 +132,28 @@ static bool is_unconfirmed(const Evidence *evidence)
     return is_waiting(evidence) && evidence->slot->holder_pid && !is_stalled(evidence);
 }
 
-static void explain_unconfirmed(const Evidence *evidence, Report *report)
+static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
 {
     const SlotInfo *slot = evidence->slot;
     int64_t age = age_of(evidence->stats->first.time);
     char *holder = slot_describe_holder(slot);
     report_add(
-        report, TONE_TEXT,
+        &finding->evidence, TONE_TEXT,
         "%s holds the slot, but has not confirmed %s, committed %s ago. The slot stays at %s.",
         holder, first_label(evidence).text, label_duration(age).text,
         lsn_label(slot->confirmed).text);
     if (slot->sent)
-        report_add(report, TONE_TEXT, "The server has sent everything up to %s.",
+        report_add(&finding->evidence, TONE_TEXT, "The server has sent everything up to %s.",
                    lsn_label(slot->sent).text);
     else
-        report_add(report, TONE_NOTE,
+        report_add(&finding->evidence, TONE_NOTE,
                    "How far it has read shows only to a role with pg_read_all_stats.");
-    report_add(report, TONE_TEXT,
-               "The consumer must report a flush position for what it has stored. With Debezium, "
-               "check that Kafka Connect commits its offsets.");
+    finding_add_fix(
+        finding, NULL,
+        "The consumer must report a flush position for what it has stored. With Debezium, "
+        "check that Kafka Connect commits its offsets.");
     if (age < SLOW_CONFIRMER_S)
-        report_add(report, TONE_NOTE,
+        report_add(&finding->evidence, TONE_NOTE,
                    "Some consumers confirm only once a minute, so look again before you act.");
     free(holder);
 }
@@ -167,19 +169,18 @@ static bool is_held_open(const Evidence *evidence)
             (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL));
 }
 
-static void explain_held_open(const Evidence *evidence, Report *report)
+static void explain_held_open(const Evidence *evidence, Finding *finding)
 {
     const OpenTransaction *open = &evidence->watch->open;
     report_add(
-        report, TONE_TEXT,
+        &finding->evidence, TONE_TEXT,
         "%s is still open%s%s. The slot must keep all WAL since its first write, and keeps %s that "
         "the consumer has confirmed already.",
         open->description, open->age_s ? " after " : "",
         open->age_s ? label_duration(open->age_s).text : "",
         label_size(position_distance(evidence->slot->restart, evidence->slot->confirmed)).text);
-    report_add(report, TONE_TEXT, "Have its owner commit it, or undo its work%s:",
-               open->prepared ? " from that database" : "");
-    report_add_code(report, open->fix);
+    finding_add_fix(finding, xstrdup(open->fix), "Have its owner commit it, or undo its work%s:",
+                    open->prepared ? " from that database" : "");
 }
 
 static uint64_t lag_read(const Evidence *evidence)
@@ -195,17 +196,17 @@ static bool is_foreign(const Evidence *evidence)
                                                         stats->bytes * 2;
 }
 
-static void explain_foreign(const Evidence *evidence, Report *report)
+static void explain_foreign(const Evidence *evidence, Finding *finding)
 {
-    report_add(report, TONE_TEXT,
+    report_add(&finding->evidence, TONE_TEXT,
                "The slot is %s behind, but its own changes come to %s. The rest comes from "
                "unpublished tables, other databases or maintenance, and a consumer that confirms "
                "only the changes it gets never passes it.",
                label_size(lag_read(evidence)).text, label_size(evidence->stats->bytes).text);
-    report_add(report, TONE_TEXT,
-               "Give the consumer a heartbeat: in Debezium, set heartbeat.interval.ms, and a "
-               "heartbeat.action.query that writes to a published table. With the consumer "
-               "stopped, \"cdcscope advance --all\" previews and clears the lag once.");
+    finding_add_fix(finding, NULL,
+                    "Give the consumer a heartbeat: in Debezium, set heartbeat.interval.ms, and a "
+                    "heartbeat.action.query that writes to a published table. With the consumer "
+                    "stopped, \"cdcscope advance --all\" previews and clears the lag once.");
 }
 
 static bool is_behind(const Evidence *evidence)
@@ -214,10 +215,10 @@ static bool is_behind(const Evidence *evidence)
            age_of(evidence->stats->first.time) >= OLD_S;
 }
 
-static void explain_behind(const Evidence *evidence, Report *report)
+static void explain_behind(const Evidence *evidence, Finding *finding)
 {
     report_add(
-        report, TONE_TEXT,
+        &finding->evidence, TONE_TEXT,
         "The slot moved while we watched, but past changes that were %s old, and %s of lag remain. "
         "If \"cdcscope slots\" shows it growing, the consumer is too slow for the load.",
         label_duration(age_of(evidence->stats->first.time)).text,
@@ -227,7 +228,7 @@ static void explain_behind(const Evidence *evidence, Report *report)
 typedef struct Cause {
     const char *name;
     bool (*applies)(const Evidence *evidence);
-    void (*explain)(const Evidence *evidence, Report *report);
+    void (*explain)(const Evidence *evidence, Finding *finding);
     const char *headline;
 } Cause;
 
@@ -247,37 +248,41 @@ static const Cause causes[] = {
     {"behind", is_behind, explain_behind, "the consumer is working, but far behind"},
 };
 
-const char *verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Report *report)
+static void find_health(const SlotWatch *watch, Findings *findings)
 {
-    Evidence evidence = {stats, watch, watch->slot};
-    const Cause *verdict = NULL;
-    StringList named = {0};
-    for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
-        if (!cause->applies(&evidence) || string_list_has(&named, cause->name))
-            continue;
-        string_list_add(&named, xstrdup(cause->name));
-        if (verdict) {
-            report_add(report, TONE_NOTE, "Also, %s.", cause->headline);
-            if (cause->applies == is_held_open)
-                cause->explain(&evidence, report);
-            continue;
-        }
-        verdict = cause;
-        report_add(report, TONE_WARNING, "Verdict: %s.", cause->headline);
-        cause->explain(&evidence, report);
-    }
-    string_list_free(&named);
-    if (verdict)
-        return verdict->name;
-    report_add(report, TONE_GOOD, "Verdict: healthy.");
-    report_add(report, TONE_TEXT, "%s, and the slot holds %s of WAL.",
+    const SlotInfo *slot = watch->slot;
+    Finding *finding = findings_add(findings, SEVERITY_OK, "healthy", slot->name, "healthy");
+    report_add(&finding->evidence, TONE_TEXT, "%s, and the slot holds %s of WAL.",
                watch->moved ? "The consumer confirmed more while we watched"
                             : "The consumer is connected and has every change",
-               label_size(slot_retained(watch->slot)).text);
-    if (position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL)
-        report_add(report, TONE_NOTE,
+               label_size(slot_retained(slot)).text);
+    if (position_distance(slot->restart, slot->confirmed) >= MUCH_WAL)
+        report_add(&finding->evidence, TONE_NOTE,
                    "The server frees confirmed WAL in steps, as the consumer goes on confirming.");
-    return "healthy";
+}
+
+static bool has_finding(const Findings *findings, const char *id)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (strcmp(findings->items[i].id, id) == 0)
+            return true;
+    return false;
+}
+
+void verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Findings *findings)
+{
+    Evidence evidence = {stats, watch, watch->slot};
+    for (const Cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
+        if (!cause->applies(&evidence) || has_finding(findings, cause->name))
+            continue;
+        Finding *finding = findings_add(findings, SEVERITY_PROBLEM, cause->name, watch->slot->name,
+                                        "%s", cause->headline);
+        /* The other causes may well go with the first, but an open transaction stays. */
+        if (findings->count == 1 || cause->applies == is_held_open)
+            cause->explain(&evidence, finding);
+    }
+    if (!findings->count)
+        find_health(watch, findings);
 }
 
 bool changelog_is_neglected(const BacklogStats *stats)
@@ -286,29 +291,56 @@ bool changelog_is_neglected(const BacklogStats *stats)
            (!stats->status.confirmed || age_of(stats->oldest) >= NEGLECTED_S);
 }
 
-const char *verdict_for_changelog(const BacklogStats *stats, Report *report)
+static void find_neglect(const BacklogStats *stats, Findings *findings)
 {
+    Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "no_consumer", stats->info->name,
+                                    "the changelog has no consumer");
+    if (stats->status.confirmed)
+        report_add(&finding->evidence, TONE_TEXT, "The oldest pending row has waited for %s.",
+                   label_duration(age_of(stats->oldest)).text);
+    else
+        report_add(&finding->evidence, TONE_TEXT, "No row has ever been consumed.");
+    finding_add_fix(finding, NULL,
+                    "Start its consumer, or discard the rows with \"cdcscope advance --all\".");
+}
+
+void verdict_for_changelog(const BacklogStats *stats, Findings *findings)
+{
+    const char *name = stats->info->name;
     if (changelog_is_neglected(stats)) {
-        report_add(report, TONE_WARNING, "Verdict: the changelog has no consumer.");
-        if (stats->status.confirmed)
-            report_add(report, TONE_TEXT, "The oldest pending row has waited for %s.",
-                       label_duration(age_of(stats->oldest)).text);
-        else
-            report_add(report, TONE_TEXT, "No row has ever been consumed.");
-        report_add(report, TONE_TEXT,
-                   "Start its consumer, or discard the rows with \"cdcscope advance --all\".");
-        return "no_consumer";
+        find_neglect(stats, findings);
+        return;
     }
     if (stats->tally.changes && stats->info->no_advance_reason) {
-        report_add(report, TONE_NOTE,
-                   "No verdict: the changelog does not record what has been consumed.");
-        return NULL;
+        findings_add(findings, SEVERITY_NOTE, "consumer_not_checked", name,
+                     "the changelog does not record what has been consumed");
+        return;
     }
-    report_add(report, TONE_GOOD, "Verdict: healthy.");
+    Finding *finding = findings_add(findings, SEVERITY_OK, "healthy", name, "healthy");
     report_add(
-        report, TONE_TEXT, "%s",
+        &finding->evidence, TONE_TEXT, "%s",
         stats->tally.changes
             ? "Earlier rows have been consumed, and no pending row is known to be an hour old."
             : "No row is waiting.");
-    return "healthy";
+}
+
+const char *verdict_id(const Findings *findings)
+{
+    bool has_verdict = findings->count && findings->items[0].severity != SEVERITY_NOTE;
+    return has_verdict ? findings->items[0].id : NULL;
+}
+
+void verdict_render(const Findings *findings, Report *report)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        const Finding *finding = &findings->items[i];
+        Tone tone = finding->severity == SEVERITY_OK ? TONE_GOOD : TONE_WARNING;
+        if (finding->severity == SEVERITY_NOTE)
+            report_add(report, TONE_NOTE, "No verdict: %s.", finding->message);
+        else if (i > 0)
+            report_add(report, TONE_NOTE, "Also, %s.", finding->message);
+        else
+            report_add(report, tone, "Verdict: %s.", finding->message);
+        finding_render_body(finding, report);
+    }
 }

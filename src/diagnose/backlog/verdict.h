@@ -1,13 +1,16 @@
-/* Why a backlog is there, in plain words, with the evidence and the fix. Each function adds that
- * to `report`, and gives the verdict's name for scripts. */
+/* Why a backlog is there. The first finding is the verdict, and any others are further causes. */
 #ifndef CDCSCOPE_DIAGNOSE_BACKLOG_VERDICT_H
 #define CDCSCOPE_DIAGNOSE_BACKLOG_VERDICT_H
 
 #include "diagnose/backlog/slot_watch.h"
-#include "report/report.h"
+#include "report/finding.h"
 
-const char *verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Report *report);
-const char *verdict_for_changelog(const BacklogStats *stats, Report *report);
+void verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Findings *findings);
+/* Gives only a note where no verdict is possible. */
+void verdict_for_changelog(const BacklogStats *stats, Findings *findings);
+/* NULL if there is none. */
+const char *verdict_id(const Findings *findings);
+void verdict_render(const Findings *findings, Report *report);
 /* Whether rows wait, and none was ever consumed or the oldest has waited for an hour. */
 bool changelog_is_neglected(const BacklogStats *stats);
 

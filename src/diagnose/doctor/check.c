@@ -20,17 +20,26 @@ static char *fill_in(const char *text, const PGresult *result, int row)
     return buffer_take(&out);
 }
 
-static void add_fixes(Doctor *doctor, const TableCheck *check, const PGresult *result)
+/* The table if the row has one, and otherwise the name. */
+static char *object_of(const PGresult *result, int row)
 {
-    StringList fixes = {0};
-    report_add(doctor->report, TONE_TEXT, "%s", check->reason);
-    for (int row = 0; row < PQntuples(result); row++) {
-        char *fix = fill_in(check->fix, result, row);
-        if (!string_list_has(&fixes, fix))
-            report_add_code(doctor->report, fix);
-        string_list_add(&fixes, fix);
+    if (*PQgetvalue(result, row, 1))
+        return xformat("%s.%s", PQgetvalue(result, row, 0), PQgetvalue(result, row, 1));
+    return xstrdup(PQgetvalue(result, row, 2));
+}
+
+static void add_finding(Doctor *doctor, const TableCheck *check, const PGresult *result, int row)
+{
+    char *object = object_of(result, row);
+    char *problem = fill_in(check->problem, result, row);
+    Severity severity = check->fix ? SEVERITY_PROBLEM : SEVERITY_NOTE;
+    Finding *finding = findings_add(doctor->findings, severity, check->id, object, "%s", problem);
+    if (check->fix) {
+        Fix *fix = finding_add_fix(finding, fill_in(check->fix, result, row), "%s", check->reason);
+        fix->run_on = check->run_on;
     }
-    string_list_free(&fixes);
+    free(problem);
+    free(object);
 }
 
 bool doctor_check(Doctor *doctor, Connection *connection, const char *common_tables,
@@ -40,16 +49,8 @@ bool doctor_check(Doctor *doctor, Connection *connection, const char *common_tab
                                         common_tables, check->query);
     if (!result)
         return false;
-    for (int row = 0; row < PQntuples(result); row++) {
-        char *problem = fill_in(check->problem, result, row);
-        if (check->fix)
-            doctor_find(doctor, "%s", problem);
-        else
-            report_add(&doctor->notes, TONE_NOTE, "%s", problem);
-        free(problem);
-    }
-    if (check->fix && PQntuples(result))
-        add_fixes(doctor, check, result);
+    for (int row = 0; row < PQntuples(result); row++)
+        add_finding(doctor, check, result, row);
     PQclear(result);
     return true;
 }

@@ -8,22 +8,19 @@
 typedef struct Doctor {
     const SourceOptions *options;
     Observer *observer;
-    Report *report;
-    Report notes; /* worth knowing, but no fault */
-    size_t findings;
+    Findings *findings;
     Error *error;
 } Doctor;
-
-/* Opens a finding. Its reason and its fix follow in `report`. */
-void doctor_find(Doctor *doctor, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A query gives a schema, a table, a name and a detail. In the texts $t stands for the table, $n
  * for the name and $d for the detail. With no reason and fix, its rows are only notes. */
 typedef struct TableCheck {
+    const char *id;
     const char *query;
     const char *problem;
     const char *reason;
     const char *fix;
+    RunOn run_on;
 } TableCheck;
 
 struct Connection;

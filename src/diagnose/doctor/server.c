@@ -2,6 +2,7 @@
 #include "diagnose/doctor/doctor_private.h"
 
 #include "base/sql_text.h"
+#include "format/formats.h"
 #include "pg/catalog.h"
 #include "source/slot/slot.h"
 
@@ -21,13 +22,13 @@ static void check_capacity(Doctor *doctor, const char *what, const char *setting
 {
     if (used < limit)
         return;
-    doctor_find(doctor, "No %s is free: %" PRIu64 " in use, and %s is %" PRIu64 ".", what, used,
-                setting, limit);
-    report_add(doctor->report, TONE_TEXT,
-               "A new consumer, a table's first copy and cdcscope each need one. Free one, or run "
-               "this and restart the server:");
-    report_add(doctor->report, TONE_CODE, "ALTER SYSTEM SET %s = %" PRIu64 ";", setting,
-               limit + 10);
+    Finding *finding = findings_add(doctor->findings, SEVERITY_PROBLEM, "none_free", setting,
+                                    "No %s is free: %" PRIu64 " in use, and %s is %" PRIu64 ".",
+                                    what, used, setting, limit);
+    finding_add_fix(
+        finding, xformat("ALTER SYSTEM SET %s = %" PRIu64 ";", setting, limit + 10),
+        "A new consumer, a table's first copy and cdcscope each need one. Free one, or run "
+        "this and restart the server:");
 }
 
 static bool check_settings(ServerCheck *check)
@@ -44,40 +45,44 @@ static bool check_settings(ServerCheck *check)
     if (!result)
         return false;
     if (strcmp(PQgetvalue(result, 0, 0), "logical") != 0) {
-        doctor_find(doctor, "wal_level is \"%s\", so the WAL has no row changes to decode.",
-                    PQgetvalue(result, 0, 0));
-        report_add(doctor->report, TONE_TEXT, "Run this and restart the server:");
-        report_add(doctor->report, TONE_CODE, "ALTER SYSTEM SET wal_level = logical;");
+        Finding *finding =
+            findings_add(doctor->findings, SEVERITY_PROBLEM, "wal_level", "wal_level",
+                         "wal_level is \"%s\", so the WAL has no row changes to decode.",
+                         PQgetvalue(result, 0, 0));
+        finding_add_fix(finding, xstrdup("ALTER SYSTEM SET wal_level = logical;"),
+                        "Run this and restart the server:");
     }
     if (!cell_is_true(result, 0, 2)) {
         char *role = sql_name(PQgetvalue(result, 0, 1));
-        doctor_find(doctor, "Role %s lacks the REPLICATION right, so it cannot read a slot.", role);
-        report_add(doctor->report, TONE_TEXT, "The right lets it see the changes of every table:");
-        report_add(doctor->report, TONE_CODE, "ALTER ROLE %s REPLICATION;", role);
+        Finding *finding = findings_add(
+            doctor->findings, SEVERITY_PROBLEM, "no_replication_right", PQgetvalue(result, 0, 1),
+            "Role %s lacks the REPLICATION right, so it cannot read a slot.", role);
+        finding_add_fix(finding, xformat("ALTER ROLE %s REPLICATION;", role),
+                        "The right lets it see the changes of every table:");
         free(role);
     }
     check_capacity(doctor, "replication slot", "max_replication_slots", cell_number(result, 0, 3),
                    cell_number(result, 0, 4));
     check_capacity(doctor, "WAL sender", "max_wal_senders", cell_number(result, 0, 5),
                    cell_number(result, 0, 6));
-    check->can_copy = !doctor->findings;
+    check->can_copy = !doctor->findings->count;
     PQclear(result);
     return true;
 }
 
-static void advise_new_slot(Doctor *doctor, const SlotInfo *lost)
+static void advise_new_slot(const SourceOptions *options, const SlotInfo *lost, Finding *finding)
 {
-    char *name = sql_literal(doctor->options->slot);
-    char *plugin = sql_literal(lost                      ? lost->plugin
-                               : doctor->options->plugin ? doctor->options->plugin
-                                                         : "pgoutput");
-    report_add(doctor->report, TONE_TEXT,
-               "A new slot has only the changes that follow it, so its consumer needs a new "
-               "snapshot. Create any publication first.");
+    const char *usual_plugin = options->plugin ? options->plugin : "pgoutput";
+    char *name = sql_literal(options->slot);
+    char *plugin = sql_literal(lost ? lost->plugin : usual_plugin);
+    Buffer sql = {0};
     if (lost)
-        report_add(doctor->report, TONE_CODE, "SELECT pg_drop_replication_slot(%s);", name);
-    report_add(doctor->report, TONE_CODE, "SELECT pg_create_logical_replication_slot(%s, %s%s);",
-               name, plugin, lost && lost->two_phase ? ", false, true" : "");
+        buffer_printf(&sql, "SELECT pg_drop_replication_slot(%s);\n", name);
+    buffer_printf(&sql, "SELECT pg_create_logical_replication_slot(%s, %s%s);", name, plugin,
+                  lost && lost->two_phase ? ", false, true" : "");
+    finding_add_fix(finding, buffer_take(&sql),
+                    "A new slot has only the changes that follow it, so its consumer needs a new "
+                    "snapshot. Create any publication first.");
     free(name);
     free(plugin);
 }
@@ -105,28 +110,33 @@ static bool check_slot(ServerCheck *check)
         check->slot = slot;
         return true;
     }
-    doctor_find(doctor, "Replication slot \"%s\" %s.", name,
-                slot ? "has been invalidated, and its changes are lost" : "does not exist");
-    advise_new_slot(doctor, slot);
+    Finding *finding =
+        findings_add(doctor->findings, SEVERITY_PROBLEM, slot ? "slot_invalidated" : "slot_missing",
+                     name, "Replication slot \"%s\" %s.", name,
+                     slot ? "has been invalidated, and its changes are lost" : "does not exist");
+    advise_new_slot(doctor->options, slot, finding);
     return true;
 }
 
-static void advise_publication(Doctor *doctor, const char *publication)
+static void advise_publication(Finding *finding)
 {
-    char *name = sql_name(publication);
-    report_add(doctor->report, TONE_TEXT,
-               "pgoutput sends nothing without it. A new one covers only later changes, so run the "
-               "doctor again afterwards. It makes "
-               "UPDATE and DELETE fail on its tables that have no replica identity; name tables "
-               "with FOR TABLE to narrow it:");
-    report_add(doctor->report, TONE_CODE, "CREATE PUBLICATION %s FOR ALL TABLES;", name);
+    char *name = sql_name(finding->object);
+    finding_add_fix(
+        finding, xformat("CREATE PUBLICATION %s FOR ALL TABLES;", name),
+        "pgoutput sends nothing without it. A new one covers only later changes, so run the "
+        "doctor again afterwards. It makes "
+        "UPDATE and DELETE fail on its tables that have no replica identity; name tables "
+        "with FOR TABLE to narrow it:");
     free(name);
 }
 
 static bool uses_publications(const ServerCheck *check)
 {
     const SourceOptions *options = check->doctor->options;
-    return options->publications || !check->slot || strcmp(check->slot->plugin, "pgoutput") == 0;
+    if (options->publications || !check->slot)
+        return true;
+    const WireFormat *format = wire_format_named(check->slot->plugin);
+    return format && format->uses_publications;
 }
 
 static bool check_publications(ServerCheck *check)
@@ -134,30 +144,30 @@ static bool check_publications(ServerCheck *check)
     Doctor *doctor = check->doctor;
     const SourceOptions *options = doctor->options;
     Error *error = doctor->error;
-    if (!uses_publications(check) ||
-        publications_choose(check->connection,
-                            options->publications ? options->publications
-                                                  : options->usual_publication,
-                            check->slot, &check->publications, error))
+    if (!uses_publications(check))
         return true;
-    bool is_undecided = error->kind == ERROR_CHOOSE_PUBLICATION;
-    if (is_undecided ? check->slot && error->choices.count
-                     : error->kind != ERROR_FAILED || error->code)
+    const char *named = options->publications ? options->publications : options->usual_publication;
+    if (publications_choose(check->connection, named, check->slot, &check->publications, error))
+        return true;
+    bool is_undecided = error_asks_for(error, "publication");
+    bool user_must_choose = is_undecided && check->slot && error->choices.count;
+    bool is_missing = error->kind == ERROR_FAILED && !error->code;
+    if (user_must_choose || (!is_undecided && !is_missing))
         return false;
     StringList wanted = check->publications;
     check->publications = (StringList){0};
     if (is_undecided)
         string_list_add_all(&check->publications, &error->choices);
-    if (is_undecided && check->slot) {
-        doctor_find(doctor, "The database has no publication.");
-        advise_publication(doctor, check->slot->name);
-    }
+    if (is_undecided && check->slot)
+        advise_publication(findings_add(doctor->findings, SEVERITY_PROBLEM, "publication_missing",
+                                        check->slot->name, "The database has no publication."));
     for (size_t i = 0; i < wanted.count; i++)
         if (string_list_has(&error->choices, wanted.items[i])) {
             string_list_add(&check->publications, xstrdup(wanted.items[i]));
         } else {
-            doctor_find(doctor, "Publication \"%s\" does not exist.", wanted.items[i]);
-            advise_publication(doctor, wanted.items[i]);
+            advise_publication(findings_add(doctor->findings, SEVERITY_PROBLEM,
+                                            "publication_missing", wanted.items[i],
+                                            "Publication \"%s\" does not exist.", wanted.items[i]));
         }
     string_list_free(&wanted);
     error_clear(error);
@@ -199,22 +209,22 @@ static void advise_young_publication(ServerCheck *check, const char *publication
                                      const BacklogStats *stats)
 {
     Doctor *doctor = check->doctor;
-    doctor_find(
-        doctor,
+    Finding *finding = findings_add(
+        doctor->findings, SEVERITY_PROBLEM, "publication_too_young", publication,
         "Publication \"%s\" is younger than the slot, which has changes from before it existed.",
         publication);
-    report_add(doctor->report, TONE_TEXT,
+    report_add(&finding->evidence, TONE_TEXT,
                "pgoutput cannot send those: it fails at the first with \"publication does not "
                "exist\", or on newer servers skips them. To keep them, run \"cdcscope record "
                "--plugin test_decoding\" first.");
     if (!stats->landmark) {
-        advise_new_slot(doctor, check->slot);
+        advise_new_slot(doctor->options, check->slot, finding);
         return;
     }
-    report_add(doctor->report, TONE_TEXT, "With the consumer stopped, this discards %s:",
-               label_plural(stats->changes_to_landmark, "change").text);
-    report_add(doctor->report, TONE_CODE, "SELECT pg_replication_slot_advance('%s', '%s');",
-               check->slot->name, lsn_label(stats->landmark).text);
+    char *sql = xformat("SELECT pg_replication_slot_advance('%s', '%s');", check->slot->name,
+                        lsn_label(stats->landmark).text);
+    finding_add_fix(finding, sql, "With the consumer stopped, this discards %s:",
+                    label_plural(stats->changes_to_landmark, "change").text);
 }
 
 /* Gives the youngest publication that pgoutput cannot use for the whole backlog, if there is one.
@@ -248,9 +258,9 @@ static bool check_backlog(ServerCheck *check)
     if (!check->publications.count)
         return true;
     if (!check->slot || !check->can_copy) {
-        report_add(&doctor->notes, TONE_NOTE,
-                   "The backlog was not compared with the publications, because %s.",
-                   check->slot ? "the slot cannot be copied" : "there is no slot to read");
+        findings_add(doctor->findings, SEVERITY_NOTE, "backlog_not_checked", doctor->options->slot,
+                     "The backlog was not compared with the publications, because %s.",
+                     check->slot ? "the slot cannot be copied" : "there is no slot to read");
         return true;
     }
     SourceOptions options = *doctor->options;
@@ -265,12 +275,14 @@ static bool check_backlog(ServerCheck *check)
     bool checked = read && doctor_find_unpublished(doctor, check->connection, &check->publications,
                                                    &stats.tally);
     if (!read && doctor->error->kind != ERROR_CANCELLED) {
-        report_add(&doctor->notes, TONE_NOTE,
-                   "The backlog was not compared with the publications: %s.",
-                   doctor->error->message);
+        findings_add(doctor->findings, SEVERITY_NOTE, "backlog_not_checked", doctor->options->slot,
+                     "The backlog was not compared with the publications: %s.",
+                     doctor->error->message);
         /* A server may well lack test_decoding; one that cannot run pgoutput has a fault. */
         if (!probed)
-            doctor_find(doctor, "The slot cannot be read: %s.", doctor->error->message);
+            findings_add(doctor->findings, SEVERITY_PROBLEM, "slot_unreadable",
+                         doctor->options->slot, "The slot cannot be read: %s.",
+                         doctor->error->message);
         error_clear(doctor->error);
         checked = true;
     }

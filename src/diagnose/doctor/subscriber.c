@@ -7,27 +7,31 @@
 
 /* Queries see the published columns as `sent`, with `relid` for the subscriber's own table. */
 static const TableCheck checks[] = {
-    {"SELECT DISTINCT schemaname, tablename, subname, '' FROM sent, sub WHERE relid IS NULL",
+    {"subscriber_lacks_table",
+     "SELECT DISTINCT schemaname, tablename, subname, '' FROM sent, sub WHERE relid IS NULL",
      "Table $t is published, but the subscriber has no such table.",
      "The subscriber stops at its first change. If the table was renamed, rename it there too. "
      "Otherwise create it there (pg_dump --schema-only --table gives the statement), and run "
      "there:",
-     "ALTER SUBSCRIPTION $n REFRESH PUBLICATION;"},
-    {"SELECT DISTINCT schemaname, tablename, subname, '' FROM sent, sub WHERE relid NOT IN (SELECT "
+     "ALTER SUBSCRIPTION $n REFRESH PUBLICATION;", RUN_ON_SUBSCRIBER},
+    {"table_not_subscribed",
+     "SELECT DISTINCT schemaname, tablename, subname, '' FROM sent, sub WHERE relid NOT IN (SELECT "
      "srrelid FROM pg_subscription_rel WHERE srsubid = sub.oid) AND relid IS NOT NULL",
      "Table $t is published, but the subscription does not know of it.",
      "The subscriber drops its changes without a word. This, on the subscriber, copies the "
      "table's rows and follows it from then on:",
-     "ALTER SUBSCRIPTION $n REFRESH PUBLICATION;"},
-    {"SELECT schemaname, tablename, name, type || coalesce(' DEFAULT ' || preset || CASE WHEN "
+     "ALTER SUBSCRIPTION $n REFRESH PUBLICATION;", RUN_ON_SUBSCRIBER},
+    {"subscriber_lacks_column",
+     "SELECT schemaname, tablename, name, type || coalesce(' DEFAULT ' || preset || CASE WHEN "
      "required THEN ' NOT NULL' ELSE '' END, '') FROM sent WHERE relid IS NOT NULL AND NOT EXISTS "
      "(SELECT FROM pg_attribute WHERE (attrelid, attname) = (relid, name))",
      "The subscriber's table $t lacks column $n.",
      "The subscriber stops at the table's next change. If the column was renamed, use RENAME "
      "COLUMN there, or old rows lose its values. Otherwise run this there; old rows get the "
      "default, which is right only if it is a constant:",
-     "ALTER TABLE $t ADD COLUMN $n $d;"},
-    {"SELECT schemaname, tablename, name, type || ' on the publisher and ' || "
+     "ALTER TABLE $t ADD COLUMN $n $d;", RUN_ON_SUBSCRIBER},
+    {"column_type_differs",
+     "SELECT schemaname, tablename, name, type || ' on the publisher and ' || "
      "format_type(atttypid, atttypmod) FROM sent JOIN pg_attribute ON (attrelid, attname) = "
      "(relid, name) WHERE type <> format_type(atttypid, atttypmod)",
      "Column $n of $t is $d on the subscriber, which stops at a value that it cannot hold."},

@@ -18,7 +18,8 @@ static const char common_tables[] =
     "pg_partition_tree(p.relid) tree ON true)";
 
 static const TableCheck checks[] = {
-    {"SELECT DISTINCT '', '', pubname, concat_ws(', ', CASE WHEN NOT i THEN 'INSERT' END, CASE "
+    {"operations_not_published",
+     "SELECT DISTINCT '', '', pubname, concat_ws(', ', CASE WHEN NOT i THEN 'INSERT' END, CASE "
      "WHEN NOT u THEN 'UPDATE' END, CASE WHEN NOT d THEN 'DELETE' END, CASE WHEN NOT t THEN "
      "'TRUNCATE' END)"
      " FROM (SELECT pubname, bool_or(pubinsert) OVER w i, bool_or(pubupdate) OVER w u, "
@@ -28,27 +29,31 @@ static const TableCheck checks[] = {
      "The consumer never hears of those. Before you publish updates and deletes, give each table a "
      "replica identity.",
      "ALTER PUBLICATION $n SET (publish = 'insert, update, delete, truncate');"},
-    {"SELECT nspname, relname, pubname, rowfilter FROM published WHERE rowfilter IS NOT NULL AND "
+    {"row_filter",
+     "SELECT nspname, relname, pubname, rowfilter FROM published WHERE rowfilter IS NOT NULL AND "
      "relid NOT IN (SELECT relid FROM published WHERE rowfilter IS NULL)",
      "Publication $n has only the rows of $t where $d.",
      "An update that takes a row out of the filter arrives as a delete. To publish every row and "
      "column from now on:",
      "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
-    {"SELECT nspname, relname, pubname, string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
+    {"column_list",
+     "SELECT nspname, relname, pubname, string_agg(quote_ident(attname), ', ' ORDER BY attnum) "
      "FROM published p JOIN pg_publication_rel r ON (prpubid, prrelid) = (p.oid, relid)"
      " JOIN pg_attribute ON attrelid = relid AND attnum > 0 AND NOT attisdropped AND attgenerated "
      "= '' WHERE jsonb_typeof(to_jsonb(r)->'prattrs') = 'array' AND NOT to_jsonb(r)->'prattrs' @> "
      "to_jsonb(attnum) GROUP BY 1, 2, 3",
      "Publication $n leaves out columns of $t: $d.", "To publish every row and column from now on:",
      "BEGIN; ALTER PUBLICATION $n DROP TABLE $t; ALTER PUBLICATION $n ADD TABLE $t; COMMIT;"},
-    {"SELECT root.nspname, root.relname, pubname, min(p.relname::text) FROM published p JOIN "
+    {"published_by_partition",
+     "SELECT root.nspname, root.relname, pubname, min(p.relname::text) FROM published p JOIN "
      "tables root ON root.oid = pg_partition_root(relid) WHERE p.relispartition AND NOT pubviaroot"
      " AND NOT EXISTS (SELECT FROM pg_publication_rel WHERE (prpubid, prrelid) = (p.oid, relid)) "
      "GROUP BY 1, 2, 3",
      "Publication $n sends the changes of $t under the names of its partitions, such as $d.",
      "A consumer that waits for the table's own name gets nothing. To send them under that name:",
      "ALTER PUBLICATION $n SET (publish_via_partition_root = true);"},
-    {"SELECT DISTINCT t.nspname, t.relname, '', '' FROM covered JOIN tables t ON t.oid = member "
+    {"no_replica_identity",
+     "SELECT DISTINCT t.nspname, t.relname, '', '' FROM covered JOIN tables t ON t.oid = member "
      "WHERE (pubupdate OR pubdelete) AND relkind = 'r' AND relreplident <> 'f'"
      " AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = member AND indimmediate AND "
      "indisvalid AND CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident "
@@ -57,12 +62,14 @@ static const TableCheck checks[] = {
      "The server refuses the application's UPDATE and DELETE on it. Add a primary key, or log "
      "whole old rows:",
      "ALTER TABLE $t REPLICA IDENTITY FULL;"},
-    {"SELECT nspname, relname, '', '' FROM tables WHERE relpersistence = 'u' AND relkind = 'r'",
+    {"unlogged_table",
+     "SELECT nspname, relname, '', '' FROM tables WHERE relpersistence = 'u' AND relkind = 'r'",
      "Table $t is unlogged.",
      "Its changes are not in the WAL, so no slot has them. This rewrites the table under an "
      "exclusive lock, and does not send the rows that exist:",
      "ALTER TABLE $t SET LOGGED;"},
-    {"SELECT DISTINCT nspname, relname, pubname FROM covered WHERE member <> relid",
+    {"published_by_root",
+     "SELECT DISTINCT nspname, relname, pubname FROM covered WHERE member <> relid",
      "Publication $n sends the changes of the partitions of $t under that name, not their own."},
 };
 
@@ -92,9 +99,10 @@ static void add_changed_table(Doctor *doctor, Filter *wanted, const TableTally *
     Label count = label_plural(table_tally_changes(table) + table->truncates, "pending change");
     if (wanted && filter_judge(wanted, &(Transaction){0},
                                &(Event){.kind = EVENT_INSERT, .relation = relation}) == MATCH_NO) {
-        report_add(&doctor->notes, TONE_NOTE,
-                   "The connector's table lists leave out %s.%s, which has %s.",
-                   relation->schema.data, relation->name.data, count.text);
+        char *name = xformat("%s.%s", relation->schema.data, relation->name.data);
+        findings_add(doctor->findings, SEVERITY_NOTE, "table_excluded_by_connector", name,
+                     "The connector's table lists leave out %s, which has %s.", name, count.text);
+        free(name);
         return;
     }
     buffer_add(rows, rows->length ? ", (" : "(");
@@ -125,7 +133,7 @@ bool doctor_find_unpublished(Doctor *doctor, Connection *connection, const Strin
         buffer_string(&rows));
     bool checked = run_check(
         doctor, connection, publications,
-        &(TableCheck){query,
+        &(TableCheck){"table_not_published", query,
                       "Table $t has $d, but is in no publication that the slot is read with.",
                       "Once it is added, UPDATE and DELETE on it need a replica identity. Only "
                       "later changes are sent, so a subscriber needs ALTER "

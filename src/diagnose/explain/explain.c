@@ -2,6 +2,7 @@
 
 #include "diagnose/explain/repair.h"
 #include "export/export.h"
+#include "report/finding.h"
 
 #include <inttypes.h>
 
@@ -14,10 +15,11 @@ enum {
 static const char *subscription_of(const SourceOptions *options, const Incident *incident)
 {
     const char *slot = incident_info(incident)->name;
-    return options->subscription           ? options->subscription
-           : incident->logged.subscription ? incident->logged.subscription
-           : slot                          ? slot
-                                           : "subscription_name";
+    if (options->subscription)
+        return options->subscription;
+    if (incident->logged.subscription)
+        return incident->logged.subscription;
+    return slot ? slot : "subscription_name";
 }
 
 bool explain_add_script(const SourceOptions *options, const char *log_text, Observer *observer,
@@ -33,9 +35,6 @@ bool explain_add_script(const SourceOptions *options, const char *log_text, Obse
 static void describe_transaction(const Incident *incident, Report *report)
 {
     const Transaction *transaction = &incident->walk.transaction;
-    ReportLine *title = report_add(
-        report, TONE_HEADING, "Transaction %" PRIu64 " stops the subscriber", transaction->xid);
-    title->link = transaction->has_xid ? xformat("xid:%" PRIu64, transaction->xid) : NULL;
     if (incident->logged.message)
         report_add(report, TONE_WARNING, "%s", incident->logged.message);
     report_add(report, TONE_TEXT, "It ends at %s%s%s.", lsn_label(transaction->position).text,
@@ -75,80 +74,98 @@ static bool describe_rows(Incident *incident, Report *report, Error *error)
     return incident_check_read(incident, error);
 }
 
-static void describe_lossless_way(Incident *incident, const char *subscription, Report *report)
+static void add_lossless_fix(Incident *incident, const char *subscription, Finding *finding)
 {
-    Buffer sql = {0};
-    report_gap(report);
+    const char *title = "1. Lose nothing from the publisher: remove the cause";
+    const char *hint =
+        "The error does not single out a row. Correct what it names on the subscriber; "
+        "for a missing table or column, \"cdcscope doctor --subscription\" prints the "
+        "fix. The whole transaction then applies at the next try:";
     if (incident->conflict != OFFSET_NONE) {
-        report_add(report, TONE_HEADING,
-                   "1. Lose nothing from the publisher: remove the conflicting local row");
-        report_add(report, TONE_TEXT,
-                   "The whole transaction then applies, unless another row conflicts too. Run this "
-                   "on the subscriber as a superuser. It shows the row as it goes, and leaves "
-                   "alone the rows that refer to it:");
-    } else {
-        report_add(report, TONE_HEADING, "1. Lose nothing from the publisher: remove the cause");
-        report_add(report, TONE_TEXT,
-                   "The error does not single out a row. Correct what it names on the subscriber; "
-                   "for a missing table or column, \"cdcscope doctor --subscription\" prints the "
-                   "fix. The whole transaction then applies at the next try:");
+        title = "1. Lose nothing from the publisher: remove the conflicting local row";
+        hint = "The whole transaction then applies, unless another row conflicts too. Run this "
+               "on the subscriber as a superuser. It shows the row as it goes, and leaves "
+               "alone the rows that refer to it:";
     }
+    Buffer sql = {0};
     repair_add_removal(incident, subscription, &sql);
-    report_add_code(report, buffer_string(&sql));
-    buffer_free(&sql);
+    Fix *fix = finding_add_fix(finding, buffer_take(&sql), "%s", hint);
+    fix->title = xstrdup(title);
+    fix->run_on = RUN_ON_SUBSCRIBER;
 }
 
-static void describe_skipping_way(Incident *incident, const char *subscription, Report *report)
+static Fix *add_skipping_script(Incident *incident, const char *subscription, Finding *finding)
 {
-    report_gap(report);
-    report_add(report, TONE_HEADING,
-               "2. Or skip the transaction, and keep the rows that do not conflict");
-    report_add(
-        report, TONE_TEXT,
-        "Run this on the subscriber as a superuser. The rows go in before the skip, or "
-        "later changes to them would be dropped. If a statement fails, nothing is skipped "
-        "and the subscription stays disabled: take that statement out and run the script again.");
-    if (incident->conflict == OFFSET_NONE)
-        report_add(report, TONE_WARNING,
-                   "The script has every row. Take out the statements that fail.");
-    else
-        report_add(report, TONE_NOTE, "The local row stays, so the two sides differ there.");
-    if (incident->walk.transaction.changes > MAX_REPORTED_CHANGES) {
-        report_add(report, TONE_NOTE,
-                   "The script is too long to show here; \"cdcscope explain --print\" writes it.");
-        return;
-    }
+    const char *result = incident->conflict == OFFSET_NONE
+                             ? "The script has every row. Take out the statements that fail."
+                             : "The local row stays, so the two sides differ there.";
+    if (incident->walk.transaction.changes > MAX_REPORTED_CHANGES)
+        return finding_add_fix(
+            finding, NULL,
+            "The script is too long to show here; \"cdcscope explain --print\" writes it. %s",
+            result);
     Buffer script = {0};
     Error error = {0};
+    Fix *fix;
     if (repair_add_skip(incident, subscription, &script, &error))
-        report_add_code(report, buffer_string(&script));
+        fix = finding_add_fix(
+            finding, buffer_take(&script),
+            "Run this on the subscriber as a superuser. The rows go in before the skip, or "
+            "later changes to them would be dropped. If a statement fails, nothing is skipped "
+            "and the subscription stays disabled: take that statement out and run the script "
+            "again. %s",
+            result);
     else
-        report_add_error(report, &error);
+        fix = finding_add_fix(finding, NULL, "cdcscope %s. %s %s", error.message,
+                              error.detail ? error.detail : "", error.hint ? error.hint : "");
     error_clear(&error);
     buffer_free(&script);
+    return fix;
+}
+
+static bool find_incident(const SourceOptions *options, Incident *incident, Findings *findings,
+                          Error *error)
+{
+    const char *subscription = subscription_of(options, incident);
+    Finding *finding = findings_add(findings, SEVERITY_PROBLEM, "subscriber_stopped", subscription,
+                                    "Transaction %" PRIu64 " stops the subscriber",
+                                    incident->walk.transaction.xid);
+    describe_transaction(incident, &finding->evidence);
+    if (!describe_rows(incident, &finding->evidence, error))
+        return false;
+    add_lossless_fix(incident, subscription, finding);
+    Fix *skip = add_skipping_script(incident, subscription, finding);
+    skip->title = xstrdup("2. Or skip the transaction, and keep the rows that do not conflict");
+    skip->run_on = RUN_ON_SUBSCRIBER;
+    if (!options->subscription && !incident->logged.subscription)
+        findings_add(findings, SEVERITY_NOTE, "subscription_assumed", subscription,
+                     "The subscription is taken to be called \"%s\". Attach with --subscription "
+                     "to be sure.",
+                     subscription);
+    return true;
+}
+
+static void render(const Findings *findings, const Transaction *transaction, Report *report)
+{
+    ReportLine *title = report_add(report, TONE_HEADING, "%s", findings->items[0].message);
+    title->link = transaction->has_xid ? xformat("xid:%" PRIu64, transaction->xid) : NULL;
+    finding_render_body(&findings->items[0], report);
+    for (size_t i = 1; i < findings->count; i++) {
+        report_gap(report);
+        report_add(report, TONE_NOTE, "%s", findings->items[i].message);
+    }
 }
 
 bool explain_report(const SourceOptions *options, const char *log_text, Observer *observer,
                     Report *report, Error *error)
 {
     Incident incident = {0};
-    bool explained = incident_trace(options, log_text, observer, &incident, error);
-    if (explained) {
-        describe_transaction(&incident, report);
-        explained = describe_rows(&incident, report, error);
-    }
-    if (explained) {
-        const char *subscription = subscription_of(options, &incident);
-        describe_lossless_way(&incident, subscription, report);
-        describe_skipping_way(&incident, subscription, report);
-        if (!options->subscription && !incident.logged.subscription) {
-            report_gap(report);
-            report_add(report, TONE_NOTE,
-                       "The subscription is taken to be called \"%s\". Attach with --subscription "
-                       "to be sure.",
-                       subscription);
-        }
-    }
+    Findings findings = {0};
+    bool explained = incident_trace(options, log_text, observer, &incident, error) &&
+                     find_incident(options, &incident, &findings, error);
+    if (explained)
+        render(&findings, &incident.walk.transaction, report);
+    findings_free(&findings);
     incident_free(&incident);
     return explained;
 }

@@ -4,6 +4,7 @@
 #include "diagnose/backlog/stats.h"
 #include "model/change.h"
 #include "pg/catalog.h"
+#include "source/kinds.h"
 
 #include <inttypes.h>
 
@@ -103,7 +104,7 @@ static bool is_logged_transaction(Incident *incident)
 static bool infer_table(const SourceOptions *options, const StreamInfo *info, Wakeup *cancel,
                         SubscriberError *logged, Error *error)
 {
-    if (logged->table || !logged->index || options->path)
+    if (logged->table || !logged->index || !source_kind_is_server(options))
         return true;
     Connection *connection =
         connection_open(&options->connection, &(ResolvedTarget){.database = info->database},

@@ -160,7 +160,7 @@ static const char *parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
     return NULL;
 }
 
-bool changelog_decode_row(Codec *codec, Event *event)
+bool changelog_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Slice fields[CHANGELOG_FIELDS];
     return split_record(event->raw, fields) && !parse_row(codec, fields, event->relation, event) &&
@@ -228,10 +228,10 @@ const char *changelog_scan(Scanner *scanner, Event *event)
     return NULL;
 }
 
-void changelog_fields(Slice record, RawFields *fields)
+void changelog_fields(Arena *arena, const Frame *frame, RawFields *fields)
 {
     Slice values[CHANGELOG_FIELDS];
-    bool valid = split_record(record, values);
+    bool valid = split_record(frame->raw, values);
     for (size_t i = 0; valid && i < CHANGELOG_FIELDS; i++)
         if (values[i].length)
             ARRAY_PUSH(*fields, (RawField){.label = slice_of(labels[i]), .meaning = values[i]});

@@ -17,7 +17,7 @@ typedef enum ChangelogField {
 /* The record for a row: each field behind its length. */
 void changelog_write(Buffer *record, const Slice fields[CHANGELOG_FIELDS]);
 const char *changelog_scan(Scanner *scanner, Event *event);
-bool changelog_decode_row(Codec *codec, Event *event);
-void changelog_fields(Slice record, RawFields *fields);
+bool changelog_decode_row(Codec *codec, const Frame *frame, Event *event);
+void changelog_fields(Arena *arena, const Frame *frame, RawFields *fields);
 
 #endif

@@ -253,7 +253,7 @@ static bool fill_row(Codec *codec, const Envelope *envelope, Event *event)
     return true;
 }
 
-bool debezium_decode_row(Codec *codec, Event *event)
+bool debezium_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Envelope envelope;
     return read_envelope(&codec->arena, event->raw, &envelope) &&
@@ -386,7 +386,7 @@ static void enter_group(Scanner *scanner, const Envelope *envelope, const Event 
     begin.boundary.has_xid = slice_to_number(id, &begin.boundary.xid);
     if (scanner->in_transaction && slice_equal(buffer_slice(&scanner->group), id))
         return;
-    scanner_close_group(scanner, false);
+    scanner_close_group(scanner, TRANSACTION_COMMITTED);
     buffer_clear(&scanner->group);
     buffer_add_slice(&scanner->group, id);
     scanner_put(scanner, &begin);
@@ -398,7 +398,7 @@ const char *debezium_scan(Scanner *scanner, Event *event)
     Envelope envelope;
     bool valid = read_envelope(arena, event->raw, &envelope);
     if (valid && slice_is(envelope.members[STATUS], "\"END\""))
-        scanner_close_group(scanner, false);
+        scanner_close_group(scanner, TRANSACTION_COMMITTED);
     if (valid && envelope.members[STATUS].length)
         return NULL;
     if (!valid || (!envelope.members[OP].length && !envelope.members[DDL].length))

@@ -5,7 +5,7 @@
 #include "format/scanner.h"
 
 const char *debezium_scan(Scanner *scanner, Event *event);
-bool debezium_decode_row(Codec *codec, Event *event);
+bool debezium_decode_row(Codec *codec, const Frame *frame, Event *event);
 /* Whether a line is a change event or transaction metadata. */
 bool debezium_recognises(Slice line);
 

@@ -135,7 +135,7 @@ static bool parse_row(Codec *codec, const Line *line, Event *event)
     return true;
 }
 
-bool own_json_decode_row(Codec *codec, Event *event)
+bool own_json_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Line line;
     return read_line(&codec->arena, event->raw, &line) && parse_row(codec, &line, event) &&

@@ -5,7 +5,7 @@
 #include "format/scanner.h"
 
 const char *own_json_scan(Scanner *scanner, Event *event);
-bool own_json_decode_row(Codec *codec, Event *event);
+bool own_json_decode_row(Codec *codec, const Frame *frame, Event *event);
 /* Whether a line is one of ours. */
 bool own_json_recognises(Slice text);
 

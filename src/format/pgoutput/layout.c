@@ -130,6 +130,9 @@ static void take_repeated(Walk *walk, char type)
         for (uint64_t left = take_number(walk, '2', slice_of("columns")); left && goes_on(walk);
              left--)
             take_fields(walk, "1key flag,Scolumn,4type OID,4type modifier", false);
+    } else if (type == 'A' && walk->wire.rest.length && walk->wire.rest.data[0] != '\n') {
+        /* Only streaming=parallel sends these. A capture has a line break after each message. */
+        take_fields(walk, "Labort LSN,Tabort time", false);
     } else if (type == 'T') {
         uint64_t left = take_number(walk, '4', slice_of("relations"));
         for (take_fields(walk, "1flags", false); left && goes_on(walk); left--)

@@ -44,7 +44,8 @@ static Value *read_tuple(Codec *codec, Wire *wire, const Relation *relation, boo
     return image;
 }
 
-bool pgoutput_decode_row(Codec *codec, bool streamed, Event *event)
+/* A `streamed` message has an xid before its relation. */
+static bool decode_row(Codec *codec, bool streamed, Event *event)
 {
     Wire wire = {.rest = event->raw};
     uint64_t type = wire_number(&wire, 1);
@@ -59,6 +60,11 @@ bool pgoutput_decode_row(Codec *codec, bool streamed, Event *event)
     event->after =
         tag == 'N' && type != 'D' ? read_tuple(codec, &wire, event->relation, false) : NULL;
     return event->after && read_whole(&wire);
+}
+
+bool pgoutput_decode_row(Codec *codec, const Frame *frame, Event *event)
+{
+    return decode_row(codec, frame->context.length > 0, event);
 }
 
 static TableState *read_table(Scanner *scanner, Wire *wire)
@@ -112,9 +118,19 @@ static const char *scan_type(Scanner *scanner, Wire *wire)
     return NULL;
 }
 
-static const char *scan_relation(Scanner *scanner, Wire *wire, Slice message)
+/* Without the xid that it has in a streamed block, so that a table has one version throughout. */
+static Slice plain_relation_message(Codec *codec, Slice fields)
+{
+    char *message = arena_alloc(&codec->arena, fields.length + 1);
+    message[0] = 'R';
+    memcpy(message + 1, fields.data, fields.length);
+    return (Slice){message, fields.length + 1};
+}
+
+static const char *scan_relation(Scanner *scanner, Wire *wire)
 {
     Codec *codec = &scanner->codec;
+    Slice message = plain_relation_message(codec, wire->rest);
     TableState *table = read_table(scanner, wire);
     Relation draft = {.oid = table->name.oid,
                       .message = message,
@@ -152,12 +168,13 @@ static const char *scan_relation(Scanner *scanner, Wire *wire, Slice message)
     return NULL;
 }
 
-static const char *scan_row(Scanner *scanner, Wire *wire, Event *event)
+static const char *scan_row(Scanner *scanner, Wire *wire, EventKind kind, Event *event)
 {
+    event->kind = kind;
     event->relation = read_table(scanner, wire)->relation;
     if (!event->relation)
         return "no Relation message described this change's table";
-    if (!pgoutput_decode_row(&scanner->codec, scanner->streamed, event))
+    if (!decode_row(&scanner->codec, scanner->streamed, event))
         return "the row is malformed, does not fit its Relation message, or has values in binary "
                "form";
     if (scanner->notes_partitions && scanner->announced &&
@@ -194,40 +211,23 @@ static void read_xid(Wire *wire, Event *event)
     event->boundary.has_xid = true;
 }
 
-/* Two-phase and streamed transactions, which a copy never sends but a capture can hold. */
-static const char *scan_control(Scanner *scanner, char type, Wire *wire, Event *event)
+/* The assembler makes whole transactions of these. */
+static const char *scan_marker(Scanner *scanner, char type, Event *event)
 {
-    if (!type || pgoutput_measure(event->raw, false) != event->raw.length)
+    Marker marker = pgoutput_read_marker(event->raw);
+    if (!marker.kind || pgoutput_measure(event->raw, false) != event->raw.length)
         return "unrecognized or malformed pgoutput message";
-    if (type == 'b' || type == 'S') {
-        wire_bytes(wire, type == 'b' ? 24 : 0);
+    scanner->streamed = type == 'S';
+    if (marker.kind == MARKER_START) {
         event->kind = EVENT_BEGIN;
-        read_xid(wire, event);
-        scanner->streamed = type == 'S';
+        event->boundary.xid = marker.xid;
+        event->boundary.has_xid = true;
         scanner_put(scanner, event);
         return NULL;
     }
-    static const char types[] = "PpKrcAE";
-    static const struct {
-        const char *name;
-        size_t before_xid;
-    } controls[] = {{"PREPARE TRANSACTION", 25},
-                    {"prepare streamed transaction", 25},
-                    {"COMMIT PREPARED", 25},
-                    {"ROLLBACK PREPARED", 33},
-                    {"commit streamed transaction", 0},
-                    {"abort streamed (sub)transaction", 4},
-                    {"end of a block of streamed transaction", 0}};
-    size_t index = (size_t)(strchr(types, type) - types);
-    wire_bytes(wire, controls[index].before_xid);
-    uint64_t xid = type == 'E' ? scanner->boundary.boundary.xid : wire_number(wire, 4);
-    Label text = label_format("%s %u", controls[index].name, (unsigned)xid);
     event->kind = EVENT_CONTROL;
-    event->text = slice_of(text.text);
     scanner_put(scanner, event);
-    event->text = slice_of("");
-    scanner->streamed = false;
-    scanner_close_group(scanner, true);
+    scanner_close_group(scanner, TRANSACTION_CUT_SHORT);
     return NULL;
 }
 
@@ -239,16 +239,18 @@ const char *pgoutput_scan(Scanner *scanner, Event *event)
         wire_bytes(&wire, 4);
     switch (type) {
     case 'I':
+        return scan_row(scanner, &wire, EVENT_INSERT, event);
     case 'U':
+        return scan_row(scanner, &wire, EVENT_UPDATE, event);
     case 'D':
-        event->kind = type == 'I' ? EVENT_INSERT : type == 'U' ? EVENT_UPDATE : EVENT_DELETE;
-        return scan_row(scanner, &wire, event);
+        return scan_row(scanner, &wire, EVENT_DELETE, event);
     case 'R':
-        return scan_relation(scanner, &wire, event->raw);
+        return scan_relation(scanner, &wire);
     case 'Y':
         return scan_type(scanner, &wire);
     case 'B':
         event->kind = EVENT_BEGIN;
+        scanner->streamed = false;
         event->boundary.commit_lsn = wire_number(&wire, 8);
         event->time = read_time(&wire);
         read_xid(&wire, event);
@@ -277,7 +279,7 @@ const char *pgoutput_scan(Scanner *scanner, Event *event)
         event->message.content = wire_counted(&wire);
         break;
     default:
-        return scan_control(scanner, type, &wire, event);
+        return scan_marker(scanner, type, event);
     }
     if (!read_whole(&wire))
         return malformed;

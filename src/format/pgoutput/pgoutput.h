@@ -5,8 +5,8 @@
 #include "format/scanner.h"
 
 const char *pgoutput_scan(Scanner *scanner, Event *event);
-/* A `streamed` message has an xid before its relation. */
-bool pgoutput_decode_row(Codec *codec, bool streamed, Event *event);
+bool pgoutput_decode_row(Codec *codec, const Frame *frame, Event *event);
+Marker pgoutput_read_marker(Slice message);
 
 void pgoutput_fields(Arena *arena, const Frame *frame, RawFields *fields);
 /* The length of the message that `bytes` starts with: 0 if it is cut off, SIZE_MAX if it is none.

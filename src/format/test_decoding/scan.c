@@ -4,19 +4,9 @@
 
 static const char malformed[] = "malformed test_decoding record";
 
-static const char *const control_starts[] = {
-    "PREPARE TRANSACTION ",     "COMMIT PREPARED ",         "ROLLBACK PREPARED ",
-    "opening a streamed block", "closing a streamed block", "streaming change for",
-    "streaming truncate for",   "streaming message: ",      "aborting streamed ",
-    "committing streamed ",     "preparing streamed ",
-};
-
 static bool is_control(Slice record)
 {
-    for (size_t i = 0; i < COUNT_OF(control_starts); i++)
-        if (slice_starts(record, control_starts[i]))
-            return true;
-    return false;
+    return test_decoding_read_marker(record).kind != MARKER_NONE;
 }
 
 static bool parse_boundary(Slice rest, Event *event)
@@ -243,6 +233,6 @@ const char *test_decoding_scan(Scanner *scanner, Event *event)
     }
     scanner_put(scanner, event);
     if (event->kind == EVENT_CONTROL && slice_starts(rest, "PREPARE "))
-        scanner_close_group(scanner, true);
+        scanner_close_group(scanner, TRANSACTION_CUT_SHORT);
     return NULL;
 }

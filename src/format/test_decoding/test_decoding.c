@@ -201,7 +201,7 @@ Slice test_decoding_body(Codec *codec, Slice record)
     return charset_convert(codec->charset, &codec->arena, slice_from(record, strlen("table ")));
 }
 
-bool test_decoding_decode_row(Codec *codec, Event *event)
+bool test_decoding_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Slice rest = test_decoding_body(codec, event->raw);
     Slice schema;

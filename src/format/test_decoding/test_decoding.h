@@ -5,7 +5,8 @@
 #include "format/scanner.h"
 
 const char *test_decoding_scan(Scanner *scanner, Event *event);
-bool test_decoding_decode_row(Codec *codec, Event *event);
+Marker test_decoding_read_marker(Slice record);
+bool test_decoding_decode_row(Codec *codec, const Frame *frame, Event *event);
 
 /* Whether a line can be the first of a record. */
 bool test_decoding_starts_record(Slice line);

@@ -1,6 +1,8 @@
 /* Opens the database, finds the consumer's position, and flags rows when told to. */
 #include "source/changelog/changelog_private.h"
 
+#include "format/formats.h"
+
 #include <inttypes.h>
 
 enum {
@@ -143,8 +145,8 @@ static bool attach(Source *source, Error *error)
         return true;
     changelog_close(self);
     self->catalog.describe = describe;
-    self->scanner = scanner_create(FORMAT_CHANGELOG, source->relations, NULL, &source->feed->sink,
-                                   &self->catalog);
+    self->scanner = scanner_create(wire_format_of(FORMAT_CHANGELOG), source->relations, NULL,
+                                   &source->feed->sink, &self->catalog);
     if (!self->is_wal && source->options.follow)
         source_notice(source, "this database is not in WAL mode, so its writers need a busy "
                               "timeout to wait out our brief reads");
@@ -234,9 +236,9 @@ Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Erro
     self->must_look = true;
     self->schema_version = -1;
     stat(options->path, &self->file);
+    LayoutHints hints = {options->path, options->changelog, options->columns};
     if (!changelog_open(self, error) ||
-        !layout_find(self->database, options, &self->layout, error) ||
-        !check_numbers(self, error)) {
+        !layout_find(self->database, &hints, &self->layout, error) || !check_numbers(self, error)) {
         source_close(&self->source);
         return NULL;
     }

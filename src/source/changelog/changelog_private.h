@@ -117,7 +117,7 @@ void watched_tables_free(WatchedTables *watched);
 
 /* table_snapshot.c */
 bool table_snapshot_read(ChangelogSource *self, Error *error);
-/* Whether it has failed in a way that waiting does not cure. */
+/* Whether it has failed in a way that waiting does not fix. */
 bool table_snapshot_is_void(const ChangelogSource *self);
 void table_snapshot_close(ChangelogSource *self);
 

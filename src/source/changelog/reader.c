@@ -12,7 +12,7 @@ enum {
 
 void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const char *reason)
 {
-    scanner_close_group(self->scanner, false);
+    scanner_close_group(self->scanner, TRANSACTION_COMMITTED);
     scanner_put(self->scanner, &(Event){.kind = EVENT_GAP,
                                         .gap_from = (Position)from,
                                         .position = (Position)to,
@@ -71,7 +71,7 @@ static void enter_group(ChangelogSource *self, sqlite3_stmt *row, bool consumed)
     if (scanner->in_transaction && slice_equal(txid, buffer_slice(&scanner->group)) &&
         consumed == self->group_is_consumed)
         return;
-    scanner_close_group(scanner, false);
+    scanner_close_group(scanner, TRANSACTION_COMMITTED);
     scanner->group.length = 0;
     buffer_add_slice(&scanner->group, txid);
     self->group_is_consumed = consumed;
@@ -165,7 +165,7 @@ static bool step(ChangelogSource *self, Error *error)
         !(changelog_open(self, error) && read_page(self, error)))
         return false;
     if (self->started && self->read_to >= self->horizon) {
-        scanner_close_group(self->scanner, false);
+        scanner_close_group(self->scanner, TRANSACTION_COMMITTED);
         self->in_backlog = false;
         source->status.caught_up = true;
         source->status.read_upto = source->status.end = (Position)self->read_to;

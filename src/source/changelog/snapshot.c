@@ -187,7 +187,7 @@ bool table_snapshot_read(ChangelogSource *self, Error *error)
         return read_page(self, error);
     if (snapshot->next_table < snapshot->tables.count)
         return open_table(self, error);
-    scanner_close_group(self->scanner, false);
+    scanner_close_group(self->scanner, TRANSACTION_COMMITTED);
     self->read_to = self->horizon = snapshot->end;
     changelog_pass(self, self->last);
     self->started = true;

@@ -1,6 +1,7 @@
 #include "source/file/capture.h"
 
 #include "format/capture.h"
+#include "format/formats.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +23,6 @@ typedef struct CaptureSource {
     Capture *capture;
     int file;
     bool is_regular;
-    bool saw_control;
     bool has_paused;
     off_t offset;
     int64_t last_arrival;
@@ -48,10 +48,6 @@ static void put(Sink *sink, const Frame *frame, const Event *event)
         self->source.info.positions = POSITION_SEQUENCE;
         self->source.info.engine = ENGINE_SQLITE;
     }
-    if (event->kind == EVENT_CONTROL && !self->saw_control)
-        source_notice(&self->source, "streamed and prepared transactions are shown in pieces, "
-                                     "without a commit, and SQL output rolls them back");
-    self->saw_control |= event->kind == EVENT_CONTROL;
     self->source.feed->sink.put(&self->source.feed->sink, frame, event);
 }
 
@@ -183,10 +179,10 @@ Source *capture_source_open(const SourceOptions *options, Wakeup *cancel, Error 
     self->sink.put = put;
     self->catalog.describe = describe_key;
     string_list_split(&self->key, options->key);
-    source->never_retracts = source->info.is_archive = true;
+    source->never_retracts = true;
     source->info.database = xstrdup(is_stdin ? "standard input" : options->path);
-    source->info.no_advance_reason = xstrdup("A capture has no consumer and no position.");
-    self->capture = capture_create(source->info.database, source->relations, &self->sink,
-                                   self->key.count ? &self->catalog : NULL);
+    self->capture =
+        capture_create(source->info.database, wire_format_named(options->input_format),
+                       source->relations, &self->sink, self->key.count ? &self->catalog : NULL);
     return source;
 }

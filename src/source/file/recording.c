@@ -1,5 +1,6 @@
 #include "source/file/recording.h"
 
+#include "format/formats.h"
 #include "sqlite/database.h"
 #include "store/recording.h"
 
@@ -203,8 +204,7 @@ Source *recording_source_open(const SourceOptions *options, Wakeup *cancel, Erro
         .attach = attach, .read = read_frames, .detach = detach, .close = close_recording};
     RecordingSource *recording = source_allocate(sizeof *recording, &ops, options, cancel);
     Source *source = &recording->source;
-    source->carries_schema_events = source->never_retracts = source->info.is_archive = true;
-    source->info.no_advance_reason = xstrdup("A recording has no consumer and no position.");
+    source->never_retracts = true;
     /* Writable if it can be, so that SQLite rolls back what a killed recorder left unfinished. */
     recording->database = database_open(options->path, SQLITE_OPEN_READWRITE, error);
     if (!recording->database ||

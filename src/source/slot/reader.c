@@ -54,7 +54,7 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
     Relation *relation = NULL;
     streaming_start_heartbeat(self);
     if (!self->catalog_error.message)
-        catalog_describe(self->catalog_connection, arena, wanted, self->is_pgoutput, &relation,
+        catalog_describe(self->catalog_connection, arena, wanted, self->format->has_oids, &relation,
                          &self->catalog_error);
     return relation;
 }
@@ -191,9 +191,8 @@ bool slot_attach(Source *source, Error *error)
         tell_how_it_is_read(source);
         self->sink.put = put;
         self->catalog.describe = describe;
-        self->scanner =
-            scanner_create(self->is_pgoutput ? FORMAT_PGOUTPUT : FORMAT_TEST_DECODING,
-                           source->relations, source->info.encoding, &self->sink, &self->catalog);
+        self->scanner = scanner_create(self->format, source->relations, source->info.encoding,
+                                       &self->sink, &self->catalog);
         self->scanner->notes_partitions = source->options.notes_partitions;
     }
     SlotList list = {0};
@@ -258,7 +257,8 @@ static void pass_on_warnings(SlotSource *self)
 
 static void explain_missing_publication(const SlotSource *self, Error *error)
 {
-    if (!self->is_pgoutput || !error_has_code(error, "42704") || !strstr(error->message, "publi"))
+    if (!self->format->uses_publications || !error_has_code(error, "42704") ||
+        !strstr(error->message, "publi"))
         return;
     error_detail(error, "A publication is read as of each change, and this change was made while "
                         "it did not exist. The real consumer stops here too.");

@@ -2,6 +2,7 @@
 #include "source/slot/slot_private.h"
 
 #include "base/sql_text.h"
+#include "format/formats.h"
 
 Connection *slot_source_catalog(SlotSource *self, Error *error)
 {
@@ -85,7 +86,7 @@ static bool check_database(const SlotSource *self, const SlotInfo *slot, Error *
 
 static void build_plugin_options(SlotSource *self)
 {
-    if (!self->is_pgoutput) {
+    if (!self->format->uses_publications) {
         const char *rewrites = self->source.options.with_rewrites ? "on" : "off";
         self->plugin_options[0] =
             xformat("\"include-timestamp\" 'on', \"include-rewrites\" '%s'", rewrites);
@@ -137,17 +138,25 @@ static bool check_operations(SlotSource *self, Error *error)
     return true;
 }
 
+static const WireFormat *choose_format(const SourceOptions *options, const SlotInfo *slot)
+{
+    if (options->plugin)
+        return wire_format_named(options->plugin);
+    if (options->publications)
+        return wire_format_of(FORMAT_PGOUTPUT);
+    const WireFormat *own = wire_format_named(slot ? slot->plugin : NULL);
+    return own && own->is_plugin ? own : wire_format_of(FORMAT_TEST_DECODING);
+}
+
 static bool choose_plugin(SlotSource *self, const SlotInfo *slot, Error *error)
 {
     const SourceOptions *options = &self->source.options;
     StreamInfo *info = &self->source.info;
-    self->is_pgoutput =
-        options->plugin ? strcmp(options->plugin, "pgoutput") == 0
-                        : options->publications || (slot && strcmp(slot->plugin, "pgoutput") == 0);
-    info->plugin = xstrdup(self->is_pgoutput ? "pgoutput" : "test_decoding");
+    self->format = choose_format(options, slot);
+    info->plugin = xstrdup(self->format->name);
     info->slot_plugin = xstrdup(slot ? slot->plugin : info->plugin);
     const char *chosen = options->publications ? options->publications : options->usual_publication;
-    if (self->is_pgoutput &&
+    if (self->format->uses_publications &&
         !(publications_choose(self->catalog_connection, chosen, slot, &info->publications, error) &&
           check_operations(self, error)))
         return false;
@@ -168,11 +177,8 @@ static bool resolve(SlotSource *self, Error *error)
     info->server = xstrdup(*PQhost(handle) == '/' ? "local" : PQhost(handle));
     info->name = xstrdup(options->slot);
     info->encoding = xstrdup(PQparameterStatus(handle, "server_encoding"));
-    if (options->temporary) {
-        info->no_advance_reason =
-            xstrdup("A temporary slot has no other consumer, and goes away on exit.");
+    if (options->temporary)
         return choose_plugin(self, NULL, error);
-    }
     SlotList list = {0};
     const SlotInfo *slot = slot_list_fetch(self->catalog_connection, true, &list, error)
                                ? slot_list_require(&list, options->slot, error)
@@ -224,7 +230,8 @@ static bool describe(Source *source, Arena *arena, const Relation *seen, Relatio
 {
     SlotSource *self = (SlotSource *)source;
     return slot_source_catalog(self, error) &&
-           catalog_describe(self->catalog_connection, arena, seen, self->is_pgoutput, live, error);
+           catalog_describe(self->catalog_connection, arena, seen, self->format->has_oids, live,
+                            error);
 }
 
 static bool list_tables(Source *source, RelationSet *relations, Error *error)

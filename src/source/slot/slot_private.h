@@ -54,7 +54,7 @@ typedef struct SlotSource {
     Source source;
     ResolvedTarget target;
     Connection *catalog_connection;
-    bool is_pgoutput;
+    const WireFormat *format;
     char *server_id;
     char *plugin_options[2]; /* for START_REPLICATION, and for the SQL functions */
 

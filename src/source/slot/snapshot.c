@@ -4,6 +4,7 @@
 
 #include "base/sql_text.h"
 #include "base/wire.h"
+#include "format/formats.h"
 
 enum {
     FIRST_PAGE_ROWS = 4,
@@ -51,7 +52,7 @@ static const char published_tables_sql[] =
 static PGresult *list_tables(SlotSource *self, Error *error)
 {
     Connection *connection = self->catalog_connection;
-    if (!self->is_pgoutput)
+    if (!self->format->uses_publications)
         return connection_query(
             connection, error,
             "SELECT c.oid, false, NULL, NULL, nspname || '.' || relname"
@@ -175,10 +176,10 @@ static bool describe_table(SlotSource *self, int row, Error *error)
     for (size_t i = 0; i < published.count; i++)
         wanted.columns[i].name = slice_of(published.items[i]);
     Relation *draft = NULL;
-    bool described = catalog_describe(self->catalog_connection, &arena, &wanted, self->is_pgoutput,
-                                      &draft, error);
+    bool described = catalog_describe(self->catalog_connection, &arena, &wanted,
+                                      self->format->has_oids, &draft, error);
     if (draft) {
-        if (self->is_pgoutput)
+        if (self->format->uses_publications)
             keep_published_columns(self, draft, &published);
         draft->table = relation_set_table(self->source.relations, draft);
         snapshot->relation = relation_set_intern(self->source.relations, draft);

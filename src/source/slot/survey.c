@@ -261,7 +261,7 @@ static void take_parts(Survey *survey, const PGresult *result,
 static bool read_tables(SlotSource *self, Survey *survey, Error *error)
 {
     Connection *connection = self->catalog_connection;
-    const char *sends_all = self->is_pgoutput ? "false" : "true";
+    const char *sends_all = self->format->uses_publications ? "false" : "true";
     char *names = publications_as_array(&self->source.info.publications);
     bool has_schemas = PQserverVersion(connection->handle) >= 150000;
     char *scope = xformat(scope_sql, names, has_schemas ? schema_publications_sql : "", sends_all);

@@ -1,11 +1,18 @@
 #include "ui/views/schema/lineage.h"
 
+#include "source/kinds.h"
+
+static TableLineage *table_of(Lineage *lineage, const Relation *relation)
+{
+    while (lineage->tables.count <= relation->table)
+        ARRAY_PUSH(lineage->tables, (TableLineage){0});
+    return &lineage->tables.items[relation->table];
+}
+
 static void take_version(Lineage *lineage, Cursor *cursor, const RelationVersion *version,
                          bool *has_grown)
 {
-    while (lineage->tables.count <= version->relation->table)
-        ARRAY_PUSH(lineage->tables, (TableLineage){0});
-    TableLineage *table = &lineage->tables.items[version->relation->table];
+    TableLineage *table = table_of(lineage, version->relation);
     size_t count = table->versions.count;
     if (!count && version->is_schema_event && cursor_seek(cursor, version->offset) &&
         cursor_event(cursor)->kind == EVENT_SCHEMA)
@@ -24,21 +31,36 @@ static void take_version(Lineage *lineage, Cursor *cursor, const RelationVersion
     *has_grown |= table->versions.count > count;
 }
 
+/* Each table starts with the version that it had where the store now starts. */
+static void start_again(Lineage *lineage, const Cursor *cursor)
+{
+    lineage_free(lineage);
+    lineage->generation = cursor->extent.generation;
+    lineage->first = lineage->next = cursor->extent.first_version;
+    uint32_t most_tables = relation_set_count(store_relations(cursor->store));
+    for (uint32_t table = 1; table <= most_tables; table++) {
+        const Relation *relation = store_dropped_version(cursor->store, table);
+        if (!relation)
+            continue;
+        TableLineage *own = table_of(lineage, relation);
+        ARRAY_PUSH(own->versions, (Version){relation, OFFSET_NONE, 0, UINT64_MAX});
+    }
+}
+
 bool lineage_extend(Lineage *lineage, Cursor *cursor, int64_t deadline, bool *has_more)
 {
     cursor_sync(cursor);
-    bool has_changed = lineage->generation != cursor->extent.generation;
-    if (has_changed) {
-        lineage_free(lineage);
-        lineage->generation = cursor->extent.generation;
+    const StoreExtent *extent = &cursor->extent;
+    bool has_changed =
+        lineage->generation != extent->generation || lineage->first != extent->first_version;
+    if (has_changed)
+        start_again(lineage, cursor);
+    for (; lineage->next < extent->version_end && clock_ms() < deadline; lineage->next++) {
+        RelationVersion version;
+        if (store_version(cursor->store, lineage->next, &version))
+            take_version(lineage, cursor, &version, &has_changed);
     }
-    RelationVersion version;
-    while ((*has_more = store_version(cursor->store, lineage->versions, &version) &&
-                        version.offset < cursor->extent.end_offset) &&
-           clock_ms() < deadline) {
-        take_version(lineage, cursor, &version, &has_changed);
-        lineage->versions++;
-    }
+    *has_more = lineage->next < extent->version_end;
     return has_changed;
 }
 

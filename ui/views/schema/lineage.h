@@ -4,7 +4,7 @@
 #define CDCSCOPE_UI_VIEWS_SCHEMA_LINEAGE_H
 
 #include "store/cursor.h"
-#include "ui/task.h"
+#include "ui/app/task.h"
 
 typedef struct Version {
     const Relation *relation;
@@ -19,7 +19,8 @@ typedef struct TableLineage {
 
 typedef struct Lineage {
     ARRAY(TableLineage) tables; /* by Relation.table */
-    size_t versions;
+    uint64_t first; /* the numbers of the store's relation versions that it has taken in */
+    uint64_t next;
     uint64_t generation;
 } Lineage;
 

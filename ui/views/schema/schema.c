@@ -1,12 +1,10 @@
-#include "ui/views/schema/schema.h"
-
+/* Every table's versions on a timeline, any two of them compared. */
 #include "diff/schema_impact.h"
 #include "ui/event/definitions.h"
-#include "ui/event/detail.h"
 #include "ui/event/event_line.h"
-#include "ui/event/excerpt.h"
+#include "ui/views/detail.h"
+#include "ui/views/excerpt.h"
 #include "ui/views/schema/lineage.h"
-#include "ui/views/stream/stream.h"
 
 /* A version's index past a table's last stands for the live catalog. */
 typedef struct Entry {
@@ -60,8 +58,10 @@ static void list_entries(SchemaView *self)
     }
     self->list.count = self->entries.count;
     self->shown = SIZE_MAX;
-    if (self->mark.table >= self->lineage.tables.count ||
-        (!self->has_live && !version_of(self, self->mark)))
+    bool is_listed = false;
+    for (size_t i = 0; i < self->entries.count; i++)
+        is_listed |= memcmp(&self->entries.items[i], &self->mark, sizeof self->mark) == 0;
+    if (!is_listed)
         self->mark = (Entry){0};
 }
 
@@ -73,8 +73,9 @@ static bool work(View *view, int64_t deadline)
     self->wants_live |= lineage_extend(&self->lineage, self->cursor, deadline, &has_more);
     if (self->wants_live) {
         self->has_live = self->wants_live = false;
-        if (stream_source(app->attachment.stream)->ops->describe)
-            live_catalog_ask(&self->live, &app->options.source, &self->lineage, &app->wakeup);
+        if (view->attachment->source->ops->describe)
+            live_catalog_ask(&self->live, &view->attachment->source->options, &self->lineage,
+                             &app->wakeup);
         list_entries(self);
     }
     if (task_collect(&self->live.task)) {
@@ -104,7 +105,7 @@ static void add_summary(Line *line, const SchemaView *self, Entry entry)
                  diff.changes.count ? "no row has shown this yet: "
                                     : "the catalog has the same columns");
     line_add_data(line, STYLE_PLAIN, buffer_slice(&summary));
-    if (diff.changes.count && self->view.app->attachment.info->engine == ENGINE_POSTGRES) {
+    if (diff.changes.count && self->view.attachment->info->engine == ENGINE_POSTGRES) {
         SchemaImpact impact = schema_impact(&diff);
         line_add(line, STYLE_QUIET, " · a subscriber %s", impact.subscriber.word);
         schema_impact_free(&impact);
@@ -146,7 +147,7 @@ static void render(List *list, size_t row, Line *line)
 static void add_verdicts(SchemaView *self, Entry older, Entry newer)
 {
     Report *notes = &self->sides.notes.report;
-    Engine engine = self->view.app->attachment.info->engine;
+    Engine engine = self->view.attachment->info->engine;
     const Version *version = version_of(self, newer);
     if (version && older.version + 1 == newer.version &&
         cursor_seek(self->cursor, version->event) &&
@@ -188,7 +189,7 @@ static void show_comparison(SchemaView *self)
     else
         report_add(&sides->notes.report, TONE_NOTE,
                    "A change before this version does not show in the stream.%s",
-                   self->view.app->options.source.subscription
+                   self->view.attachment->source->options.subscription
                        ? " D compares the subscriber's tables with the publisher's."
                        : "");
 }
@@ -212,15 +213,19 @@ static void draw(View *view, Rect area)
     list_draw(&self->list, screen, area, is_below ? BACKDROP_RESTING : BACKDROP_SELECTED);
 }
 
+static StoreOffset start_of(const Version *version)
+{
+    if (!version)
+        return OFFSET_NONE;
+    return version->first_change != OFFSET_NONE ? version->first_change : version->event;
+}
+
 static void jump(SchemaView *self, const Version *version)
 {
-    StoreOffset offset = !version                               ? OFFSET_NONE
-                         : version->first_change != OFFSET_NONE ? version->first_change
-                                                                : version->event;
-    if (cursor_seek(self->cursor, offset))
-        stream_view_reveal(self->view.app, offset);
+    if (cursor_seek(self->cursor, start_of(version)))
+        app_reveal(self->view.app, start_of(version));
     else
-        app_say(self->view.app, TONE_TEXT, "The stream holds no change under that version.");
+        app_say(self->view.app, TONE_TEXT, "The stream holds no first change under that version.");
 }
 
 static void copy_statements(SchemaView *self)
@@ -275,13 +280,15 @@ static void close_view(View *view)
     free(self->entries.items);
 }
 
-View *schema_view_create(App *app)
+static View *create(App *app, Attachment *attachment)
 {
     static const ViewOps ops = {draw, act, point, work, close_view};
-    SchemaView *self = view_allocate(sizeof *self, &ops, app, IN_SCHEMA);
-    self->view.tab = ACTION_SCHEMA_TAB;
+    SchemaView *self = view_allocate(sizeof *self, &ops, app, attachment, IN_SCHEMA);
     self->view.list = &self->list;
     self->list = (List){render, .has_cursor = true};
-    self->cursor = cursor_open(app->attachment.store);
+    self->cursor = cursor_open(attachment->store);
     return &self->view;
 }
+
+const ViewKind schema_view = {"schema", '2',    "the versions of each table",
+                              "Schema", create, .needs_stream = true};

@@ -9,6 +9,15 @@ Outline outline_create(const Attachment *attachment)
     return (Outline){attachment, cursor_open(attachment->store)};
 }
 
+static void forget_dropped_folds(Outline *outline)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < outline->folds.count; i++)
+        if (outline->folds.items[i].transaction >= outline->cursor->extent.first)
+            outline->folds.items[kept++] = outline->folds.items[i];
+    outline->folds.count = kept;
+}
+
 bool outline_refresh(Outline *outline, int64_t deadline, StoreOffset *valid_upto)
 {
     Cursor *cursor = outline->cursor;
@@ -21,6 +30,7 @@ bool outline_refresh(Outline *outline, int64_t deadline, StoreOffset *valid_upto
         StoreOffset whole_end = cursor->extent.whole_end_offset;
         if (cursor_sync(cursor))
             *valid_upto = MIN(*valid_upto, whole_end);
+        forget_dropped_folds(outline);
         /* The matches, the tail and the cursor must all be of one generation. */
         if (cursor->extent.generation == extent.generation)
             return is_filtered;
@@ -33,32 +43,45 @@ void outline_set_filter(Outline *outline, Filter *filter)
     outline->matches = filter ? matches_create(outline->cursor->store, filter) : NULL;
 }
 
-static Slice key_of(const uint64_t *number)
+static Fold *find_fold(const Outline *outline, uint64_t transaction)
 {
-    return (Slice){(const char *)number, sizeof *number};
+    for (size_t i = 0; i < outline->folds.count; i++)
+        if (outline->folds.items[i].transaction == transaction)
+            return &outline->folds.items[i];
+    return NULL;
 }
 
 void outline_set_fold(Outline *outline, uint64_t transaction, bool is_folded)
 {
-    bool *choice = map_get(&outline->folds, key_of(&transaction));
-    if (!choice) {
-        choice = xcalloc(1, sizeof *choice);
-        map_put(&outline->folds, key_of(&transaction), choice);
-    }
-    *choice = is_folded;
+    Fold *fold = find_fold(outline, transaction);
+    if (fold)
+        fold->is_folded = is_folded;
+    else
+        ARRAY_PUSH(outline->folds, (Fold){transaction, is_folded});
+}
+
+static bool shows_folded(const Outline *outline, const Row *row)
+{
+    if (row->transaction.grouping == GROUPING_LONE)
+        return false;
+    if (transaction_is_empty(&row->transaction))
+        return true;
+    const Fold *fold = find_fold(outline, row->transaction.number);
+    if (fold)
+        return fold->is_folded;
+    return outline->folds_all || row->shown > LARGEST_UNFOLDED;
 }
 
 void outline_toggle_all(Outline *outline)
 {
-    map_free(&outline->folds, free);
-    outline->folds = (Map){0};
+    outline->folds.count = 0;
     outline->folds_all = !outline->folds_all;
 }
 
 void outline_free(Outline *outline)
 {
     matches_free(outline->matches);
-    map_free(&outline->folds, free);
+    free(outline->folds.items);
     cursor_close(outline->cursor);
 }
 
@@ -113,10 +136,7 @@ static bool row_at(Outline *outline, StoreOffset offset, Row *result)
     row.shown = outline->matches ? matches_rank(outline->matches, transaction->end) -
                                        matches_rank(outline->matches, transaction->first)
                                  : transaction->events;
-    const bool *choice = map_get(&outline->folds, key_of(&transaction->number));
-    row.is_folded = transaction->grouping != GROUPING_LONE &&
-                    (transaction_is_empty(transaction) ||
-                     (choice ? *choice : outline->folds_all || row.shown > LARGEST_UNFOLDED));
+    row.is_folded = shows_folded(outline, &row);
     if (row.is_folded) {
         row.offset = transaction->first;
         row.kind = EVENT_BEGIN;
@@ -146,20 +166,20 @@ static bool edge_row(Outline *outline, StoreOffset offset, bool is_last, Row *ro
     Row inner;
     if (!row_at(outline, offset, &inner))
         return false;
-    return row_at(outline,
-                  !is_last                  ? inner.transaction.first
-                  : inner.transaction.whole ? inner.transaction.last
-                                            : offset,
-                  row);
+    if (!is_last)
+        return row_at(outline, inner.transaction.first, row);
+    return row_at(outline, inner.transaction.whole ? inner.transaction.last : offset, row);
 }
 
 bool outline_shows(Outline *outline, StoreOffset offset)
 {
     Row row;
-    return row_at(outline, offset, &row) &&
-           (!outline->matches || match_from(outline, offset) == offset ||
-            (row.shown && (offset == row.transaction.first ||
-                           (row.transaction.whole && offset == row.transaction.last))));
+    if (!row_at(outline, offset, &row))
+        return false;
+    if (!outline->matches || match_from(outline, offset) == offset)
+        return true;
+    bool is_commit = row.transaction.whole && offset == row.transaction.last;
+    return row.shown && (offset == row.transaction.first || is_commit);
 }
 
 bool outline_row_near(Outline *outline, StoreOffset offset, Row *row)
@@ -203,9 +223,10 @@ StoreOffset outline_step(Outline *outline, StoreOffset offset, bool backward)
     if (outline->matches)
         return backward ? match_before(outline, offset)
                         : match_from(outline, offset == OFFSET_NONE ? start : offset + 1);
-    StoreOffset next = offset == OFFSET_NONE    ? (backward ? outline->tail.last : start)
-                       : !seek(outline, offset) ? OFFSET_NONE
-                       : backward               ? outline->cursor->previous
-                                                : outline->cursor->next;
+    StoreOffset next = OFFSET_NONE;
+    if (offset == OFFSET_NONE)
+        next = backward ? outline->tail.last : start;
+    else if (seek(outline, offset))
+        next = backward ? outline->cursor->previous : outline->cursor->next;
     return next < outline->tail.end ? next : OFFSET_NONE;
 }

@@ -3,9 +3,8 @@
 #ifndef CDCSCOPE_UI_VIEWS_STREAM_OUTLINE_H
 #define CDCSCOPE_UI_VIEWS_STREAM_OUTLINE_H
 
-#include "base/map.h"
 #include "store/matches.h"
-#include "ui/attachment.h"
+#include "ui/app/attachment.h"
 
 typedef struct Row {
     StoreOffset offset;
@@ -16,11 +15,17 @@ typedef struct Row {
     bool is_folded;
 } Row;
 
+/* What the user chose for one transaction. */
+typedef struct Fold {
+    uint64_t transaction;
+    bool is_folded;
+} Fold;
+
 typedef struct Outline {
     const Attachment *attachment; /* borrowed */
     Cursor *cursor;
     Matches *matches; /* NULL without a filter */
-    Map folds;        /* what the user chose, by transaction number */
+    ARRAY(Fold) folds;
     bool folds_all;
     Transaction tail; /* the last transaction as of the refresh; its `end` is 0 if there is none */
 } Outline;

@@ -35,6 +35,9 @@ static void add_begin(Line *line, const Outline *outline, const Row *row)
     if (!row->is_folded && row->transaction.grouping == GROUPING_TRANSACTION)
         line_add(line, STYLE_TITLE, "BEGIN ");
     transaction_line_add_head(line, &row->transaction);
+    if (transaction_is_undecided(&row->transaction))
+        line_add(line, STYLE_WARNING, "  %s, NOT COMMITTED",
+                 row->transaction.state == TRANSACTION_PREPARED ? "PREPARED" : "OPEN");
     add_counts(line, outline, row);
     Line end = line_start(line->limit);
     line_add(&end, STYLE_QUIET, row_is_consumed(row, outline->attachment) ? " consumed " : "");
@@ -43,14 +46,23 @@ static void add_begin(Line *line, const Outline *outline, const Row *row)
 
 static void add_commit(Line *line, const StreamInfo *info, const Transaction *transaction)
 {
-    bool commits = transaction->grouping == GROUPING_TRANSACTION && !transaction->unfinished;
+    bool commits = transaction->grouping == GROUPING_TRANSACTION &&
+                   transaction->state == TRANSACTION_COMMITTED;
     line_add(line, STYLE_QUIET, " └ %s %s", commits ? "COMMIT" : "end of",
              transaction_name(transaction).text);
     if (transaction->position)
         line_add(line, STYLE_QUIET, "  %s%s", info->positions == POSITION_SEQUENCE ? "seq " : "",
                  position_label(info->positions, transaction->position).text);
-    if (transaction->unfinished)
+    if (transaction->state != TRANSACTION_COMMITTED)
         line_add(line, STYLE_WARNING, "  no COMMIT was seen");
+}
+
+static void add_margin(Line *line, const Transaction *transaction)
+{
+    if (transaction_is_undecided(transaction))
+        line_add(line, STYLE_WARNING, " ? ");
+    else
+        line_add(line, STYLE_QUIET, transaction->grouping == GROUPING_LONE ? " " : " │ ");
 }
 
 void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, int name_width)
@@ -61,7 +73,7 @@ void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, 
     } else if (row->kind == EVENT_COMMIT) {
         add_commit(line, info, &row->transaction);
     } else if (cursor_seek(outline->cursor, row->offset)) {
-        line_add(line, STYLE_QUIET, row->transaction.grouping == GROUPING_LONE ? " " : " │ ");
+        add_margin(line, &row->transaction);
         recall_fill(recall, outline->cursor);
         event_line_add(line, info, &outline->cursor->event, name_width);
     }
@@ -75,4 +87,14 @@ void row_line_add_position(Line *line, const Attachment *attachment)
              attachment->pending_from < attachment->extent.end_offset
                  ? " · everything below is unconsumed"
                  : " · everything above is consumed");
+}
+
+void row_line_add_dropped(Line *line, const Attachment *attachment)
+{
+    const StoreExtent *extent = &attachment->extent;
+    line_add(line, STYLE_UPDATE, "dropped to make room: %s, %s",
+             label_plural(extent->dropped_transactions, "txn").text,
+             label_plural(extent->dropped_changes, "change").text);
+    if (extent->dropped_until)
+        line_add(line, STYLE_QUIET, " · up to %s", timestamp_local(extent->dropped_until).text);
 }

@@ -9,6 +9,8 @@
 void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, int name_width);
 /* "slot is at 0/1A2B0F0 · everything below is unconsumed" */
 void row_line_add_position(Line *line, const Attachment *attachment);
+/* What the store no longer holds. */
+void row_line_add_dropped(Line *line, const Attachment *attachment);
 bool row_is_consumed(const Row *row, const Attachment *attachment);
 
 #endif

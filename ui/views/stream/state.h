@@ -3,15 +3,15 @@
 #define CDCSCOPE_UI_VIEWS_STREAM_STATE_H
 
 #include "store/matches.h"
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* Takes a row from the top of `area` if there are `matches`. */
-void stream_state_draw_filter(App *app, const Matches *matches, Rect *area);
+void stream_state_draw_filter(View *view, const Matches *matches, Rect *area);
 /* Why there are no rows, and what to do next. */
-void stream_state_draw_empty(App *app, bool is_filtering, Rect area);
+void stream_state_draw_empty(View *view, bool is_filtering, Rect area);
 /* Following, new arrivals and the rate. */
-void stream_state_add_status(App *app, uint64_t seen_changes);
+void stream_state_add_status(View *view, uint64_t seen_changes);
 /* For a scan that has come as far as `offset`. */
-void stream_state_show_progress(App *app, int64_t since, const char *doing, StoreOffset offset);
+void stream_state_show_progress(View *view, int64_t since, const char *doing, StoreOffset offset);
 
 #endif

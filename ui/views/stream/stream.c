@@ -1,9 +1,8 @@
-#include "ui/views/stream/stream.h"
-
-#include "ui/event/detail.h"
-#include "ui/event/excerpt.h"
+/* The stream: transactions above, the selected change below. */
 #include "ui/views/advance.h"
 #include "ui/views/attach.h"
+#include "ui/views/detail.h"
+#include "ui/views/excerpt.h"
 #include "ui/views/history.h"
 #include "ui/views/reports.h"
 #include "ui/views/stream/seek.h"
@@ -22,7 +21,7 @@ typedef struct StreamView {
 static void set_filter(StreamView *self, const char *text, Filter *filter)
 {
     App *app = self->view.app;
-    app->options.filter = filter ? app_keep(app, text) : NULL;
+    self->view.attachment->filter = filter ? app_keep(app, text) : NULL;
     if (filter)
         *filter_interruption(filter) = app->by_user;
     outline_set_filter(&self->timeline.outline, filter);
@@ -37,7 +36,7 @@ static void go_to(StreamView *self, StoreOffset offset)
         set_filter(self, NULL, NULL);
         app_say(app, TONE_TEXT, "The filter hid that, so it is cleared. f and Up bring it back.");
     }
-    app->options.follows = false;
+    self->view.attachment->follows = false;
     self->view.list = NULL;
     timeline_reveal(&self->timeline, offset);
 }
@@ -52,7 +51,7 @@ static void finish_seek(StreamView *self)
         app_say(app, TONE_TEXT, "There is no %s change.", seek->backward ? "earlier" : "later");
     else if (seek->found == OFFSET_NONE && !seek->is_from_log)
         app_say(app, TONE_WARNING, "Not found%s: %s",
-                attachment_is_loading(&app->attachment) ? " in what is read so far" : "",
+                attachment_is_loading(self->view.attachment) ? " in what is read so far" : "",
                 seek->text);
     else if (seek->is_nearest)
         app_say(app, TONE_TEXT, "Nothing is at %s itself. This comes next.", seek->text);
@@ -64,13 +63,12 @@ static void finish_seek(StreamView *self)
 static bool work(View *view, int64_t deadline)
 {
     StreamView *self = (StreamView *)view;
-    App *app = view->app;
-    const Attachment *attachment = &app->attachment;
+    Attachment *attachment = view->attachment;
     Timeline *timeline = &self->timeline;
     if (attachment->status.state == STREAM_LIVE && !attachment->extent.end && !timeline->is_placed)
-        app->options.follows = timeline->is_placed = true;
+        attachment->follows = timeline->is_placed = true;
     uint64_t generation = timeline->outline.cursor->extent.generation;
-    bool is_filtered = timeline_refresh(timeline, deadline, app->options.follows);
+    bool is_filtered = timeline_refresh(timeline, deadline, attachment->follows);
     if (generation != timeline->outline.cursor->extent.generation)
         seek_clear(&self->seek);
     if (is_filtered && self->filtering_since) {
@@ -81,10 +79,10 @@ static bool work(View *view, int64_t deadline)
         seek_continue(&self->seek, &timeline->outline, deadline))
         finish_seek(self);
     if (self->filtering_since)
-        stream_state_show_progress(app, self->filtering_since, "filtering",
+        stream_state_show_progress(view, self->filtering_since, "filtering",
                                    matches_progress(timeline->outline.matches).scanned);
     else if (self->seek.kind != SEEK_NONE)
-        stream_state_show_progress(app, self->seek.started, "searching", self->seek.at);
+        stream_state_show_progress(view, self->seek.started, "searching", self->seek.at);
     return !is_filtered || self->seek.kind != SEEK_NONE;
 }
 
@@ -101,16 +99,16 @@ static void draw(View *view, Rect area)
 {
     StreamView *self = (StreamView *)view;
     App *app = view->app;
-    stream_state_draw_filter(app, self->timeline.outline.matches, &area);
+    stream_state_draw_filter(view, self->timeline.outline.matches, &area);
     Row row;
     if (show_selection(self, &row)) {
         detail_draw(&self->detail, view, &area);
         timeline_draw(&self->timeline, &app->screen, area,
                       view->list ? BACKDROP_RESTING : BACKDROP_SELECTED);
     } else {
-        stream_state_draw_empty(app, self->filtering_since, area);
+        stream_state_draw_empty(view, self->filtering_since, area);
     }
-    stream_state_add_status(app, self->timeline.seen_changes);
+    stream_state_add_status(view, self->timeline.seen_changes);
 }
 
 static bool submit_filter(App *app, void *owner, const char *text, Error *error)
@@ -131,10 +129,10 @@ static bool submit_target(App *app, void *owner, const char *text, Error *error)
     StreamView *self = owner;
     if (!slice_trim(slice_of(text)).length)
         return true;
-    if (!seek_start_target(&self->seek, text, app->attachment.info->positions, error))
+    if (!seek_start_target(&self->seek, text, self->view.attachment->info->positions, error))
         return false;
-    if (self->seek.is_from_log && app_can_reread(app))
-        app_open(app, explain_view_create(app, text));
+    if (self->seek.is_from_log && self->view.attachment->source->kind->can_reread)
+        app_open(app, explain_view_create(app, self->view.attachment, text));
     return true;
 }
 
@@ -169,7 +167,7 @@ static bool act_on_stream(StreamView *self, Action action)
                          "table:orders op:u,d xid:741 since:10m changed:status amount>1000 "
                          "note~REGEX word · ! negates · nothing clears",
                          TOPIC_FILTER, self, submit_filter},
-                app->options.filter);
+                self->view.attachment->filter);
         return true;
     case ACTION_GO_TO:
         app_ask(app,
@@ -179,7 +177,7 @@ static bool act_on_stream(StreamView *self, Action action)
                 NULL);
         return true;
     case ACTION_FOLLOW:
-        app->options.follows = !app->options.follows;
+        self->view.attachment->follows = !self->view.attachment->follows;
         self->view.list = NULL;
         return true;
     case ACTION_FOLD_ALL:
@@ -189,7 +187,7 @@ static bool act_on_stream(StreamView *self, Action action)
     case ACTION_INTERRUPT:
         return back_out(self, action);
     default:
-        return attach_act(app, action);
+        return attach_act(&self->view, action);
     }
 }
 
@@ -197,15 +195,15 @@ static void toggle_fold(StreamView *self, const Row *row)
 {
     outline_set_fold(&self->timeline.outline, row->transaction.number, !row->is_folded);
     self->timeline.selected = row->transaction.first;
-    self->view.app->options.follows = false;
+    self->view.attachment->follows = false;
     self->view.list = NULL;
 }
 
 static void keep_selection(StreamView *self, Action action)
 {
     View *view = &self->view;
-    self->excerpt =
-        excerpt_at(self->detail.cursor, view->list ? detail_column(&self->detail, view) : SIZE_MAX);
+    self->excerpt = excerpt_at(view->attachment, self->detail.cursor,
+                               view->list ? detail_column(&self->detail, view) : SIZE_MAX);
     if (action == ACTION_COPY_STREAM || (action == ACTION_WRITE && !view->list))
         self->excerpt.scope = SCOPE_STREAM;
     if (action == ACTION_WRITE)
@@ -239,10 +237,11 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
             view->list = &self->detail.sides.list;
         return true;
     case ACTION_HISTORY:
-        history_view_open(app, self->detail.cursor);
+        history_view_open(app, self->view.attachment, self->detail.cursor);
         return true;
     case ACTION_ADVANCE:
-        advance_view_open(app, &row->transaction, &self->detail.cursor->event);
+        advance_view_open(app, self->view.attachment, &row->transaction,
+                          &self->detail.cursor->event);
         return true;
     case ACTION_COPY:
     case ACTION_COPY_STREAM:
@@ -264,20 +263,20 @@ static bool act(View *view, Action action)
         return true;
     if (!show_selection(self, &row)) {
         /* With nothing pending, an advance still frees WAL. */
-        if (action == ACTION_ADVANCE && !app->options.filter)
-            advance_view_open(app, NULL, NULL);
+        if (action == ACTION_ADVANCE && !self->view.attachment->filter)
+            advance_view_open(app, self->view.attachment, NULL, NULL);
         return false;
     }
     bool changes_transaction =
         action == ACTION_NEXT_TRANSACTION || action == ACTION_PREVIOUS_TRANSACTION;
     if ((!view->list || changes_transaction) && timeline_move(&self->timeline, action)) {
-        app->options.follows &= action == ACTION_LAST;
+        self->view.attachment->follows &= action == ACTION_LAST;
         seek_clear(&self->seek);
         view->list = NULL;
         return true;
     }
     bool is_done = act_on_row(self, &row, action);
-    app->options.follows &= !view->list;
+    self->view.attachment->follows &= !view->list;
     return is_done;
 }
 
@@ -286,7 +285,7 @@ static void point(View *view, int y, int x, bool selects)
     StreamView *self = (StreamView *)view;
     panes_point(view, NULL, &self->detail.sides, y, x, selects);
     if (view->list || (selects && timeline_click(&self->timeline, y, x)))
-        view->app->options.follows = false;
+        view->attachment->follows = false;
 }
 
 static void close_view(View *view)
@@ -297,28 +296,35 @@ static void close_view(View *view)
     timeline_free(&self->timeline);
 }
 
-View *stream_view_create(App *app)
+static StoreOffset reads_from(View *view)
 {
-    static const ViewOps ops = {draw, act, point, work, close_view};
-    StreamView *self = view_allocate(sizeof *self, &ops, app, IN_STREAM);
-    self->view.tab = ACTION_STREAM_TAB;
-    self->timeline = timeline_create(&app->attachment);
-    self->detail = detail_create(app->attachment.store);
+    StreamView *self = (StreamView *)view;
+    Row selected;
+    bool is_reading = !view->attachment->follows && timeline_selection(&self->timeline, &selected);
+    return is_reading ? selected.offset : OFFSET_NONE;
+}
+
+static void reveal(View *view, StoreOffset offset)
+{
+    go_to((StreamView *)view, offset);
+}
+
+static void apply_filter(View *view, const char *filter)
+{
+    Error error = {0};
+    set_filter((StreamView *)view, filter, filter_parse(filter, NULL, &error));
+    editor_remember(&view->app->histories[TOPIC_FILTER], filter);
+    error_clear(&error);
+}
+
+static View *create(App *app, Attachment *attachment)
+{
+    static const ViewOps ops = {draw,       act,        point,  work,
+                                close_view, reads_from, reveal, apply_filter};
+    StreamView *self = view_allocate(sizeof *self, &ops, app, attachment, IN_STREAM);
+    self->timeline = timeline_create(attachment);
+    self->detail = detail_create(attachment->store);
     return &self->view;
 }
 
-void stream_view_reveal(App *app, StoreOffset offset)
-{
-    app_go_home(app);
-    go_to((StreamView *)app->views.items[0], offset);
-}
-
-void stream_view_filter(App *app, const char *filter)
-{
-    Error error = {0};
-    StreamView *self = (StreamView *)app->views.items[0];
-    set_filter(self, filter, filter_parse(filter, NULL, &error));
-    editor_remember(&app->histories[TOPIC_FILTER], filter);
-    error_clear(&error);
-    app_go_home(app);
-}
+const ViewKind stream_view = {"stream", '1', "the stream", "Stream", create, .needs_stream = true};

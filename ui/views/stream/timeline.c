@@ -148,13 +148,20 @@ static bool has_position_above(const Timeline *timeline, const Row *above, Store
            (!above || above->offset < attachment->pending_from);
 }
 
+static bool has_dropped_above(const Timeline *timeline, const Row *above)
+{
+    return !above && timeline->outline.attachment->extent.first > 0;
+}
+
 /* The top row of a window whose last is `row`. */
 static StoreOffset top_for_bottom(Timeline *timeline, Row row, int height)
 {
     StoreOffset top = row.offset;
     for (Row above = row;; row = above) {
         bool has_above = outline_previous(&timeline->outline, &above);
-        height -= 1 + has_position_above(timeline, has_above ? &above : NULL, row.offset);
+        const Row *upper = has_above ? &above : NULL;
+        height -= 1 + has_position_above(timeline, upper, row.offset) +
+                  has_dropped_above(timeline, upper);
         top = height >= 0 ? row.offset : top;
         if (height <= 0 || !has_above)
             return top;
@@ -191,10 +198,11 @@ static Line take_line(Timeline *timeline, const Row *row)
     return line;
 }
 
-static void draw_position(const Timeline *timeline, const Screen *screen, int y)
+static void draw_rule(const Timeline *timeline, const Screen *screen, int y,
+                      void (*add_title)(Line *, const Attachment *))
 {
     Line title = line_start(timeline->area.width);
-    row_line_add_position(&title, timeline->outline.attachment);
+    add_title(&title, timeline->outline.attachment);
     Rect area = timeline->area;
     rect_take_top(&area, y);
     screen_put_title(screen, area, &title, "", false);
@@ -211,10 +219,12 @@ static void draw_rows(Timeline *timeline, const Screen *screen, StoreOffset sele
     Row above = row;
     bool has_above = has_row && outline_previous(outline, &above);
     int y = 0;
+    if (has_dropped_above(timeline, has_above ? &above : NULL) && timeline->area.height > 2)
+        draw_rule(timeline, screen, y++, row_line_add_dropped);
     for (; has_row && y < timeline->area.height; y++) {
         if (has_position_above(timeline, has_above ? &above : NULL, row.offset) &&
             timeline->area.height > 1)
-            draw_position(timeline, screen, y++);
+            draw_rule(timeline, screen, y++, row_line_add_position);
         if (y == timeline->area.height)
             break;
         ARRAY_PUSH(shown, (ShownRow){row, y, take_line(timeline, &row)});
@@ -229,7 +239,7 @@ static void draw_rows(Timeline *timeline, const Screen *screen, StoreOffset sele
         has_row = outline_next(outline, &row);
     }
     if (!has_row && has_position_above(timeline, &above, OFFSET_NONE))
-        draw_position(timeline, screen, y);
+        draw_rule(timeline, screen, y, row_line_add_position);
     if (!has_row)
         timeline->seen_changes = attachment->extent.changes;
     forget_lines(timeline);

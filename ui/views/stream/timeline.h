@@ -3,7 +3,7 @@
 #define CDCSCOPE_UI_VIEWS_STREAM_TIMELINE_H
 
 #include "store/recall.h"
-#include "ui/actions.h"
+#include "ui/keys/actions.h"
 #include "ui/term/screen.h"
 #include "ui/views/stream/outline.h"
 

@@ -2,7 +2,7 @@
 
 #include "store/recall.h"
 #include "ui/event/event_line.h"
-#include "ui/event/excerpt.h"
+#include "ui/views/excerpt.h"
 #include "ui/views/value/layout.h"
 
 enum {
@@ -190,7 +190,7 @@ static bool act(View *view, Action action)
     ValueView *self = (ValueView *)view;
     size_t columns = event_value_count(&self->cursor->event);
     bool backward = action == ACTION_PREVIOUS_CHANGE;
-    self->excerpt = excerpt_at(self->cursor, self->column);
+    self->excerpt = excerpt_at(view->attachment, self->cursor, self->column);
     if (action == ACTION_NEXT_CHANGE || backward) {
         if (!find_difference(self, self->list.selected + (backward ? SIZE_MAX : 1), backward))
             app_say(view->app, TONE_TEXT, "There is no %s difference.",
@@ -219,13 +219,13 @@ static void close_view(View *view)
     cursor_close(self->cursor);
 }
 
-View *value_view_create(App *app, StoreOffset offset, size_t column)
+View *value_view_create(App *app, Attachment *attachment, StoreOffset offset, size_t column)
 {
     static const ViewOps ops = {draw, act, .work = work, .close = close_view};
-    ValueView *self = view_allocate(sizeof *self, &ops, app, IN_VALUE);
+    ValueView *self = view_allocate(sizeof *self, &ops, app, attachment, IN_VALUE);
     self->view.list = &self->list;
-    self->cursor = cursor_open(app->attachment.store);
-    self->recall = recall_create(app->attachment.store);
+    self->cursor = cursor_open(attachment->store);
+    self->recall = recall_create(attachment->store);
     if (cursor_seek(self->cursor, offset))
         recall_fill(self->recall, self->cursor);
     /* It may have been taken back since it was drawn. */

@@ -2,9 +2,9 @@
 #ifndef CDCSCOPE_UI_VIEWS_VALUE_VALUE_H
 #define CDCSCOPE_UI_VIEWS_VALUE_VALUE_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 /* `column` is below event_value_count() of the event at `offset`. */
-View *value_view_create(App *app, StoreOffset offset, size_t column);
+View *value_view_create(App *app, Attachment *attachment, StoreOffset offset, size_t column);
 
 #endif

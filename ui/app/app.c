@@ -1,16 +1,17 @@
-#include "ui/app.h"
-
-#include <sys/stat.h>
+#include "ui/app/app.h"
 
 enum {
     NOTICEABLE_MS = 150,
-    SECOND_MS = 1000
+    SECOND_MS = 1000,
+    /* A viewer that nobody attends must not stay paused, and so miss changes. */
+    READING_MS = 10 * 60 * SECOND_MS
 };
 
-void *view_allocate(size_t size, const ViewOps *ops, App *app, Context context)
+void *view_allocate(size_t size, const ViewOps *ops, App *app, Attachment *attachment,
+                    Context context)
 {
     View *view = xcalloc(1, size);
-    *view = (View){ops, app, context};
+    *view = (View){ops, app, attachment, context};
     return view;
 }
 
@@ -32,6 +33,53 @@ void app_go_home(App *app)
 {
     while (app->views.count > 1)
         app_close_view(app);
+}
+
+void app_reveal(App *app, StoreOffset offset)
+{
+    app_go_home(app);
+    View *home = app->views.items[0];
+    home->ops->reveal(home, offset);
+}
+
+void app_filter(App *app, const char *filter)
+{
+    View *home = app->views.items[0];
+    home->ops->filter(home, filter);
+    app_go_home(app);
+}
+
+unsigned app_contexts(const App *app)
+{
+    Context front = ARRAY_LAST(app->views)->context;
+    const Panel *panel = app->options.side_panel;
+    return panel && front != IN_DIALOG ? front | panel->context : front;
+}
+
+bool app_borrows_store(const App *app)
+{
+    bool borrows = app->task != NULL;
+    for (size_t i = 0; i < app->views.count; i++)
+        borrows |= app->views.items[i]->borrows_store;
+    return borrows;
+}
+
+StoreOffset app_keeps_from(App *app)
+{
+    if (app_borrows_store(app))
+        return 0;
+    int64_t attended_ms = app->last_input + READING_MS - clock_ms();
+    if (attended_ms <= 0)
+        return OFFSET_NONE;
+    StoreOffset oldest = OFFSET_NONE;
+    for (size_t i = 0; i < app->views.count; i++) {
+        View *view = app->views.items[i];
+        if (view->ops->reads_from)
+            oldest = MIN(oldest, view->ops->reads_from(view));
+    }
+    if (oldest != OFFSET_NONE)
+        app_wake_in(app, attended_ms);
+    return oldest;
 }
 
 void app_say(App *app, Tone tone, const char *format, ...)
@@ -123,16 +171,4 @@ const char *app_keep(App *app, const char *text)
 {
     string_list_add(&app->kept, xstrdup(text));
     return ARRAY_LAST(app->kept);
-}
-
-bool app_can_reread(const App *app)
-{
-    struct stat file;
-    const char *path = app->options.source.path;
-    return !path || (strcmp(path, "-") != 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode));
-}
-
-bool app_has_server(const App *app)
-{
-    return !app->options.source.path;
 }

@@ -1,12 +1,12 @@
 /* The running viewer: what its views share, and what they may ask of it. The app owns everything
  * in it, and only the main thread touches it. */
-#ifndef CDCSCOPE_UI_APP_H
-#define CDCSCOPE_UI_APP_H
+#ifndef CDCSCOPE_UI_APP_APP_H
+#define CDCSCOPE_UI_APP_APP_H
 
 #include "filter/pattern.h"
-#include "ui/attachment.h"
-#include "ui/task.h"
-#include "ui/viewer.h"
+#include "ui/app/attachment.h"
+#include "ui/app/options.h"
+#include "ui/app/task.h"
 #include "ui/widgets/editor.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/prose.h"
@@ -24,16 +24,35 @@ typedef struct ViewOps {
     /* Before each frame, in sight or not. True if it has more to do after the deadline. */
     bool (*work)(View *view, int64_t deadline);
     void (*close)(View *view);
+    /* The oldest offset that the user is reading; OFFSET_NONE if none. */
+    StoreOffset (*reads_from)(View *view);
+    /* For the first view: selects the offset; applies a valid filter. */
+    void (*reveal)(View *view, StoreOffset offset);
+    void (*filter)(View *view, const char *filter);
 } ViewOps;
+
+/* A view that a key opens from anywhere. Each is defined as NAME_view. */
+typedef struct ViewKind {
+    const char *name;
+    int key;
+    const char *help;
+    const char *tab; /* its title among the tabs; without one it opens over the view in front */
+    View *(*create)(App *app, Attachment *attachment);
+    bool needs_stream;
+    /* Why it is of no use with this source, or NULL. It may be NULL itself. */
+    const char *(*objection)(const App *app);
+} ViewKind;
 
 /* Each view's struct starts with this. */
 struct View {
     const ViewOps *ops;
     App *app;
+    Attachment *attachment; /* the stream that it shows; borrowed, and NULL before there is one */
     Context context;
-    Action tab;       /* the action that opens it, if it is one of the tabs */
-    List *list;       /* the one with the focus; may be NULL */
-    bool is_finished; /* set by `work`, to be closed before the next frame */
+    const ViewKind *kind; /* may be NULL */
+    List *list;           /* the one with the focus; may be NULL */
+    bool borrows_store;   /* a task of its own is reading it, so nothing may be dropped */
+    bool is_finished;     /* set by `work`, to be closed before the next frame */
 };
 
 /* A panel beside the views, with keys of its own: the demo or a lesson. */
@@ -81,12 +100,14 @@ struct App {
     ViewerOptions options;
     StringList kept; /* strings that the options borrow */
     Screen screen;
-    Attachment attachment;
-    ARRAY(View *) views; /* the last is in front; the first is the stream, if there is one */
+    const SourceKind *source_kind;
+    Attachment *attachment; /* NULL until a source has been chosen */
+    ARRAY(View *) views;    /* the last is in front; the first is the stream, if there is one */
     AppTask *task;
     Wakeup wakeup;
     Interruption by_user; /* for work on this thread that cannot be cut into slices */
     int64_t wake_at;      /* on clock_ms(); 0 for never */
+    int64_t last_input;
 
     Prompt prompt; /* open if it has a label */
     Editor editor;
@@ -103,13 +124,22 @@ struct App {
     bool is_quitting;
 };
 
-NEVER_NULL void *view_allocate(size_t size, const ViewOps *ops, App *app, Context context);
+NEVER_NULL void *view_allocate(size_t size, const ViewOps *ops, App *app, Attachment *attachment,
+                               Context context);
 /* Takes ownership of the view, and puts it in front. */
 void app_open(App *app, View *view);
 /* Frees the view in front. */
 void app_close_view(App *app);
 /* Closes all but the first view. */
 void app_go_home(App *app);
+/* These two go home, to the stream. `filter` must be valid. */
+void app_reveal(App *app, StoreOffset offset);
+void app_filter(App *app, const char *filter);
+/* The contexts whose keys apply now. */
+unsigned app_contexts(const App *app);
+/* The oldest offset that must not be dropped from the store now. */
+StoreOffset app_keeps_from(App *app);
+bool app_borrows_store(const App *app);
 
 void app_say(App *app, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
 void app_complain(App *app, const Error *error);
@@ -127,9 +157,5 @@ bool app_is_over(const App *app);
 
 /* A copy that lasts as long as the app. */
 const char *app_keep(App *app, const char *text);
-/* Whether the source is a live PostgreSQL server. */
-bool app_has_server(const App *app);
-/* Whether the source can be opened a second time, which a pipe cannot. */
-bool app_can_reread(const App *app);
 
 #endif

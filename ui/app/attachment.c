@@ -1,15 +1,22 @@
-#include "ui/attachment.h"
+#include "ui/app/attachment.h"
 
 enum {
     RATE_WINDOW_MS = 1000
 };
 
-Attachment attachment_start(Source *source, uint64_t max_store)
+Attachment *attachment_start(Source *source, uint64_t max_store)
 {
     Stream *stream = stream_start(source, (StreamOptions){max_store, .index_rows = true});
     Store *store = stream_store(stream);
-    return (Attachment){stream, store, store_info(store), .boundary = cursor_open(store),
-                        .counted_at = clock_ms()};
+    Attachment *attachment = xcalloc(1, sizeof *attachment);
+    *attachment = (Attachment){stream,
+                               source,
+                               store,
+                               store_info(store),
+                               .keeps_start = true,
+                               .boundary = cursor_open(store),
+                               .counted_at = clock_ms()};
+    return attachment;
 }
 
 /* A changelog's consumer can stop inside a batch. Gives the number of events that it has taken. */
@@ -67,15 +74,18 @@ static void measure_rate(Attachment *attachment)
         attachment->counted_changes = attachment->extent.changes;
 }
 
-void attachment_refresh(Attachment *attachment)
+void attachment_refresh(Attachment *attachment, StoreOffset keep_from)
 {
     bool was_loading = attachment_is_loading(attachment);
     wakeup_lower(stream_news(attachment->stream));
     stream_status(attachment->stream, &attachment->status);
+    if (attachment->status.state == STREAM_LIVE)
+        attachment->keeps_start = false;
+    stream_retain(attachment->stream, attachment->keeps_start ? 0 : keep_from);
     cursor_sync(attachment->boundary);
     attachment->extent = attachment->boundary->extent;
-    attachment->has_position = attachment->status.source.has_confirmed &&
-                               !stream_source(attachment->stream)->options.snapshot;
+    attachment->has_position =
+        attachment->status.source.has_confirmed && !attachment->source->options.snapshot;
     count_pending(attachment);
     if (was_loading)
         attachment->loaded_changes = attachment->counted_changes = attachment->extent.changes;
@@ -84,8 +94,14 @@ void attachment_refresh(Attachment *attachment)
 
 bool attachment_is_loading(const Attachment *attachment)
 {
-    return attachment->stream && (attachment->status.state == STREAM_CONNECTING ||
-                                  attachment->status.state == STREAM_CATCHING_UP);
+    StreamState state = attachment->status.state;
+    return state == STREAM_CONNECTING || state == STREAM_CATCHING_UP;
+}
+
+bool attachment_is_full(const Attachment *attachment)
+{
+    StreamState state = attachment->status.state;
+    return state == STREAM_FULL || state == STREAM_DISK_FULL;
 }
 
 const char *attachment_consumer(const Attachment *attachment)
@@ -93,10 +109,31 @@ const char *attachment_consumer(const Attachment *attachment)
     return attachment->info->engine == ENGINE_POSTGRES ? "slot" : "consumer";
 }
 
+static const char *way_on(const Attachment *attachment)
+{
+    if (attachment->status.state == STREAM_RECONNECTING)
+        return "Trying again; what was read stays.";
+    if (!attachment_is_full(attachment))
+        return "R tries again, and D asks the doctor.";
+    if (attachment->extent.first == attachment->extent.whole_end)
+        return "One transaction fills it.";
+    return "X drops the oldest transactions, and follows the newest.";
+}
+
+void attachment_describe_trouble(const Attachment *attachment, Report *report)
+{
+    if (!attachment->status.error.message)
+        return;
+    report_add_error(report, &attachment->status.error);
+    report_add(report, TONE_NOTE, "%s", way_on(attachment));
+}
+
 void attachment_stop(Attachment *attachment)
 {
+    if (!attachment)
+        return;
     cursor_close(attachment->boundary);
     stream_stop(attachment->stream);
     stream_status_clear(&attachment->status);
-    *attachment = (Attachment){0};
+    free(attachment);
 }

@@ -1,4 +1,4 @@
-#include "ui/task.h"
+#include "ui/app/task.h"
 
 static void run(void *argument, Wakeup *cancel)
 {

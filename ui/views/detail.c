@@ -1,4 +1,4 @@
-#include "ui/event/detail.h"
+#include "ui/views/detail.h"
 
 #include "ui/event/definitions.h"
 #include "ui/event/event_line.h"
@@ -131,9 +131,9 @@ bool detail_act(Detail *detail, View *view, Action action)
         return false;
     size_t column = detail_column(detail, view);
     if (action == ACTION_OPEN && column != SIZE_MAX)
-        app_open(view->app, value_view_create(view->app, detail->offset, column));
+        app_open(view->app, value_view_create(view->app, view->attachment, detail->offset, column));
     else if (action == ACTION_RAW)
-        app_open(view->app, raw_view_create(view->app, detail->offset));
+        app_open(view->app, raw_view_create(view->app, view->attachment, detail->offset));
     else
         return false;
     return true;

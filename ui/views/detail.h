@@ -1,9 +1,9 @@
 /* The lower pane of the stream and of a history: the selected event in full. It owns its cursor. */
-#ifndef CDCSCOPE_UI_EVENT_DETAIL_H
-#define CDCSCOPE_UI_EVENT_DETAIL_H
+#ifndef CDCSCOPE_UI_VIEWS_DETAIL_H
+#define CDCSCOPE_UI_VIEWS_DETAIL_H
 
 #include "store/recall.h"
-#include "ui/app.h"
+#include "ui/app/app.h"
 #include "ui/widgets/sides.h"
 
 typedef struct Detail {

@@ -1,6 +1,6 @@
 /* The actions table, from which key dispatch, the help and the footer all derive. */
-#ifndef CDCSCOPE_UI_ACTIONS_H
-#define CDCSCOPE_UI_ACTIONS_H
+#ifndef CDCSCOPE_UI_KEYS_ACTIONS_H
+#define CDCSCOPE_UI_KEYS_ACTIONS_H
 
 #include "base/units.h"
 #include "ui/term/keys.h"
@@ -39,15 +39,8 @@ typedef enum Action {
     ACTION_COPY_STREAM,
     ACTION_WRITE,
     ACTION_ADVANCE,
-    ACTION_STREAM_TAB,
-    ACTION_SCHEMA_TAB,
-    ACTION_BACKLOG_TAB,
-    ACTION_SLOTS_TAB,
-    ACTION_REPLICA_TAB,
-    ACTION_DOCTOR,
-    ACTION_NOTICES,
     ACTION_RETRY,
-    ACTION_DROP_OLDER,
+    ACTION_DROP_OLDEST,
     ACTION_STEP,
     ACTION_PAUSE,
     ACTION_SQL,

@@ -1,7 +1,7 @@
 /* Work that the screen must not wait for. A task starts zeroed inside its owner, and until it
  * is collected the main thread leaves alone whatever the work touches. */
-#ifndef CDCSCOPE_UI_TASK_H
-#define CDCSCOPE_UI_TASK_H
+#ifndef CDCSCOPE_UI_APP_TASK_H
+#define CDCSCOPE_UI_APP_TASK_H
 
 #include "base/thread.h"
 #include "source/walk.h"

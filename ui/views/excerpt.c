@@ -1,4 +1,4 @@
-#include "ui/event/excerpt.h"
+#include "ui/views/excerpt.h"
 
 #include "base/private_file.h"
 #include "export/dump.h"
@@ -30,13 +30,15 @@ typedef struct Writing {
 static const char *const scope_names[] = {"the value", "the change", "the transaction",
                                           "the stream"};
 
-Excerpt excerpt_at(const Cursor *cursor, size_t column)
+Excerpt excerpt_at(Attachment *attachment, const Cursor *cursor, size_t column)
 {
     EventKind kind = cursor->event.kind;
-    Scope scope = column != SIZE_MAX                            ? SCOPE_VALUE
-                  : kind == EVENT_BEGIN || kind == EVENT_COMMIT ? SCOPE_TRANSACTION
-                                                                : SCOPE_CHANGE;
-    return (Excerpt){scope, scope, cursor->offset, column, cursor->transaction};
+    Scope scope = SCOPE_CHANGE;
+    if (column != SIZE_MAX)
+        scope = SCOPE_VALUE;
+    else if (kind == EVENT_BEGIN || kind == EVENT_COMMIT)
+        scope = SCOPE_TRANSACTION;
+    return (Excerpt){attachment, scope, scope, cursor->offset, column, cursor->transaction};
 }
 
 static bool refuse_size(Error *error)
@@ -95,6 +97,8 @@ static bool write_changes(Writing *writing, FILE *file, Error *error)
     const Excerpt *excerpt = &writing->excerpt;
     StoreExtent extent = store_extent(stream_store(writing->stream));
     bool is_all = excerpt->scope == SCOPE_STREAM;
+    if (!is_all && excerpt->transaction < extent.first)
+        return FAIL(error, "the transaction has been dropped from the store");
     if (!is_all && excerpt->transaction >= extent.whole_end)
         return FAIL(error, "the transaction is still arriving");
     DumpOptions options = {writing->format,
@@ -184,9 +188,9 @@ static void start(App *app, Excerpt excerpt, const ExportFormat *format, char *p
     Writing *writing = xcalloc(1, sizeof *writing);
     *writing =
         (Writing){{.doing = path ? "writing" : "copying", .finish = finish, .writes_file = path},
-                  app->attachment.stream,
+                  excerpt.attachment->stream,
                   excerpt,
-                  app->options.filter,
+                  excerpt.attachment->filter,
                   format,
                   path};
     app_start_task(app, &writing->app_task, write_excerpt);
@@ -230,27 +234,35 @@ static bool submit(App *app, void *owner, const char *text, Error *error)
     return !error->message;
 }
 
-static const char *label_of(const App *app, Scope scope)
+static const char *label_of(const Excerpt *excerpt)
 {
     static const char *const labels[] = {"Write the value to: ", "Write the change to: ",
                                          "Write the transaction to: ", "Write the stream to: "};
-    return scope == SCOPE_STREAM && app->options.filter ? "Write the filtered stream to: "
-                                                        : labels[scope];
+    if (excerpt->scope == SCOPE_STREAM && excerpt->attachment->filter)
+        return "Write the filtered stream to: ";
+    return labels[excerpt->scope];
 }
 
 static void change_scope(App *app, void *owner)
 {
     Excerpt *excerpt = owner;
     excerpt->scope = excerpt->scope == SCOPE_STREAM ? excerpt->narrowest : excerpt->scope + 1;
-    app->prompt.label = label_of(app, excerpt->scope);
+    app->prompt.label = label_of(excerpt);
 }
 
 void excerpt_write(App *app, Excerpt *excerpt)
 {
+    StringList endings = {0};
+    string_list_add(&endings, xstrdup(".cdc (a recording)"));
+    for (size_t i = 0; export_format_at(i); i++)
+        string_list_add(&endings, xstrdup(export_format_at(i)->extension));
+    char *names = string_list_in_words(&endings, "or");
+    char *hint = xformat("Tab changes what is written. The ending picks the format: %s.", names);
     app_ask(app,
-            (Prompt){label_of(app, excerpt->scope),
-                     "Tab changes what is written. The ending picks the format: .cdc (a "
-                     "recording), .txt, .json, .debezium or .sql.",
-                     TOPIC_FILE, excerpt, submit, .tab = change_scope},
+            (Prompt){label_of(excerpt), app_keep(app, hint), TOPIC_FILE, excerpt, submit,
+                     .tab = change_scope},
             NULL);
+    free(hint);
+    free(names);
+    string_list_free(&endings);
 }

@@ -1,8 +1,8 @@
 /* Copying a part of the stream, or writing it to a file. An excerpt owns nothing. */
-#ifndef CDCSCOPE_UI_EVENT_EXCERPT_H
-#define CDCSCOPE_UI_EVENT_EXCERPT_H
+#ifndef CDCSCOPE_UI_VIEWS_EXCERPT_H
+#define CDCSCOPE_UI_VIEWS_EXCERPT_H
 
-#include "ui/app.h"
+#include "ui/app/app.h"
 
 typedef enum Scope {
     SCOPE_VALUE,
@@ -12,6 +12,7 @@ typedef enum Scope {
 } Scope;
 
 typedef struct Excerpt {
+    Attachment *attachment;
     Scope narrowest; /* that the selection allows */
     Scope scope;
     StoreOffset offset;
@@ -20,7 +21,7 @@ typedef struct Excerpt {
 } Excerpt;
 
 /* Of the event that the cursor is on. `column` is SIZE_MAX unless a value is selected. */
-Excerpt excerpt_at(const Cursor *cursor, size_t column);
+Excerpt excerpt_at(Attachment *attachment, const Cursor *cursor, size_t column);
 void excerpt_copy(App *app, Excerpt excerpt);
 /* Asks for the file. The prompt borrows `excerpt`. */
 void excerpt_write(App *app, Excerpt *excerpt);

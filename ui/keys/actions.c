@@ -1,4 +1,4 @@
-#include "ui/actions.h"
+#include "ui/keys/actions.h"
 
 enum {
     IN_PAGES = IN_TEXT | IN_REPORT | IN_CHOICE | IN_PICKER,
@@ -46,15 +46,9 @@ static const Binding bindings[] = {
     {NULL, ACTION_WRITE, {'w'}, IN_CHANGES | IN_VALUE, "write any of those to a file, or make a recording", "write", 9},
     {NULL, ACTION_ADVANCE, {'a'}, IN_STREAM, "advance through the transaction, after a preview", "advance to here", 6},
 
-    {"Views", ACTION_STREAM_TAB, {'1'}, IN_VIEWS, "the stream"},
-    {NULL, ACTION_SCHEMA_TAB, {'2'}, IN_VIEWS, "the versions of each table"},
-    {NULL, ACTION_BACKLOG_TAB, {'3'}, IN_VIEWS, "what is pending, and why"},
-    {NULL, ACTION_SLOTS_TAB, {'4'}, IN_VIEWS, "the server's slots"},
-    {NULL, ACTION_DOCTOR, {'D'}, IN_VIEWS, "the doctor: what stops changes from arriving"},
-    {NULL, ACTION_NOTICES, {'L'}, IN_VIEWS, "the notices so far"},
-    {NULL, ACTION_RETRY, {'R'}, IN_STREAM, "try again to read"},
+    {"Read on", ACTION_RETRY, {'R'}, IN_STREAM, "try again to read"},
     {NULL, ACTION_RETRY, {'R'}, IN_REPORT | IN_CHOICE | IN_SCHEMA, "in a report, look again", "refresh", 8},
-    {NULL, ACTION_DROP_OLDER, {'X'}, IN_STREAM, "when the store is full, forget its older half and read on"},
+    {NULL, ACTION_DROP_OLDEST, {'X'}, IN_STREAM, "when the store is full, drop the oldest transactions and follow"},
 
     {"In a value", ACTION_NEXT_CHANGE, {'J', ']'}, IN_VALUE, "next difference", "next difference", 4},
     {NULL, ACTION_PREVIOUS_CHANGE, {'K', '['}, IN_VALUE, "previous difference"},
@@ -68,7 +62,6 @@ static const Binding bindings[] = {
     {NULL, ACTION_STEP, {'.'}, IN_DEMO, "commit one transaction", "step", 2},
     {NULL, ACTION_STEP, {'.'}, IN_LESSON, "run the lesson's step, or go on", "go on", 2},
     {NULL, ACTION_SQL, {'s'}, IN_LAB, "run your own SQL", "SQL", 2},
-    {NULL, ACTION_REPLICA_TAB, {'5'}, IN_LAB, "the source beside its replica"},
     {NULL, ACTION_APPLY, {'A'}, IN_LAB, "apply the stream to the replica"},
     {NULL, ACTION_SNAPSHOT, {'S'}, IN_LAB, "make the replica anew, from a snapshot"},
     {NULL, ACTION_HINT, {'H'}, IN_LESSON, "a hint", "hint", 2},

@@ -1,0 +1,39 @@
+#include "cli/choices.h"
+
+#include "export/export.h"
+#include "format/formats.h"
+#include "ui/views/views.h"
+
+void list_formats(StringList *values, bool can_dump)
+{
+    if (!can_dump)
+        string_list_split(values, "text,json");
+    for (size_t i = 0; can_dump && export_format_at(i); i++)
+        string_list_add(values, xstrdup(export_format_at(i)->name));
+}
+
+void list_input_formats(StringList *values, bool can_dump)
+{
+    for (size_t i = 0; wire_format_at(i); i++)
+        if (wire_format_at(i)->framing != FRAMING_NONE)
+            string_list_add(values, xstrdup(wire_format_at(i)->name));
+}
+
+void list_plugins(StringList *values, bool can_dump)
+{
+    for (size_t i = 0; wire_format_at(i); i++)
+        if (wire_format_at(i)->is_plugin)
+            string_list_add(values, xstrdup(wire_format_at(i)->name));
+}
+
+void list_themes(StringList *values, bool can_dump)
+{
+    for (Theme theme = 0; theme < THEME_COUNT; theme++)
+        string_list_add(values, xstrdup(theme_name(theme)));
+}
+
+void list_views(StringList *values, bool can_dump)
+{
+    for (size_t i = 0; view_kind_at(i); i++)
+        string_list_add(values, xstrdup(view_kind_at(i)->name));
+}

@@ -1,0 +1,117 @@
+#include "sqlite/tracking.h"
+
+#include "base/text.h"
+#include "sqlite/tables.h"
+#include "sqlite/triggers.h"
+
+/* Closing the connection rolls back whatever was not committed. */
+sqlite3 *tracking_begin(const char *path, bool writes, Error *error)
+{
+    sqlite3 *database = writes ? database_open(path, SQLITE_OPEN_READWRITE, error)
+                               : database_open_to_look(path, error);
+    if (!database)
+        return NULL;
+    bool begun =
+        database_header(database).application_id == RECORDING_APPLICATION_ID
+            ? FAIL(error, "file \"%s\" is a recording, not an application's database", path)
+            : database_run(database, error, writes ? "BEGIN IMMEDIATE" : "BEGIN");
+    if (begun)
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
+/* Adds the table under its own spelling; with a NULL name, every table. */
+static bool add_tables(sqlite3 *database, const char *name, StringList *tables, Error *error)
+{
+    StringList found = {0};
+    bool sound = tables_list(database, name, &found, error);
+    if (sound && name && !found.count) {
+        sound = FAIL(error, "table \"%s\" does not exist", name);
+        error_detail(error, "Views and virtual tables cannot be tracked.");
+    } else if (sound && name && table_is_own(name)) {
+        sound = FAIL(error, "table \"%s\" is cdcscope's own", name);
+    }
+    for (size_t i = 0; i < found.count; i++)
+        if (!table_is_own(found.items[i]) && !string_list_has(tables, found.items[i]))
+            string_list_add(tables, xstrdup(found.items[i]));
+    string_list_free(&found);
+    return sound;
+}
+
+bool tracking_resolve(sqlite3 *database, const StringList *named, StringList *tables, Error *error)
+{
+    for (size_t i = 0; i < named->count; i++)
+        if (!add_tables(database, named->items[i], tables, error))
+            return false;
+    return named->count || add_tables(database, NULL, tables, error);
+}
+
+/* SQLite checks a trigger's body only when it fires, which would be in the application. */
+static bool check_own_table(sqlite3 *database, const char *table, const char *columns, Error *error)
+{
+    int64_t exists = 0;
+    if (!database_number(database, &exists, error, "SELECT count(*) FROM pragma_table_list(%Q)",
+                         table))
+        return false;
+    if (!exists || database_run(database, error, "SELECT %s FROM %s LIMIT 0", columns, table))
+        return true;
+    error_set(error, ERROR_FAILED, "there is a table \"%s\" that track did not create", table);
+    error_hint(error, "Rename it.");
+    return false;
+}
+
+bool tracking_check_own_tables(sqlite3 *database, Error *error)
+{
+    return check_own_table(database, OWN_CHANGELOG,
+                           "seq, table_name, op, before, after, txid, time, consumed", error) &&
+           check_own_table(database, OWN_MARKER, "txid", error);
+}
+
+/* All are made afresh, since a renamed table still has triggers under its old name. */
+bool tracking_plan(sqlite3 *database, const StringList *named, StringList *tables, Buffer *script,
+                   Error *error)
+{
+    if (!triggers_list_tracked(database, tables, error) ||
+        !tracking_resolve(database, named, tables, error) ||
+        !tracking_check_own_tables(database, error))
+        return false;
+    if (!tables->count)
+        return FAIL(error, "file \"%s\" has no tables to track",
+                    sqlite3_db_filename(database, "main"));
+    triggers_add_changelog(script);
+    return triggers_add_drops(database, tables, script, error) &&
+           triggers_add_creates(database, tables, script, error);
+}
+
+/* SQLite has no escapes in names, so such a name can be neither printed nor disguised. */
+static bool check_printable(Slice script, Error *error)
+{
+    Buffer visible = {0};
+    text_add_visible_lines(&visible, script);
+    bool same = slice_equal(buffer_slice(&visible), script);
+    buffer_free(&visible);
+    if (!same) {
+        error_set(error, ERROR_FAILED,
+                  "cannot print the SQL, because a name holds a control character");
+        error_hint(error, "Run track without --print.");
+    }
+    return same;
+}
+
+char *tracking_script(const char *path, const StringList *tables, Error *error)
+{
+    StringList tracked = {0};
+    Buffer script = {0};
+    buffer_add(&script, "BEGIN IMMEDIATE;\n");
+    sqlite3 *database = tracking_begin(path, false, error);
+    bool made = database && tracking_plan(database, tables, &tracked, &script, error) &&
+                check_printable(buffer_slice(&script), error);
+    buffer_add(&script, "COMMIT;\n");
+    sqlite3_close(database);
+    string_list_free(&tracked);
+    if (made)
+        return buffer_take(&script);
+    buffer_free(&script);
+    return NULL;
+}
