@@ -35,7 +35,11 @@ check_PROGRAMS = \
 	tests/unit/decode \
 	tests/unit/filter \
 	tests/unit/model \
-	tests/unit/store
+	tests/unit/store \
+	tests/unit/diagnose \
+	tests/unit/source \
+	tests/unit/ui
+tests_unit_ui_LDADD = libcdcscope-ui.a $(LDADD) $(NCURSES_LIBS)
 FUZZERS = \
 	tests/fuzz/capture \
 	tests/fuzz/changelog \
@@ -53,7 +57,7 @@ FUZZERS = \
 EXTRA_PROGRAMS = $(FUZZERS)
 
 EXTRA_DIST = NEWS.md bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
-	tests/on-postgres tests/picture.py
+	tests/on-postgres tests/picture.py tests/portability
 
 # E2E_TESTS, from the command line or the environment, holds arguments for pytest.
 FUZZ_SECONDS = 10
@@ -83,7 +87,14 @@ configure-variant:
 check-all: check
 	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
 	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
-	$(MAKE) $(AM_MAKEFLAGS) check-threads
+	$(MAKE) $(AM_MAKEFLAGS) check-threads check-portability
+
+objects: $(cdcscope_OBJECTS) $(libcdcscope_a_OBJECTS) $(libcdcscope_ui_a_OBJECTS)
+
+check-portability:
+	$(MKDIR_P) build-portability
+	$(MAKE) $(AM_MAKEFLAGS) distdir distdir=build-portability/source top_distdir=build-portability/source
+	+$(srcdir)/tests/portability build-portability/source
 
 # Builds against the libpq that belongs to $PG_BINDIR.
 check-libpq: dist
@@ -127,14 +138,14 @@ dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .pytest_cache \) -prune -exec rm -rf {} +
 
 distclean-local:
-	rm -rf build-coverage build-fuzz build-threads
+	rm -rf build-coverage build-fuzz build-portability build-threads
 
 .PHONY: unit-tests check-unit check-e2e configure-variant check-all check-libpq check-threads \
-	coverage fuzz bench picture
+	objects check-portability coverage fuzz bench picture
 
 bin_PROGRAMS = cdcscope
-cdcscope_LDADD = $(CORE_LIBS) $(NCURSES_LIBS)
-cdcscope_DEPENDENCIES = libcdcscope.a
+cdcscope_LDADD = libcdcscope-ui.a $(CORE_LIBS) $(NCURSES_LIBS)
+cdcscope_DEPENDENCIES = libcdcscope-ui.a libcdcscope.a
 cdcscope_SOURCES = \
 	src/cli/advance_command.c \
 	src/cli/apply_command.c \
@@ -170,7 +181,11 @@ cdcscope_SOURCES = \
 	src/cli/track_command.c \
 	src/cli/view_command.c \
 	src/cli/viewer_options.c \
-	src/cli/viewer_options.h \
+	src/cli/viewer_options.h
+
+# The unit tests and the fuzzers share these two.
+noinst_LIBRARIES = libcdcscope.a libcdcscope-ui.a
+libcdcscope_ui_a_SOURCES = \
 	ui/app/app.c \
 	ui/app/app.h \
 	ui/app/attachment.c \
@@ -259,8 +274,6 @@ cdcscope_SOURCES = \
 	ui/widgets/value_text.c \
 	ui/widgets/value_text.h
 
-# Everything that needs no terminal, shared with the unit tests and the fuzzers.
-noinst_LIBRARIES = libcdcscope.a
 libcdcscope_a_SOURCES = \
 	src/admin/advance.c \
 	src/admin/advance.h \

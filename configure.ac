@@ -14,6 +14,15 @@ AC_PROG_RANLIB
 m4_ifndef([PKG_CHECK_MODULES], [m4_fatal([pkg-config is missing: install the package pkg-config])])
 PKG_PROG_PKG_CONFIG
 
+dnl Homebrew keeps these out of the usual places, because macOS has older ones.
+AC_PATH_PROG([BREW], [brew])
+AS_IF([test -n "$BREW"], [
+  brew_prefix=$("$BREW" --prefix)
+  for keg in ncurses libpq sqlite; do
+    PKG_CONFIG_PATH=${PKG_CONFIG_PATH:+$PKG_CONFIG_PATH:}$brew_prefix/opt/$keg/lib/pkgconfig
+  done
+  export PKG_CONFIG_PATH])
+
 dnl LACKING(WHAT, DEBIAN PACKAGE, FEDORA PACKAGE, HOMEBREW FORMULA)
 AC_DEFUN([LACKING], [lacking="${lacking:+$lacking, }$1" apt="$apt $2" dnf="$dnf $3" brew="$brew $4"])
 dnl NEED_LIBRARY(VARIABLE, MODULE, and the same three)
@@ -39,6 +48,10 @@ CPPFLAGS="$LIBPQ_CFLAGS $SQLITE_CFLAGS $JANSSON_CFLAGS $NCURSES_CFLAGS $CPPFLAGS
 AC_LINK_IFELSE([AC_LANG_PROGRAM([#include <iconv.h>], [return !iconv_open("", "")])], [],
   [AC_SUBST([ICONV_LIBS], [-liconv])])
 CPPFLAGS=$own_cppflags
+
+AC_CHECK_MEMBER([struct stat.st_mtim], [],
+  [AC_DEFINE([st_mtim], [st_mtimespec], [The name that macOS has for it.])], [#include <sys/stat.h>])
+AC_CHECK_DECLS([environ], [], [], [#include <unistd.h>])
 
 AC_ARG_VAR([PYTHON], [a Python with pytest and psycopg2, for make check])
 AC_PATH_PROG([PYTHON], [python3], [python3], [/usr/bin:$PATH])

@@ -6,10 +6,15 @@ struct Charset {
     iconv_t converter;
 };
 
-/* iconv knows the LATINn, KOI8 and EUC families nearly by PostgreSQL's names. */
+/* The names that glibc, musl and GNU libiconv all know. */
 static char *iconv_name(const char *encoding)
 {
+    static const int latin_parts[] = {0, 1, 2, 3, 4, 9, 10, 13, 14, 15, 16};
     Slice rest = slice_of(encoding);
+    uint64_t number = 0;
+    if (slice_skip(&rest, "LATIN") && slice_take_number(&rest, &number) &&
+        number < COUNT_OF(latin_parts))
+        return xformat("ISO-8859-%d", latin_parts[number]);
     if (slice_skip(&rest, "WIN"))
         return xformat("CP%s", rest.data);
     if (slice_skip(&rest, "KOI8"))
@@ -20,12 +25,17 @@ static char *iconv_name(const char *encoding)
         return xstrdup("EUC-JISX0213");
     if (slice_skip(&rest, "EUC_"))
         return xformat("EUC-%s", rest.data);
-    return xstrdup(slice_is(rest, "LATIN9") ? "ISO-8859-15" : encoding);
+    return xstrdup(encoding);
+}
+
+static bool needs_conversion(const char *encoding)
+{
+    return encoding && strcmp(encoding, "UTF8") != 0 && strcmp(encoding, "SQL_ASCII") != 0;
 }
 
 static Charset *open_charset(const char *encoding, bool reading)
 {
-    if (!encoding || strcmp(encoding, "UTF8") == 0 || strcmp(encoding, "SQL_ASCII") == 0)
+    if (!needs_conversion(encoding))
         return NULL;
     char *name = iconv_name(encoding);
     iconv_t converter = reading ? iconv_open("UTF-8", name) : iconv_open(name, "UTF-8");
@@ -45,6 +55,18 @@ Charset *charset_open_reader(const char *server_encoding)
 Charset *charset_open_writer(const char *server_encoding)
 {
     return open_charset(server_encoding, false);
+}
+
+bool charset_check(const char *server_encoding, Error *error)
+{
+    Charset *charset = charset_open_reader(server_encoding);
+    bool is_known = charset || !needs_conversion(server_encoding);
+    charset_close(charset);
+    if (is_known)
+        return true;
+    error_set(error, ERROR_FAILED, "cannot convert text from encoding \"%s\"", server_encoding);
+    error_detail(error, "This system's iconv does not know it.");
+    return false;
 }
 
 Slice charset_convert(Charset *charset, Arena *arena, Slice text)

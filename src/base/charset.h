@@ -3,9 +3,12 @@
 #define CDCSCOPE_BASE_CHARSET_H
 
 #include "base/arena.h"
+#include "base/error.h"
 
 typedef struct Charset Charset;
 
+/* Call it before the two below. */
+bool charset_check(const char *server_encoding, Error *error);
 /* These give NULL, a converter that changes nothing, for UTF8 and SQL_ASCII. */
 Charset *charset_open_reader(const char *server_encoding);
 Charset *charset_open_writer(const char *server_encoding);

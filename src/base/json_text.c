@@ -119,9 +119,12 @@ bool json_is_valid(Slice text)
 
 JsonMembers json_members(Slice container)
 {
-    char closer = (char)(skip_mark(&container, '{')   ? '}'
-                         : skip_mark(&container, '[') ? ']'
-                                                      : '\0');
+    char closer = '\0';
+    if (skip_mark(&container, '{'))
+        closer = '}';
+    else if (skip_mark(&container, '['))
+        closer = ']';
+
     return (JsonMembers){.rest = container, .closer = closer, .invalid = !closer};
 }
 

@@ -10,7 +10,11 @@ size_t utf8_decode(Slice text, uint32_t *code_point)
     *code_point = lead;
     if (lead < 0x80)
         return 1;
-    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+    size_t length = 2;
+    if (lead >= 0xf0)
+        length = 4;
+    else if (lead >= 0xe0)
+        length = 3;
     if (lead < 0xc2 || lead > 0xf4 || length > text.length)
         return 0;
     uint32_t value = lead & (0x7fU >> length);
@@ -133,7 +137,7 @@ static uint32_t take_character(Slice *text)
 static bool starts_in_any_case(Slice text, Slice lower)
 {
     while (lower.length)
-        if (!text.length || towlower(take_character(&text)) != take_character(&lower))
+        if (!text.length || (uint32_t)towlower(take_character(&text)) != take_character(&lower))
             return false;
     return true;
 }

@@ -134,7 +134,11 @@ static bool parse_zone(Slice text, int *seconds_east)
 {
     if (slice_is(text, "Z") || slice_is(text, "z") || slice_is(text, "UTC"))
         return true;
-    int sign = slice_skip(&text, "+") ? 1 : slice_skip(&text, "-") ? -1 : 0;
+    int sign = 0;
+    if (slice_skip(&text, "+"))
+        sign = 1;
+    else if (slice_skip(&text, "-"))
+        sign = -1;
     int hours = 0;
     int minutes = 0;
     if (!sign || !take_field(&text, 0, 2359, &hours) ||

@@ -131,9 +131,11 @@ static void add_row(Grid *grid, const SlotInfo *slot, const Trend *trend, bool a
 {
     const Label none = {"-"};
     uint64_t seconds = 0;
-    Label left = find_seconds_left(slot, trend, &seconds) ? label_duration((int64_t)seconds)
-                 : slot->has_safe_size                    ? label_size(slot->safe_size)
-                                                          : none;
+    Label left = none;
+    if (find_seconds_left(slot, trend, &seconds))
+        left = label_duration((int64_t)seconds);
+    else if (slot->has_safe_size)
+        left = label_size(slot->safe_size);
     bool lost = slot_is_lost(slot);
     Label lag = lost ? none : label_size(slot_lag(slot));
     Label retained = lost ? none : label_size(slot_retained(slot));

@@ -127,9 +127,11 @@ static void compare_arrays(Walk *walk, int depth, Members lists[2], bool path_is
 
 static void note_path(Walk *walk, const Member sides[2])
 {
-    const char *what = !sides[0].value.length   ? "added"
-                       : !sides[1].value.length ? "removed"
-                                                : "changed";
+    const char *what = "changed";
+    if (!sides[0].value.length)
+        what = "added";
+    else if (!sides[1].value.length)
+        what = "removed";
     if (walk->two_sided && walk->comparison.path_count++ < MAX_PATHS)
         string_list_add(&walk->comparison.paths,
                         xformat("$%s %s", buffer_string(&walk->path), what));
@@ -140,7 +142,11 @@ static void compare(Walk *walk, int depth, const Member sides[2], bool path_is_n
     Slice a = sides[0].value;
     Slice b = sides[1].value;
     bool one_sided = !a.length || !b.length;
-    int opener = a.length ? a.data[0] : b.length ? b.data[0] : 0;
+    int opener = 0;
+    if (a.length)
+        opener = a.data[0];
+    else if (b.length)
+        opener = b.data[0];
     bool opens = (opener == '{' || opener == '[') && (one_sided || opener == b.data[0]) &&
                  MAX(a.length, b.length) > 2 && depth < MAX_INDENT;
     bool differs = opens ? one_sided : !slice_equal(a, b);

@@ -53,9 +53,13 @@ static void pair_columns(SchemaDiff *diff)
 
     size_t next = 0;
     for (size_t i = 0; i <= new->column_count; i++) {
-        size_t match = i == new->column_count   ? old->column_count
-                       : matches[i] != SIZE_MAX ? matches[i]
-                                                : find_renamed(diff, taken, next, &new->columns[i]);
+        size_t match;
+        if (i == new->column_count)
+            match = old->column_count;
+        else if (matches[i] != SIZE_MAX)
+            match = matches[i];
+        else
+            match = find_renamed(diff, taken, next, &new->columns[i]);
         for (; next < old->column_count && (match == SIZE_MAX ? !taken[next] : next <= match);
              next++)
             if (!taken[next] && next != match)
@@ -93,7 +97,11 @@ static void compare_pair(SchemaDiff *diff, size_t index)
     } else if (old && new &&same_type(old, new)) {
         return;
     } else {
-        change.kind = !old ? SCHEMA_ADD_COLUMN : !new ? SCHEMA_DROP_COLUMN : SCHEMA_ALTER_TYPE;
+        change.kind = SCHEMA_ALTER_TYPE;
+        if (!old)
+            change.kind = SCHEMA_ADD_COLUMN;
+        else if (!new)
+            change.kind = SCHEMA_DROP_COLUMN;
         change.from = type_of(old);
         change.to = type_of(new);
         change.inferred = change.kind != SCHEMA_ALTER_TYPE && is_ambiguous(diff, index);

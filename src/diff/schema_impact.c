@@ -72,12 +72,14 @@ static Effect type_effect(const SchemaChange *change)
         return effect;
     effect.certain = effect.possible = from == to ? BOTH : from < to ? BACKWARD : FORWARD;
     effect.registry_reason =
-        from == to
-            ? "both types map to one Avro type, or to string and bytes, which read each other"
-        : from < to
-            ? "Avro promotes old values to the wider type, but old readers cannot take the new ones"
-            : "old readers can promote the narrower type, but new readers cannot take the old "
-              "values";
+        "old readers can promote the narrower type, but new readers cannot take the old "
+        "values";
+    if (from == to)
+        effect.registry_reason =
+            "both types map to one Avro type, or to string and bytes, which read each other";
+    else if (from < to)
+        effect.registry_reason =
+            "Avro promotes old values to the wider type, but old readers cannot take the new ones";
     return effect;
 }
 

@@ -41,10 +41,13 @@ static bool find_edits(ptrdiff_t *table, ptrdiff_t limit, Middle a, Middle b)
 {
     for (ptrdiff_t edits = 0; edits <= limit; edits++)
         for (ptrdiff_t diagonal = -edits; diagonal <= edits; diagonal += 2) {
-            ptrdiff_t x = edits == 0 ? 0
-                          : came_by_insertion(table, edits, diagonal)
-                              ? *reach(table, edits - 1, diagonal + 1)
-                              : *reach(table, edits - 1, diagonal - 1) + 1;
+            ptrdiff_t x;
+            if (edits == 0)
+                x = 0;
+            else if (came_by_insertion(table, edits, diagonal))
+                x = *reach(table, edits - 1, diagonal + 1);
+            else
+                x = *reach(table, edits - 1, diagonal - 1) + 1;
             while (x < a.count && x - diagonal < b.count && a.hashes[x] == b.hashes[x - diagonal])
                 x++;
             *reach(table, edits, diagonal) = x;

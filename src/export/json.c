@@ -301,12 +301,15 @@ static void add_other(Exporter *exporter, const Transaction *transaction, const 
         add_message(exporter, transaction, event);
     else if (event->kind == EVENT_SCHEMA)
         add_schema(exporter, event);
-    else
-        add_text(out,
-                 event->kind == EVENT_ORIGIN    ? "name"
-                 : event->kind == EVENT_CONTROL ? "text"
-                                                : "reason",
-                 event->text);
+    else {
+        const char *member = "reason";
+        if (event->kind == EVENT_ORIGIN)
+            member = "name";
+        else if (event->kind == EVENT_CONTROL)
+            member = "text";
+
+        add_text(out, member, event->text);
+    }
     if (event->kind == EVENT_UNDECODABLE)
         add_hex(out, "raw_hex", event->raw);
 }

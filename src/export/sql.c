@@ -67,9 +67,12 @@ static void add_insert(Buffer *out, Engine engine, const Event *event)
             buffer_add(&values, values.length ? ", " : "(");
             export_sql_value(&values, engine, event->after[i]);
         }
-    buffer_add(out, !values.length            ? " DEFAULT VALUES"
-                    : engine == ENGINE_SQLITE ? ") VALUES "
-                                              : ") OVERRIDING SYSTEM VALUE VALUES ");
+    const char *keyword = ") OVERRIDING SYSTEM VALUE VALUES ";
+    if (!values.length)
+        keyword = " DEFAULT VALUES";
+    else if (engine == ENGINE_SQLITE)
+        keyword = ") VALUES ";
+    buffer_add(out, keyword);
     buffer_add_slice(out, buffer_slice(&values));
     buffer_add(out, values.length ? ");\n" : ";\n");
     buffer_free(&values);
@@ -81,9 +84,12 @@ static void add_exact_match(Buffer *out, Engine engine, const Column *column, Va
     bool by_text = value.state == VALUE_SENT && engine == ENGINE_POSTGRES;
     buffer_add(out, by_text ? "concat(" : "");
     add_name(out, engine, column->name);
-    buffer_add(out, by_text                   ? ") COLLATE \"C\" = "
-                    : engine == ENGINE_SQLITE ? " IS "
-                                              : " IS NOT DISTINCT FROM ");
+    const char *comparison = " IS NOT DISTINCT FROM ";
+    if (by_text)
+        comparison = ") COLLATE \"C\" = ";
+    else if (engine == ENGINE_SQLITE)
+        comparison = " IS ";
+    buffer_add(out, comparison);
     export_sql_value(out, engine, value);
     if (by_text && value.text.length == 0) {
         buffer_add(out, " AND ");

@@ -13,7 +13,12 @@ static Match match_if(bool condition)
 
 static bool order_holds(const Term *term, int order)
 {
-    return term->orders & (order < 0 ? ORDER_BELOW : order > 0 ? ORDER_ABOVE : ORDER_EQUAL);
+    unsigned found = ORDER_EQUAL;
+    if (order < 0)
+        found = ORDER_BELOW;
+    else if (order > 0)
+        found = ORDER_ABOVE;
+    return term->orders & (found);
 }
 
 bool operand_names_table(const Operand *operand, const Relation *relation)

@@ -78,6 +78,8 @@ bool guard_route(Guard *guard, const Relation *relation, EventKind kind, Route *
                  Error *error);
 /* Meets a doubt if a later ALTER TYPE has changed how one of the new values reads. */
 bool guard_check_values(Guard *guard, const Route *route, const Event *change, Error *error);
+/* For a change whose old row the copy lacks: it may have that row without a new column's value. */
+bool guard_check_missing_row(Guard *guard, const Route *route, const Event *change, Error *error);
 /* A partition logs its old row under its own identity, and pgoutput pads that with NULLs to fit the
  * ancestor's. Marks what is surely padding as not sent. True if a NULL remains that may be. */
 bool guard_strip_padding(const Route *route, const Event *change);

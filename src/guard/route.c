@@ -209,3 +209,21 @@ bool guard_check_values(Guard *guard, const Route *route, const Event *change, E
     }
     return true;
 }
+
+bool guard_check_missing_row(Guard *guard, const Route *route, const Event *change, Error *error)
+{
+    GuardedTable *table = route->table;
+    const TableDefinition *baseline = table->baseline;
+    for (size_t i = 0; change->before && i < baseline->column_count; i++) {
+        const ColumnDefinition *column = &baseline->columns[i];
+        size_t index = relation_find_column(route->relation, column->column.name, i);
+        bool has_value = index != SIZE_MAX && change->before[index].state == VALUE_SENT;
+        if (!column->is_new || column->has_fill || !has_value)
+            continue;
+        doubt_raise(&table->doubt, guard->xid,
+                    "gained the column \"%s\", with values that were not sent",
+                    column->column.name.data);
+        return guard_report(guard, table, error);
+    }
+    return true;
+}

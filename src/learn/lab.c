@@ -238,9 +238,13 @@ void task_describe(const Task *task, Report *report)
         [TASK_SNAPSHOT] = "apply SOURCE --target replica.db --snapshot",
         [TASK_ADVANCE_ONE] = "advance SOURCE --to POSITION --yes",
         [TASK_ADVANCE_ALL] = "advance SOURCE --all --yes"};
-    char *text = task->kind != TASK_SQL      ? xformat("$ cdcscope %s", commands[task->kind])
-                 : task->seat != SEAT_SOURCE ? xformat("%s> %s", seat_name(task->seat), task->sql)
-                                             : xstrdup(task->sql);
+    char *text;
+    if (task->kind != TASK_SQL)
+        text = xformat("$ cdcscope %s", commands[task->kind]);
+    else if (task->seat != SEAT_SOURCE)
+        text = xformat("%s> %s", seat_name(task->seat), task->sql);
+    else
+        text = xstrdup(task->sql);
     report_add_code(report, text);
     free(text);
 }

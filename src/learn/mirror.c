@@ -74,9 +74,13 @@ static void pair_rows(Mirror *mirror, const Rows *source, const Rows *replica)
     Lines left = lines_of(source, &source->columns);
     Lines right = lines_of(replica, &source->columns);
     for (size_t i = 0, j = 0; i < left.count || j < right.count;) {
-        int order = i == left.count    ? 1
-                    : j == right.count ? -1
-                                       : compare_keys(&left.items[i], &right.items[j]);
+        int order;
+        if (i == left.count)
+            order = 1;
+        else if (j == right.count)
+            order = -1;
+        else
+            order = compare_keys(&left.items[i], &right.items[j]);
         MirrorRow row = {.differs =
                              order || strcmp(left.items[i].exact, right.items[j].exact) != 0};
         row.source = order <= 0 ? xstrdup(left.items[i++].text) : NULL;

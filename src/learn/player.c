@@ -41,9 +41,11 @@ static void enter_step(Player *player, size_t index)
     player_free(player);
     *player = (Player){player->lesson, player->lab, index};
     const Step *step = step_of(player);
-    player->state = step->waits                            ? STEP_WAITING
-                    : step->tasks.count || step->check.sql ? STEP_READY
-                                                           : STEP_PASSED;
+    player->state = STEP_PASSED;
+    if (step->waits)
+        player->state = STEP_WAITING;
+    else if (step->tasks.count || step->check.sql)
+        player->state = STEP_READY;
 }
 
 Player player_start(const Lesson *lesson, Lab *lab)

@@ -11,6 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if !HAVE_DECL_ENVIRON
+extern char **environ;
+#endif
+
 static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *where)
 {
     remove(path);

@@ -61,11 +61,16 @@ static void add_filled(Buffer *out, const char *sql, uint64_t round)
             continue;
         }
         sql++;
-        buffer_add_number(out, *sql == 'o'   ? round + 1
-                               : *sql == 'p' ? round % PRODUCTS + 1
-                               : *sql == 'q' ? (round + 2) % PRODUCTS + 1
-                               : *sql == 'c' ? round % CUSTOMERS + 1
-                                             : MAX(round, (uint64_t)ORDERS_KEPT) - ORDERS_KEPT);
+        uint64_t number = MAX(round, (uint64_t)ORDERS_KEPT) - ORDERS_KEPT;
+        if (*sql == 'o')
+            number = round + 1;
+        else if (*sql == 'p')
+            number = round % PRODUCTS + 1;
+        else if (*sql == 'q')
+            number = (round + 2) % PRODUCTS + 1;
+        else if (*sql == 'c')
+            number = round % CUSTOMERS + 1;
+        buffer_add_number(out, number);
     }
 }
 

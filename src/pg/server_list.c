@@ -1,6 +1,7 @@
 #include "pg/server_list.h"
 
 #include <netdb.h>
+#include <sys/socket.h>
 
 /* Three lists of one length. An empty entry leaves that part to libpq. */
 typedef struct ServerList {

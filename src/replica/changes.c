@@ -33,6 +33,8 @@ static bool write_guarded(Apply *apply, const Route *route, const Event *event, 
                       .is_uncertain = is_uncertain};
     if (!replica_write(apply->replica, table->kept, &change, &rules, error))
         return false;
+    if (rules.lacked_row && !guard_check_missing_row(apply->guard, route, event, error))
+        return false;
     if (!rules.lacked_row || table->lacks_rows)
         return true;
     table->lacks_rows = true;

@@ -1,4 +1,5 @@
-/* A SQLite file that mirrors a source, and remembers how far. docs/replica.md gives its format. */
+/* A SQLite file that mirrors a source, and remembers how far. docs/internals/formats.md gives its
+ * format. */
 #ifndef CDCSCOPE_REPLICA_REPLICA_H
 #define CDCSCOPE_REPLICA_REPLICA_H
 

@@ -26,7 +26,11 @@ static bool is_postgres(const TableMigration *migration)
 /* Text keeps every digit of a numeric. A column with no type keeps SQLite's values as they are. */
 static const char *declared_type(const TableMigration *migration, const Column *column)
 {
-    return !is_postgres(migration) ? "" : type_is_integer(column->type) ? " INTEGER" : " TEXT";
+    if (!is_postgres(migration))
+        return "";
+    if (type_is_integer(column->type))
+        return " INTEGER";
+    return " TEXT";
 }
 
 static bool is_string_type(Slice type)

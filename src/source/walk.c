@@ -37,10 +37,11 @@ static void release(Walk *walk)
     Store *store = walk->cursor->store;
     StoreOffset done = walk->transaction.whole ? walk->transaction.end : walk->transaction.first;
     uint64_t read = walk->next - (walk->next && !walk->transaction.whole);
-    uint64_t keep_from = !walk->kept_bytes ? read
-                         : done > walk->kept_bytes
-                             ? store_transaction_at(store, done - walk->kept_bytes)
-                             : 0;
+    uint64_t keep_from = 0;
+    if (!walk->kept_bytes)
+        keep_from = read;
+    else if (done > walk->kept_bytes)
+        keep_from = store_transaction_at(store, done - walk->kept_bytes);
     stream_release(walk->stream, read, keep_from);
     walk->released_at = done;
 }

@@ -1,4 +1,5 @@
-/* Writes a stream to a file that can be kept and shared. docs/recordings.md has the format. */
+/* Writes a stream to a file that can be kept and shared. docs/internals/formats.md has the format.
+ */
 #ifndef CDCSCOPE_STORE_RECORDING_H
 #define CDCSCOPE_STORE_RECORDING_H
 

@@ -42,6 +42,7 @@ def parse_arguments() -> tuple[list[str], Settings]:
     parser.add_argument("--huge-rounds", type=int, default=1,
                         help="the same for the race of the huge section, which takes minutes a round (default: 1)")
     parser.add_argument("--soak", type=float, metavar="MINUTES", help="run a steady load instead of the sections")
+    parser.add_argument("--against", metavar="PROGRAM", help="another build of cdcscope, to race as \"other\"")
     chosen = vars(parser.parse_args())
     for name in "scale", "rounds", "huge_rounds", "soak":
         if chosen[name] is not None and not chosen[name] > 0:

@@ -16,24 +16,24 @@ OPTIONS = {
 }
 
 
-def dump_command(*source: str) -> Command:
-    return [BINARY, "dump", *source, "--format", "json"]
+def dump_command(*source: str, program: str = BINARY) -> Command:
+    return [program, "dump", *source, "--format", "json"]
 
 
-def dump(slot: Slot) -> Cost:
-    return run_timed(dump_command(*slot.arguments))
+def dump(slot: Slot, program: str = BINARY) -> Cost:
+    return run_timed(dump_command(*slot.arguments, program=program))
 
 
-def load_in_viewer(*source: str) -> Cost:
-    with watched_viewer(source) as screen:
+def load_in_viewer(*source: str, program: str = BINARY) -> Cost:
+    with watched_viewer(source, program) as screen:
         first_screen = screen.until(screen.selection)
         seconds = screen.until(screen.is_loaded)
         pid = screen.terminal.pid()
         return Cost(seconds, cpu_seconds(pid), memory(pid, "VmHWM"), first_screen=first_screen)
 
 
-def viewer(slot: Slot) -> Cost:
-    return load_in_viewer(*slot.arguments)
+def viewer(slot: Slot, program: str = BINARY) -> Cost:
+    return load_in_viewer(*slot.arguments, program=program)
 
 
 def peek(slot: Slot, columns: str, function: str) -> Cost:

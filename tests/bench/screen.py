@@ -93,14 +93,14 @@ class Screen:
         self.client.communicate(b"detach-client\n", timeout=PATIENCE)
 
 
-def viewer_command(source: Sequence[str]) -> str:
-    return shlex.join([BINARY, *source, "--max-store", "8GB"])
+def viewer_command(source: Sequence[str], program: str = BINARY) -> str:
+    return shlex.join([program, *source, "--max-store", "8GB"])
 
 
 @contextmanager
-def watched_viewer(source: Sequence[str]) -> Iterator[Screen]:
+def watched_viewer(source: Sequence[str], program: str = BINARY) -> Iterator[Screen]:
     """The key that starts it is the last one pressed."""
-    command = "clear; echo ready$$; read; " + viewer_command(source)
+    command = "clear; echo ready$$; read; " + viewer_command(source, program)
     with closing(Terminal([], *SIZE, command=command)) as terminal:
         with closing(Screen(terminal)) as screen:
             screen.until(lambda: screen.find(r"ready(\d)"))

@@ -11,3 +11,4 @@ class Settings:
     plugins: list[str]
     readers: list[str]
     soak: float | None
+    against: str | None

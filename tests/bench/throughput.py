@@ -3,6 +3,7 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import readers
@@ -10,6 +11,7 @@ import responses
 import workloads
 from measure import Cost, ServerMeter, megabytes, milliseconds, print_heading, print_row, progress, run_timed, summarize
 from postgres import Database, Server
+from program import BINARY
 from settings import Settings
 from workloads import Slot
 
@@ -27,6 +29,13 @@ TOO_COSTLY_WHEN_HUGE = ["psql", "limit"]
 EXPLORED = ["inserts", "huge"]
 
 
+def readers_for(settings: Settings) -> dict[str, Callable[[Slot], Cost]]:
+    if not settings.against:
+        return READERS
+    return {**READERS, "other dump": partial(readers.dump, program=settings.against),
+            "other viewer": partial(readers.viewer, program=settings.against)}
+
+
 def race(db: Database, names: Sequence[str], rounds: int, settings: Settings) -> dict[tuple[str, str], Cost]:
     """Every reader runs once in each round, so that a slow spell of the machine falls on all alike."""
     entrants = [(plugin, name) for plugin in settings.plugins for name in names if name != "wal2json"]
@@ -36,7 +45,7 @@ def race(db: Database, names: Sequence[str], rounds: int, settings: Settings) ->
         for plugin, name in entrants:
             meter = ServerMeter(db.server)
             slot = Slot(db, settings.plugins[0] if name == "wal2json" else plugin)
-            costs[plugin, name].append(meter.charge(READERS[name](slot)))
+            costs[plugin, name].append(meter.charge(readers_for(settings)[name](slot)))
     return {entrant: summarize(runs) for entrant, runs in costs.items()}
 
 
@@ -58,6 +67,7 @@ def print_race(title: str, names: Sequence[str], costs: dict[tuple[str, str], Co
 def measure_backlog(server: Server, section: str, settings: Settings) -> None:
     workload = workloads.backlogs(settings.scale)[section]
     names = [name for name in settings.readers if section != "huge" or name not in TOO_COSTLY_WHEN_HUGE]
+    names += [f"other {name}" for name in names if f"other {name}" in readers_for(settings)]
     rounds = settings.huge_rounds if section == "huge" else settings.rounds
     with workloads.backlog(server, workload) as db:
         progress(f"built {workload.title}")
@@ -72,10 +82,14 @@ def measure_changelog(server: Server, section: str, settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="cdcscope-bench-") as directory:
         path = Path(directory, "shop.db")
         workloads.write_changelog(path, rows)
-        rounds = [(run_timed(readers.dump_command(str(path))), readers.load_in_viewer(str(path)),
-                   run_timed(["sqlite3", "-readonly", path, "SELECT * FROM cdcscope_changelog"]))
-                  for _ in range(settings.rounds)]
-    costs = dict(zip(["dump", "viewer", "sqlite3"], map(summarize, zip(*rounds))))
+        entrants: dict[str, Callable[[], Cost]] = {
+            "sqlite3": partial(run_timed, ["sqlite3", "-readonly", path, "SELECT * FROM cdcscope_changelog"])}
+        for prefix, program in ("", BINARY), ("other ", settings.against):
+            if program:
+                entrants[prefix + "dump"] = partial(run_timed, readers.dump_command(str(path), program=program))
+                entrants[prefix + "viewer"] = partial(readers.load_in_viewer, str(path), program=program)
+        rounds = [[measure() for measure in entrants.values()] for _ in range(settings.rounds)]
+    costs = dict(zip(entrants, map(summarize, zip(*rounds))))
     print_heading(f"A SQLite changelog of {rows:,} rows",
                   ["Reader", "Time", "× sqlite3", "First screen", "CPU", "Resident"])
     for name, cost in costs.items():

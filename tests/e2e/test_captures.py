@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 
-from postgres import bindir
-from program import changes, dump, environment, json_lines, of_type, run, wait_until
+from program import changes, dump, json_lines, of_type, run, wait_until
 from slot_tools import ITEMS, PGOUTPUT, each_plugin, ids, insert, received, recvlogical
 from sqlite_files import FOUR_EVENTS, marked, products, shell, tracked
 from workload import Workload

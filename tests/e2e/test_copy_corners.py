@@ -84,6 +84,16 @@ def test_a_column_that_was_added_and_granted_is_replayed(db, plugin):
 
 
 @each_plugin
+def test_a_default_that_only_an_old_row_gives_away(db, plugin, tmp_path):
+    db.sql("CREATE TABLE t (id int)", "ALTER TABLE t REPLICA IDENTITY FULL")
+    source = db.slot(plugin)
+    db.sql("INSERT INTO t VALUES (1)", "ALTER TABLE t ADD v int DEFAULT 7; ALTER TABLE t ALTER v DROP DEFAULT",
+           "VACUUM FULL t", "UPDATE t SET id = 2")
+    apply_with_resyncs(*source, "--target", tmp_path / "r")
+    assert replica_contents(tmp_path / "r") == contents(db)
+
+
+@each_plugin
 def test_a_new_label_stops_no_replica(db, plugin, tmp_path):
     db.sql("CREATE TYPE e AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, v e)")
     command = ["apply", *db.slot(plugin), "--target", tmp_path / "r", "--snapshot"]

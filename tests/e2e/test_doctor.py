@@ -122,7 +122,7 @@ def test_rows_and_columns_left_out(db):
         diagnose(db.slot(publication="FOR TABLE items, people"))
     else:
         fix(db, db.slot(publication="FOR TABLE items WHERE (id > 10), people (id, name)"),
-             "where (id > 10)", 'columns of "public"."people": born')
+            "where (id > 10)", 'columns of "public"."people": born')
 
 
 def test_partitions_under_their_own_names(db):

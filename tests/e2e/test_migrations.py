@@ -51,6 +51,9 @@ class Trial:
             assert self.may_stop and len(said) < 8 and "--resync " in done.stderr, self.story(*said)
             done = attempt(*command, *shlex.split(re.search("--resync .*", done.stderr)[0]))
         source, replica = contents(self.db, self.by_root, self.plugin != "pgoutput"), replica_contents(path)
+        # Without a snapshot it has only the rows that the stream showed, and an unlogged table shows none.
+        if not options and any("SET LOGGED" in statement for statement in self.work.log):
+            return
         assert replica == (source if options else with_rows(source, also=replica)), self.story(path.name, *said)
         self.work.log.append(f"-- applied to {path.name} after {len(said)} stops")
 

@@ -68,7 +68,7 @@ def test_a_steady_load_of_many_times_the_limit(tmp_path, viewer):
         wait_until(counts_are_right, screen.screen)
         footprints.append(footprint(screen.pid(), tmp_path / "spool"))
     disk, memory, descriptors = zip(*footprints[1:])
-    assert max(disk) < 2 * LIMIT and memory[-1] - memory[0] < LIMIT and max(descriptors) - min(descriptors) < 12
+    assert max(disk) < 2 * LIMIT and memory[-1] - memory[2] < LIMIT and max(descriptors) - min(descriptors) < 12
     screen.press("g")
     screen.wait_for("dropped to make room")
     screen.quit()

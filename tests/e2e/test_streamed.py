@@ -144,7 +144,7 @@ def test_an_undecided_transaction_is_reported_and_not_exported(db, tmp_path, vie
     viewer(tmp_path / "capture").wait_for("1 txn uncommitted")
     screen = viewer(tmp_path / "kept.cdc")
     screen.wait_for("all read")
-    screen.wait_for(f"{xid}  OPEN, NOT COMMITTED")
+    screen.wait_for(f"{xid}  OPEN, NOT COMMITTED", "1 txn · 1 change")
     screen.press("G", "Space")
     screen.wait_for("? + INSERT")
 

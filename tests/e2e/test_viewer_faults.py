@@ -1,9 +1,8 @@
 """What the screen says when the source is in trouble."""
 
-import re
 
 from program import wait_until
-from slot_tools import ITEMS, Proxy, insert, insert_backlog, slot_state
+from slot_tools import ITEMS, Proxy, insert, insert_backlog
 
 
 def test_it_keeps_what_it_has_through_a_restart(new_server, viewer):

@@ -144,6 +144,43 @@ static void sql_text_cannot_leave_its_quotes(void **state)
     assert_built(&out, "('a' || (char(0) || 'b'))");
 }
 
+static void every_latin_encoding_is_converted_or_refused(void **state)
+{
+    static const char *const cases[][3] = {{"LATIN1", "\xe9", "é"}, {"LATIN2", "\xb3", "ł"},
+                                           {"LATIN3", "\xb1", "ħ"}, {"LATIN4", "\xba", "ē"},
+                                           {"LATIN5", "\xf0", "ğ"}, {"LATIN6", "\xbf", "ŋ"},
+                                           {"LATIN7", "\xe0", "ą"}, {"LATIN8", "\xf0", "ŵ"},
+                                           {"LATIN9", "\xa4", "€"}, {"LATIN10", "\xba", "ș"}};
+    Arena arena = {0};
+    Error error = {0};
+    EACH (i, cases) {
+        Charset *charset = charset_open_reader(cases[i][0]);
+        assert_slice(charset_convert(charset, &arena, slice_of(cases[i][1])), cases[i][2]);
+        charset_close(charset);
+    }
+    assert_false(charset_check("MULE_INTERNAL", &error));
+    error_clear(&error);
+    arena_free(&arena);
+}
+
+static void a_map_keeps_what_is_not_removed(void **state)
+{
+    Map map = {0};
+    bool present[200] = {0};
+    uint64_t seed = 1;
+    for (int round = 0; round < 20000; round++) {
+        size_t number = random_below(&seed, COUNT_OF(present));
+        Slice key = {(const char *)&number, sizeof number};
+        assert_int_equal(map_get(&map, key) != NULL, present[number]);
+        if (present[number])
+            map_remove(&map, key);
+        else
+            map_put(&map, key, &map);
+        present[number] = !present[number];
+    }
+    map_free(&map, NULL);
+}
+
 static void times_are_read_in_their_zone(void **state)
 {
     const char *const cases[][2] = {
@@ -259,6 +296,8 @@ int main(void)
         cmocka_unit_test(a_byte_is_escaped_alike_at_every_offset),
         cmocka_unit_test(json_keeps_digits_and_characters),
         cmocka_unit_test(sql_text_cannot_leave_its_quotes),
+        cmocka_unit_test(every_latin_encoding_is_converted_or_refused),
+        cmocka_unit_test(a_map_keeps_what_is_not_removed),
         cmocka_unit_test(times_are_read_in_their_zone),
         cmocka_unit_test(the_calendar_agrees_with_libc),
         cmocka_unit_test(times_that_do_not_exist_are_refused),

@@ -35,6 +35,19 @@ static uint64_t find_boundary_in(Attachment *attachment, const Transaction *batc
     return MIN(cursor->ordinal - 1, batch->changes);
 }
 
+/* Any that never committed stand at the end. */
+static void discount_undecided(Attachment *attachment)
+{
+    Transaction last;
+    for (uint64_t number = attachment->extent.end; number > attachment->first_pending; number--) {
+        if (!store_transaction(attachment->store, number - 1, &last) ||
+            !transaction_is_undecided(&last))
+            return;
+        attachment->pending_transactions--;
+        attachment->pending_changes -= MIN(last.changes, attachment->pending_changes);
+    }
+}
+
 static void count_pending(Attachment *attachment)
 {
     const StoreExtent *extent = &attachment->extent;
@@ -54,6 +67,8 @@ static void count_pending(Attachment *attachment)
     attachment->pending_from = first.first;
     attachment->pending_transactions = extent->transactions - first.transactions_before;
     attachment->pending_changes = extent->changes - first.changes_before;
+    if (attachment->status.undecided)
+        discount_undecided(attachment);
     if (attachment->has_position && attachment->info->positions == POSITION_SEQUENCE)
         attachment->pending_changes -= find_boundary_in(attachment, &first);
 }

@@ -143,10 +143,14 @@ Label transaction_name(const Transaction *transaction)
 {
     if (transaction->has_xid)
         return label_format("%" PRIu64, transaction->xid);
-    return label_format("%s", transaction->grouping == GROUPING_SNAPSHOT      ? "snapshot"
-                              : transaction->grouping == GROUPING_BATCH       ? "batch"
-                              : transaction->grouping == GROUPING_TRANSACTION ? "transaction"
-                                                                              : "alone");
+    const char *name = "alone";
+    if (transaction->grouping == GROUPING_SNAPSHOT)
+        name = "snapshot";
+    else if (transaction->grouping == GROUPING_BATCH)
+        name = "batch";
+    else if (transaction->grouping == GROUPING_TRANSACTION)
+        name = "transaction";
+    return label_format("%s", name);
 }
 
 void transaction_line_add_head(Line *line, const Transaction *transaction)

@@ -2,6 +2,11 @@
 
 #include <curses.h>
 
+/* Apple's ncurses has none. */
+#ifndef A_ITALIC
+#define A_ITALIC A_UNDERLINE
+#endif
+
 enum {
     DEFAULT = -1,
     RICH_COLOURS = 256,
@@ -89,9 +94,11 @@ static void use_style(const Screen *screen, int style, Backdrop backdrop)
     } else if (backdrop == BACKDROP_SELECTED || backdrop == BACKDROP_BAR) {
         attr_set((look->mono & ~A_DIM) ^ A_REVERSE, 0, NULL);
     } else {
-        attr_t extra = backdrop == BACKDROP_RESTING ? A_BOLD
-                       : backdrop == BACKDROP_FADED ? A_DIM
-                                                    : A_NORMAL;
+        attr_t extra = A_NORMAL;
+        if (backdrop == BACKDROP_RESTING)
+            extra = A_BOLD;
+        else if (backdrop == BACKDROP_FADED)
+            extra = A_DIM;
         attr_set(look->mono | extra, (short)(screen->theme == THEME_MONO ? 0 : pair_of(style, 0)),
                  NULL);
     }

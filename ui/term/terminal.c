@@ -5,14 +5,20 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
+#include <assert.h>
 #include <curses.h>
 #include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/select.h>
 #include <unistd.h>
+
+/* Apple's ncurses cannot report the wheel going down. */
+#ifndef BUTTON5_PRESSED
+#define BUTTON5_PRESSED 0
+#endif
 
 enum {
     ESCAPE_DELAY_MS = 25,
@@ -129,14 +135,30 @@ static void follow_size(void)
     terminal_repaint();
 }
 
+/* Gives whether the keyboard is ready. On macOS, poll() does not work on /dev/tty. */
+static bool wait_for_keyboard(Terminal *terminal, Wakeup *also, int timeout_ms)
+{
+    const int waited[] = {fileno(terminal->keyboard), wakeup_descriptor(terminal->wakeup),
+                          wakeup_descriptor(also)};
+    fd_set ready;
+    FD_ZERO(&ready);
+    int highest = 0;
+    for (size_t i = 0; i < COUNT_OF(waited); i++) {
+        assert(waited[i] < FD_SETSIZE);
+        if (waited[i] >= 0)
+            FD_SET(waited[i], &ready);
+        highest = MAX(highest, waited[i]);
+    }
+    struct timeval timeout = {timeout_ms / 1000, (suseconds_t)(timeout_ms % 1000) * 1000};
+    int count = select(highest + 1, &ready, NULL, NULL, timeout_ms < 0 ? NULL : &timeout);
+    return count > 0 && FD_ISSET(waited[0], &ready);
+}
+
 int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms)
 {
-    struct pollfd waited[] = {{fileno(terminal->keyboard), POLLIN},
-                              {wakeup_descriptor(terminal->wakeup), POLLIN},
-                              {wakeup_descriptor(also), POLLIN}};
-    poll(waited, COUNT_OF(waited), timeout_ms);
+    bool has_input = wait_for_keyboard(terminal, also, timeout_ms);
     wakeup_lower(terminal->wakeup);
-    if (waited[0].revents & (POLLHUP | POLLERR | POLLNVAL))
+    if (has_input && !isatty(fileno(terminal->keyboard)))
         return SIGHUP;
     static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
@@ -158,8 +180,7 @@ int terminal_wait(Terminal *terminal, Wakeup *also, int timeout_ms)
 
 bool terminal_needs_attention(Terminal *terminal)
 {
-    struct pollfd keyboard = {fileno(terminal->keyboard), POLLIN};
-    return wakeup_is_raised(terminal->wakeup) || poll(&keyboard, 1, 0) > 0;
+    return wakeup_is_raised(terminal->wakeup) || wait_for_keyboard(terminal, NULL, 0);
 }
 
 static int key_for_code(wint_t code)
@@ -182,6 +203,13 @@ static int key_for_code(wint_t code)
         if ((wint_t)keys[i][0] == code)
             return keys[i][1];
     return PRESS_UNKNOWN;
+}
+
+static int key_for_character(wint_t character)
+{
+    if (character == '\n')
+        return PRESS_ENTER;
+    return character == CONTROL('H') ? PRESS_BACKSPACE : (int)character;
 }
 
 static bool read_mouse(Input *input)
@@ -246,11 +274,7 @@ bool terminal_read(Terminal *terminal, Input *input)
             *input = (Input){INPUT_KEY, skip_unknown_sequence() ? PRESS_UNKNOWN : PRESS_ESCAPE};
             return true;
         } else if (!is_code || code != KEY_RESIZE) {
-            int key = is_code                ? key_for_code(code)
-                      : code == '\n'         ? PRESS_ENTER
-                      : code == CONTROL('H') ? PRESS_BACKSPACE
-                                             : (int)code;
-            *input = (Input){INPUT_KEY, key};
+            *input = (Input){INPUT_KEY, is_code ? key_for_code(code) : key_for_character(code)};
             return true;
         }
     }

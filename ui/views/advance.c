@@ -123,11 +123,15 @@ static bool work(View *view, int64_t deadline)
     free(news);
     if (task_collect(&self->task))
         take_result(self);
-    if (self->task.thread)
-        app_show_progress(view->app, self->task.started,
-                          self->task.work == make_plan ? "counting what would go"
-                          : self->task.work == save    ? "saving"
-                                                       : "advancing");
+    if (self->task.thread) {
+        const char *doing = "advancing";
+        if (self->task.work == make_plan)
+            doing = "counting what would go";
+        else if (self->task.work == save)
+            doing = "saving";
+
+        app_show_progress(view->app, self->task.started, doing);
+    }
     return false;
 }
 

@@ -89,11 +89,12 @@ void detail_show(Detail *detail, StoreOffset offset, const Transaction *transact
         show_event(detail);
         return;
     }
-    line_add(&detail->sides.title, STYLE_TITLE, "%s%s",
-             run > 1                ? "up to transaction "
-             : transaction->has_xid ? "transaction "
-                                    : "",
-             transaction_name(transaction).text);
+    const char *noun = "";
+    if (run > 1)
+        noun = "up to transaction ";
+    else if (transaction->has_xid)
+        noun = "transaction ";
+    line_add(&detail->sides.title, STYLE_TITLE, "%s%s", noun, transaction_name(transaction).text);
     remarks_on_transaction(&detail->sides.notes.report, cursor->store, transaction, run);
 }
 

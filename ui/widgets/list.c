@@ -44,9 +44,11 @@ bool list_move(List *list, Action action)
     if (!is_down && action != ACTION_UP && action != ACTION_PAGE_UP && action != ACTION_FIRST)
         return false;
     bool is_step = action == ACTION_DOWN || action == ACTION_UP;
-    size_t distance = is_step                                           ? 1
-                      : action == ACTION_FIRST || action == ACTION_LAST ? list->count
-                                                                        : page_of(list);
+    size_t distance = page_of(list);
+    if (is_step)
+        distance = 1;
+    else if (action == ACTION_FIRST || action == ACTION_LAST)
+        distance = list->count;
     list->selected =
         is_down ? list->selected + distance : list->selected - MIN(list->selected, distance);
     if (!is_step || !list->has_cursor)

@@ -64,8 +64,17 @@ static int divider_column(const Sides *sides, const Line *line)
 
 static void add_mark(Line *line, const SideRow *row)
 {
-    Style style = row->mark == '+' ? STYLE_INSERT : row->mark == '-' ? STYLE_DELETE : STYLE_UPDATE;
-    line_add(line, STYLE_NAME, "%s", !row->is_key ? " " : row->mark ? "*" : " *");
+    Style style = STYLE_UPDATE;
+    if (row->mark == '+')
+        style = STYLE_INSERT;
+    else if (row->mark == '-')
+        style = STYLE_DELETE;
+    const char *key_mark = " *";
+    if (!row->is_key)
+        key_mark = " ";
+    else if (row->mark)
+        key_mark = "*";
+    line_add(line, STYLE_NAME, "%s", key_mark);
     if (row->mark)
         line_add(line, style, "%c", row->mark);
 }

@@ -63,9 +63,12 @@ static Timestamp parse_time(Slice text)
                (Timestamp)((2440587.5 - 2400000) * 86400) * MICROSECONDS;
     if (count < year_5138)
         return (Timestamp)count * MICROSECONDS + (Timestamp)(MIN(fraction, 1) * MICROSECONDS + 0.5);
-    return (Timestamp)(count < year_5138 * 1000      ? count * 1000
-                       : count < year_5138 * 1000000 ? count
-                                                     : count / 1000);
+    Timestamp microseconds = count / 1000;
+    if (count < year_5138 * 1000)
+        microseconds = count * 1000;
+    else if (count < year_5138 * 1000000)
+        microseconds = count;
+    return microseconds;
 }
 
 static void add_key(Codec *codec, Slice key, const Relation *relation, Fields *image)
@@ -108,9 +111,11 @@ static Slice with_valid_infinities(Arena *arena, Slice json)
             continue;
         }
         Slice rest = json;
-        size_t length = json.data[0] != '"'               ? 1
-                        : json_take_value(&rest, &string) ? string.length
-                                                          : json.length;
+        size_t length = json.length;
+        if (json.data[0] != '"')
+            length = 1;
+        else if (json_take_value(&rest, &string))
+            length = string.length;
         buffer_add_slice(&repaired, slice_head(json, length));
         json = slice_from(json, length);
     }

@@ -378,9 +378,11 @@ static void enter_group(Scanner *scanner, const Envelope *envelope, const Event 
 {
     Slice id = transaction_of(&scanner->codec.arena, envelope);
     Event begin = {.kind = EVENT_BEGIN, .position = event->position, .time = event->time};
-    begin.boundary.grouping = event->kind == EVENT_READ ? GROUPING_SNAPSHOT
-                              : id.length               ? GROUPING_TRANSACTION
-                                                        : GROUPING_BATCH;
+    begin.boundary.grouping = GROUPING_BATCH;
+    if (event->kind == EVENT_READ)
+        begin.boundary.grouping = GROUPING_SNAPSHOT;
+    else if (id.length)
+        begin.boundary.grouping = GROUPING_TRANSACTION;
     if (event->kind == EVENT_READ)
         id = slice_of("snapshot");
     begin.boundary.has_xid = slice_to_number(id, &begin.boundary.xid);
@@ -401,10 +403,15 @@ const char *debezium_scan(Scanner *scanner, Event *event)
         scanner_close_group(scanner, TRANSACTION_COMMITTED);
     if (valid && envelope.members[STATUS].length)
         return NULL;
-    if (!valid || (!envelope.members[OP].length && !envelope.members[DDL].length))
-        return is_tombstone(event->raw) ? NULL
-               : valid                  ? "the event has no op"
-                                        : "the line is not a valid JSON object";
+    if (!valid || (!envelope.members[OP].length && !envelope.members[DDL].length)) {
+        const char *failure = "the line is not a valid JSON object";
+        if (is_tombstone(event->raw))
+            failure = NULL;
+        else if (valid)
+            failure = "the event has no op";
+
+        return failure;
+    }
 
     Slice op = json_text_of(arena, envelope.members[OP]);
     if (!slice_to_number(envelope.source[LSN], &event->position))

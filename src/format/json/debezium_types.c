@@ -133,11 +133,12 @@ static bool add_moment(Buffer *out, Logical logical, int64_t per_second, int64_t
         return false;
     Label iso = timestamp_iso(seconds * MICROSECONDS);
     iso.text[10] = ' ';
-    buffer_printf(out, "%.*s",
-                  logical == DATE   ? 10
-                  : logical == TIME ? 8
-                                    : 19,
-                  iso.text + (logical == TIME ? 11 : 0));
+    int length = 19;
+    if (logical == DATE)
+        length = 10;
+    else if (logical == TIME)
+        length = 8;
+    buffer_printf(out, "%.*s", length, iso.text + (logical == TIME ? 11 : 0));
     buffer_add(out, fraction ? "." : "");
     for (int64_t unit = per_second / 10; fraction && unit; fraction %= unit, unit /= 10)
         buffer_add_char(out, (char)('0' + fraction / unit));

@@ -247,9 +247,11 @@ static void scan_boundary(const Line *line, Event *event)
 {
     Slice grouping = text_of(line, GROUPING);
     event->boundary.has_xid = slice_to_number(line->members[XID], &event->boundary.xid);
-    event->boundary.grouping = slice_is(grouping, "batch")      ? GROUPING_BATCH
-                               : slice_is(grouping, "snapshot") ? GROUPING_SNAPSHOT
-                                                                : GROUPING_TRANSACTION;
+    event->boundary.grouping = GROUPING_TRANSACTION;
+    if (slice_is(grouping, "batch"))
+        event->boundary.grouping = GROUPING_BATCH;
+    else if (slice_is(grouping, "snapshot"))
+        event->boundary.grouping = GROUPING_SNAPSHOT;
     event->boundary.commit_lsn = position_of(line, COMMIT_LSN);
     event->position = position_of(line, POSITION);
     timestamp_parse(text_of(line, TIME), ZONE_UTC, &event->time);

@@ -53,14 +53,22 @@ static void note(Walk *walk, Slice start, Slice label, Slice meaning)
 static uint64_t take_number(Walk *walk, char type, Slice label)
 {
     Slice start = walk->wire.rest;
-    size_t size = type == 'L' || type == 'T' ? 8 : type == 'C' ? 1 : (size_t)(type - '0');
+    size_t size = (size_t)(type - '0');
+    if (type == 'L' || type == 'T')
+        size = 8;
+    else if (type == 'C')
+        size = 1;
     uint64_t number = wire_number(&walk->wire, size);
     if (walk->fields) {
-        Label meaning = type == 'L'   ? lsn_label(number)
-                        : type == 'T' ? timestamp_iso((Timestamp)(number + POSTGRES_EPOCH))
-                        : type == 'C'
-                            ? label_format("%c", (char)number)
-                            : label_format("%" PRId64, number == UINT32_MAX ? -1 : (int64_t)number);
+        Label meaning;
+        if (type == 'L')
+            meaning = lsn_label(number);
+        else if (type == 'T')
+            meaning = timestamp_iso((Timestamp)(number + POSTGRES_EPOCH));
+        else if (type == 'C')
+            meaning = label_format("%c", (char)number);
+        else
+            meaning = label_format("%" PRId64, number == UINT32_MAX ? -1 : (int64_t)number);
         note(walk, start, label, arena_copy(walk->arena, slice_of(meaning.text)));
     }
     return number;
@@ -158,7 +166,11 @@ size_t pgoutput_measure(Slice bytes, bool streamed)
 {
     Walk walk = {.wire.rest = bytes};
     take_message(&walk, streamed);
-    return walk.malformed ? SIZE_MAX : walk.wire.overrun ? 0 : bytes.length - walk.wire.rest.length;
+    if (walk.malformed)
+        return SIZE_MAX;
+    if (walk.wire.overrun)
+        return 0;
+    return bytes.length - walk.wire.rest.length;
 }
 
 void pgoutput_fields(Arena *arena, const Frame *frame, RawFields *fields)

@@ -156,10 +156,13 @@ static Relation draft_columns(Scanner *scanner, const TableState *table)
     const Codec *codec = &scanner->codec;
     const Fields *fields = codec->after.present ? &codec->after : &codec->before;
     /* An old row shows only some columns. */
-    const Relation *model = codec->after.present                         ? NULL
-                            : fields_fit(fields, table->relation, false) ? table->relation
-                            : fields_fit(fields, table->facts, false)    ? table->facts
-                                                                         : NULL;
+    const Relation *model = NULL;
+    if (codec->after.present)
+        model = NULL;
+    else if (fields_fit(fields, table->relation, false))
+        model = table->relation;
+    else if (fields_fit(fields, table->facts, false))
+        model = table->facts;
     size_t count = model ? model->column_count : fields->list.count;
     Relation draft = scanner_draft(scanner, table, count);
     draft.column_count = count;

@@ -61,14 +61,19 @@ static bool go_back(ChangelogSource *self, Landmark oldest, int64_t highest, Err
 {
     if (!retrace(self, error))
         return false;
-    int64_t to = self->trail.count ? ARRAY_LAST(self->trail).seq
-                 : oldest.hash     ? oldest.seq - 1
-                                   : highest;
-    changelog_put_gap(self, self->read_to, to,
-                      self->was_replaced  ? "the file was replaced by another"
-                      : self->trail.count ? "the changelog's last rows were removed or replaced"
-                      : oldest.hash       ? "the changelog's numbering started again"
-                                    : "the changelog was emptied, and its numbering starts again");
+    int64_t to = highest;
+    if (self->trail.count)
+        to = ARRAY_LAST(self->trail).seq;
+    else if (oldest.hash)
+        to = oldest.seq - 1;
+    const char *reason = "the changelog was emptied, and its numbering starts again";
+    if (self->was_replaced)
+        reason = "the file was replaced by another";
+    else if (self->trail.count)
+        reason = "the changelog's last rows were removed or replaced";
+    else if (oldest.hash)
+        reason = "the changelog's numbering started again";
+    changelog_put_gap(self, self->read_to, to, reason);
     self->source.status.confirmed = MIN(self->source.status.confirmed, (Position)to);
     self->must_look = true;
     return changelog_landmark(self, to, &self->last, error);

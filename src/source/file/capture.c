@@ -116,7 +116,11 @@ static ReadResult read_bytes(CaptureSource *self, Error *error)
     Source *source = &self->source;
     struct pollfd waits[] = {{.fd = self->file, .events = POLLIN},
                              {.fd = wakeup_descriptor(source->cancel), .events = POLLIN}};
-    int timeout_ms = !source->status.caught_up ? GROWTH_POLL_MS : self->has_paused ? -1 : PAUSE_MS;
+    int timeout_ms = PAUSE_MS;
+    if (!source->status.caught_up)
+        timeout_ms = GROWTH_POLL_MS;
+    else if (self->has_paused)
+        timeout_ms = -1;
     if (poll(waits, 2, timeout_ms) <= 0 || !waits[0].revents) {
         idle(self);
         return READ_MORE;

@@ -125,6 +125,7 @@ static bool read_contents(RecordingSource *recording, Error *error)
         return false;
     }
     if (!check_length(recording, error) || !read_info(recording, error) ||
+        !charset_check(recording->source.info.encoding, error) ||
         !database_number(recording->database, &recording->last_frame, error,
                          "SELECT max(id) FROM frames"))
         return false;

@@ -177,6 +177,8 @@ static bool resolve(SlotSource *self, Error *error)
     info->server = xstrdup(*PQhost(handle) == '/' ? "local" : PQhost(handle));
     info->name = xstrdup(options->slot);
     info->encoding = xstrdup(PQparameterStatus(handle, "server_encoding"));
+    if (!charset_check(info->encoding, error))
+        return false;
     if (options->temporary)
         return choose_plugin(self, NULL, error);
     SlotList list = {0};

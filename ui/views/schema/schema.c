@@ -129,10 +129,12 @@ static void render(List *list, size_t row, Line *line)
         event_line_add_table(line, ARRAY_LAST(table->versions).relation, is_wide);
     line_close_field(line, limit);
     bool is_marked = entry.table == self->mark.table && entry.version == self->mark.version;
-    line_add(line, is_marked ? STYLE_MATCH : STYLE_SCHEMA, " %s %-4s",
-             is_marked ? "="
-             : version ? "●"
-                       : "○",
+    const char *mark = "○";
+    if (is_marked)
+        mark = "=";
+    else if (version)
+        mark = "●";
+    line_add(line, is_marked ? STYLE_MATCH : STYLE_SCHEMA, " %s %-4s", mark,
              name_of(self, entry).text);
     line_pad(line, line->width + 1);
     Transaction transaction;

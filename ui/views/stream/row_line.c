@@ -28,10 +28,12 @@ static void add_counts(Line *line, const Outline *outline, const Row *row)
 
 static void add_begin(Line *line, const Outline *outline, const Row *row)
 {
-    line_add(line, STYLE_QUIET,
-             transaction_is_empty(&row->transaction) ? " ○ "
-             : row->is_folded                        ? " ▸ "
-                                                     : " ▾ ");
+    const char *mark = " ▾ ";
+    if (transaction_is_empty(&row->transaction))
+        mark = " ○ ";
+    else if (row->is_folded)
+        mark = " ▸ ";
+    line_add(line, STYLE_QUIET, "%s", mark);
     if (!row->is_folded && row->transaction.grouping == GROUPING_TRANSACTION)
         line_add(line, STYLE_TITLE, "BEGIN ");
     transaction_line_add_head(line, &row->transaction);

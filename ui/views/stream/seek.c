@@ -160,12 +160,19 @@ static bool step_to_position(Seek *seek, Outline *outline)
     return false;
 }
 
+static bool step(Seek *seek, Outline *outline)
+{
+    if (seek->kind <= SEEK_TEXT)
+        return step_through_events(seek, outline);
+    if (seek->kind == SEEK_POSITION)
+        return step_to_position(seek, outline);
+    return step_through_transactions(seek, outline);
+}
+
 bool seek_continue(Seek *seek, Outline *outline, int64_t deadline)
 {
     for (unsigned steps = 1; steps % STEPS_BETWEEN_LOOKS || clock_ms() < deadline; steps++)
-        if (seek->kind <= SEEK_TEXT       ? step_through_events(seek, outline)
-            : seek->kind == SEEK_POSITION ? step_to_position(seek, outline)
-                                          : step_through_transactions(seek, outline))
+        if (step(seek, outline))
             return true;
     return false;
 }

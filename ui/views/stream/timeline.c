@@ -230,10 +230,12 @@ static void draw_rows(Timeline *timeline, const Screen *screen, StoreOffset sele
         ARRAY_PUSH(shown, (ShownRow){row, y, take_line(timeline, &row)});
         Line line = line_start(timeline->area.width);
         line_add_line(&line, &ARRAY_LAST(shown).line);
-        screen_put(screen, timeline->area, y, &line,
-                   row.offset == selected              ? selection
-                   : row_is_consumed(&row, attachment) ? BACKDROP_FADED
-                                                       : BACKDROP_NONE);
+        Backdrop backdrop = BACKDROP_NONE;
+        if (row.offset == selected)
+            backdrop = selection;
+        else if (row_is_consumed(&row, attachment))
+            backdrop = BACKDROP_FADED;
+        screen_put(screen, timeline->area, y, &line, backdrop);
         above = row;
         has_above = true;
         has_row = outline_next(outline, &row);

@@ -190,15 +190,19 @@ bool value_layout_holds(const ValueLayout *layout, size_t row, Slice text)
 
 static void add_gutter(Line *line, int side, bool is_changed, bool continues)
 {
-    line_add(line,
-             !is_changed           ? STYLE_QUIET
-             : side == SIDE_BEFORE ? STYLE_DELETE
-                                   : STYLE_INSERT,
-             " %s ",
-             continues             ? "↪"
-             : !is_changed         ? " "
-             : side == SIDE_BEFORE ? "-"
-                                   : "+");
+    Style mark_style = STYLE_INSERT;
+    if (!is_changed)
+        mark_style = STYLE_QUIET;
+    else if (side == SIDE_BEFORE)
+        mark_style = STYLE_DELETE;
+    const char *mark = "+";
+    if (continues)
+        mark = "↪";
+    else if (!is_changed)
+        mark = " ";
+    else if (side == SIDE_BEFORE)
+        mark = "-";
+    line_add(line, mark_style, " %s ", mark);
 }
 
 static void add_text_side(const ValueLayout *layout, const WrappedRow *row, int side, Line *line)
