@@ -333,22 +333,41 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/backlog/verdict.h \
 	src/diagnose/doctor/changelog.c \
 	src/diagnose/doctor/check.c \
+	src/diagnose/doctor/consumer.c \
 	src/diagnose/doctor/doctor.c \
 	src/diagnose/doctor/doctor.h \
 	src/diagnose/doctor/doctor_private.h \
 	src/diagnose/doctor/server.c \
-	src/diagnose/doctor/subscriber.c \
 	src/diagnose/doctor/tables.c \
 	src/diagnose/explain/explain.c \
 	src/diagnose/explain/explain.h \
 	src/diagnose/explain/incident.c \
 	src/diagnose/explain/incident.h \
+	src/diagnose/explain/log_trace.c \
+	src/diagnose/explain/log_trace.h \
+	src/diagnose/explain/rehearse.c \
+	src/diagnose/explain/rehearse.h \
 	src/diagnose/explain/repair.c \
 	src/diagnose/explain/repair.h \
 	src/diagnose/explain/subscriber_error.c \
 	src/diagnose/explain/subscriber_error.h \
 	src/diagnose/slot_health.c \
 	src/diagnose/slot_health.h \
+	src/diagnose/standby.c \
+	src/diagnose/standby.h \
+	src/diagnose/subscriber/arrivals.c \
+	src/diagnose/subscriber/columns.c \
+	src/diagnose/subscriber/flow.c \
+	src/diagnose/subscriber/remedy.c \
+	src/diagnose/subscriber/remedy.h \
+	src/diagnose/subscriber/rows.c \
+	src/diagnose/subscriber/servers.c \
+	src/diagnose/subscriber/shape.c \
+	src/diagnose/subscriber/subscriber.c \
+	src/diagnose/subscriber/subscriber.h \
+	src/diagnose/subscriber/subscriber_private.h \
+	src/diagnose/wording.c \
+	src/diagnose/wording.h \
 	src/diff/comparison.c \
 	src/diff/comparison.h \
 	src/diff/comparison_json.c \
@@ -517,6 +536,8 @@ libcdcscope_a_SOURCES = \
 	src/source/options.h \
 	src/source/slot/advance.c \
 	src/source/slot/catch_up.c \
+	src/source/slot/consumer.c \
+	src/source/slot/consumer.h \
 	src/source/slot/copy.c \
 	src/source/slot/peek.c \
 	src/source/slot/reader.c \

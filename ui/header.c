@@ -51,6 +51,29 @@ static void add_source(Line *line, const App *app, Brevity brevity)
         add_plugin(line, info, brevity);
 }
 
+/* Most consumers confirm every ten seconds. */
+static void add_consumer(Line *line, const Attachment *attachment, Brevity brevity)
+{
+    enum {
+        BEHIND_S = 15
+    };
+    ConsumerActivity consumer = attachment->status.source.consumer;
+    if (consumer == CONSUMER_UNKNOWN)
+        return;
+    line_add(line, STYLE_QUIET, brevity < WITHOUT_PLUGIN ? " · consumer " : " · ");
+    int64_t waited_s = attachment->pending_since
+                           ? (timestamp_now() - attachment->pending_since) / MICROSECONDS
+                           : 0;
+    if (consumer == CONSUMER_FAILING)
+        line_add(line, STYLE_WARNING, "failing");
+    else if (consumer == CONSUMER_ABSENT)
+        line_add(line, attachment->pending_transactions ? STYLE_WARNING : STYLE_UPDATE, "absent");
+    else if (waited_s >= BEHIND_S)
+        line_add(line, STYLE_UPDATE, "behind %s", label_duration(waited_s).text);
+    else
+        line_add(line, STYLE_GOOD, "streaming");
+}
+
 static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
 {
     static const struct {
@@ -69,7 +92,11 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
         attachment->has_more_pending || attachment_is_full(attachment) || status->source.is_partial;
     line_add(line, STYLE_TITLE, "  %s", attachment->info->is_archive ? "FILE" : "PEEK");
     line_add(line, STYLE_QUIET, " · ");
-    line_add(line, states[status->state].style, "%s", states[status->state].word);
+    /* Green is for the consumer to earn, where there is one. */
+    bool is_plain = status->state == STREAM_LIVE && status->source.consumer != CONSUMER_UNKNOWN;
+    line_add(line, is_plain ? STYLE_PLAIN : states[status->state].style, "%s",
+             states[status->state].word);
+    add_consumer(line, attachment, brevity);
     line_add(line, STYLE_PLAIN, "%s%s%s%s", brevity < WITHOUT_SERVER ? "   " : "  ",
              is_partial ? "at least " : "",
              label_plural(attachment->pending_transactions, "txn").text,

@@ -37,3 +37,8 @@ void list_views(StringList *values, bool can_dump)
     for (size_t i = 0; view_kind_at(i); i++)
         string_list_add(values, xstrdup(view_kind_at(i)->name));
 }
+
+void list_scripts(StringList *values, bool can_dump)
+{
+    string_list_split(values, "remove,skip");
+}

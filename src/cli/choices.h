@@ -11,6 +11,7 @@ ChoiceLister list_formats;
 ChoiceLister list_input_formats;
 ChoiceLister list_plugins;
 ChoiceLister list_themes;
+ChoiceLister list_scripts;
 ChoiceLister list_views;
 
 #endif

@@ -107,9 +107,18 @@ static bool follow_subscription(Arguments *arguments, const char *name, Error *e
     SourceOptions *source = &arguments->source;
     Subscription subscription = {0};
     bool may_prompt = !arguments->never_prompt || arguments->prompt_first;
-    if (!subscription_find(&source->connection, name, &subscription, error) &&
-        !(arguments_ask_password(arguments, error) &&
-          subscription_find(&source->connection, name, &subscription, error)))
+    bool found = subscription_find(&source->connection, name, &subscription, error);
+    if (!found && arguments_ask_password(arguments, error))
+        found = subscription_find(&source->connection, name, &subscription, error);
+    if (!found && arguments->may_lack_publisher && error_has_code(error, "42501")) {
+        error_clear(error);
+        source->subscriber = source->connection;
+        source->subscription = name;
+        source->no_publisher_reason = "the role may not read the subscription's connection string, "
+                                      "which needs SELECT on pg_subscription";
+        return true;
+    }
+    if (!found)
         return false;
     /* The flags and any typed password were the subscriber's. */
     source->subscriber = source->connection;
@@ -117,13 +126,14 @@ static bool follow_subscription(Arguments *arguments, const char *name, Error *e
         (ConnectionOptions){.database = arguments_keep(arguments, subscription.publisher)};
     arguments->never_prompt = !may_prompt;
     source->subscription = name;
+    source->is_local_only = subscription.is_local_only;
     const char *slot = arguments_keep(arguments, subscription.slot);
     const char *publications = arguments_keep(arguments, subscription.publications);
     if (!source->slot && !source->temporary)
         source->slot = slot;
     if (!source->publications)
         source->publications = publications;
-    return source->slot || source->temporary ||
+    return source->slot || source->temporary || arguments->may_lack_publisher ||
            FAIL(error, "subscription \"%s\" has no replication slot", name);
 }
 

@@ -22,14 +22,17 @@ static void print_findings(const Findings *findings, bool json, bool is_complete
 
 ExitStatus run_doctor(Arguments *arguments, Error *error)
 {
+    arguments->may_lack_publisher = true;
     if (!arguments_require_source(arguments, arguments_first_operand(arguments), error))
         return STATUS_FAILED;
     Observer observer = console_observer();
     Findings findings = {0};
-    bool examined = doctor_examine(&arguments->source, &observer, &findings, error);
+    bool examined =
+        doctor_examine(&arguments->source, !arguments->outcome_only, &observer, &findings, error);
     if (!examined && arguments_ask_password(arguments, error)) {
         findings_free(&findings);
-        examined = doctor_examine(&arguments->source, &observer, &findings, error);
+        examined = doctor_examine(&arguments->source, !arguments->outcome_only, &observer,
+                                  &findings, error);
     }
     print_findings(&findings, arguments_want_json(arguments), examined);
     size_t problems = findings_count(&findings, SEVERITY_PROBLEM);

@@ -23,7 +23,9 @@ typedef enum OptionGroup {
     GROUP_DDL = 1 << 12,
     GROUP_APPLY = 1 << 13,
     GROUP_DEMO = 1 << 14,
-    GROUP_EVERY = 1 << 15,
+    GROUP_DOCTOR = 1 << 15,
+    GROUP_EXPLAIN = 1 << 16,
+    GROUP_EVERY = 1 << 17,
 } OptionGroup;
 
 /* What was typed. It borrows argv, and owns `kept`. */
@@ -35,6 +37,7 @@ typedef struct Arguments {
 
     const char *connector;
     const char *subscription;
+    bool may_lack_publisher; /* set by a command that can work with a subscriber alone */
     bool never_prompt;
     bool prompt_first;
 
@@ -60,6 +63,9 @@ typedef struct Arguments {
     const char *output;
     const char *max_retained;
     bool print;
+    bool outcome_only;
+    bool rehearse;
+    const char *script;
     bool install;
     bool remove;
     const char *target;

@@ -37,7 +37,7 @@ static bool show_slots(const Arguments *arguments, bool json, uint64_t limit, Re
     } else if (sampled) {
         console_print_report(stdout, &report);
     }
-    if (sampled && arguments->max_retained)
+    if (sampled)
         slot_monitor_check(monitor, limit, problems);
     report_free(&report);
     slot_monitor_free(monitor);
@@ -47,7 +47,7 @@ static bool show_slots(const Arguments *arguments, bool json, uint64_t limit, Re
 ExitStatus run_slots(Arguments *arguments, Error *error)
 {
     bool json = arguments_want_json(arguments);
-    uint64_t limit = 0;
+    uint64_t limit = UINT64_MAX;
     if (arguments->max_retained && !parse_size(arguments->max_retained, &limit))
         return status_of(USAGE(error,
                                "invalid size \"%s\" for --max-retained: write it as 500MB or 2GB",

@@ -1,8 +1,8 @@
 #include "diagnose/slot_health.h"
 
 #include "base/map.h"
-#include "base/sql_text.h"
 #include "base/timestamp.h"
+#include "diagnose/backlog/slot_watch.h"
 #include "pg/connection.h"
 #include "pg/slots.h"
 #include "report/grid.h"
@@ -160,24 +160,54 @@ static void advise(const SlotInfo *slot, Report *report)
                    "invalidate it.",
                    slot->name);
     }
+    if (slot->holder_pid && slot->awaited_standbys) {
+        report_gap(report);
+        report_add(report, TONE_WARNING,
+                   "Slot \"%s\" is held back for the standby of slot %s, which is not connected.",
+                   slot->name, slot->awaited_standbys);
+    }
     if (slot->holder_pid || slot->synced)
         return;
     report_gap(report);
+    bool is_abandoned = slot_looks_abandoned(slot, 0);
     if (slot_is_lost(slot))
         report_add(report, TONE_WARNING,
                    "Slot \"%s\" has been invalidated (%s). Its consumer needs a new slot and a new "
                    "snapshot:",
                    slot->name,
                    slot->invalidation_reason ? slot->invalidation_reason : "its WAL was removed");
+    else if (slot->has_idle_time)
+        report_add(report, TONE_TEXT, "Slot \"%s\" has had no consumer for %s, and holds %s.%s",
+                   slot->name, label_duration((int64_t)slot->idle_s).text,
+                   label_size(slot_retained(slot)).text,
+                   is_abandoned ? " If it is abandoned, drop it:" : "");
     else
-        report_add(report, TONE_TEXT,
-                   "Slot \"%s\" %s%.19s%s and holds %s. If it is abandoned, drop it:", slot->name,
-                   slot->inactive_since ? "has had no consumer since " : "has no consumer now",
-                   slot->inactive_since ? slot->inactive_since : "",
-                   slot->inactive_since ? " UTC" : "", label_size(slot_retained(slot)).text);
-    char *name = sql_literal(slot->name);
-    report_add(report, TONE_CODE, "SELECT pg_drop_replication_slot(%s);", name);
-    free(name);
+        report_add(report, TONE_TEXT, "Slot \"%s\" has no consumer now, and holds %s.", slot->name,
+                   label_size(slot_retained(slot)).text);
+    char *drop = slot_is_lost(slot) || is_abandoned ? slot_drop_statement(slot) : NULL;
+    report_add_code(report, drop);
+    free(drop);
+}
+
+/* It is named only where a slot keeps much more than its consumer has yet to confirm. */
+static void name_open_transaction(SlotMonitor *monitor, Report *report)
+{
+    bool is_held = false;
+    for (size_t i = 0; i < monitor->list.slots.count; i++) {
+        const SlotInfo *slot = &monitor->list.slots.items[i];
+        is_held |= slot->restart && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL;
+    }
+    OpenTransaction open = {0};
+    Error ignored = {0};
+    if (is_held && open_transaction_find(monitor->connection, &open, &ignored) && open.is_idle &&
+        open.xid_age > 1) {
+        report_gap(report);
+        report_add(report, TONE_WARNING,
+                   "%s is still open. Every logical slot keeps all WAL since its first write.",
+                   open.description);
+    }
+    open_transaction_free(&open);
+    error_clear(&ignored);
 }
 
 bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Report *report,
@@ -221,6 +251,13 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
     }
     for (size_t i = 0; i < count; i++)
         advise(&slots[i], report);
+    name_open_transaction(monitor, report);
+    if (monitor->list.is_standby) {
+        report_gap(report);
+        report_add(report, TONE_NOTE,
+                   "The server is a standby. A synced slot is a copy of the primary's, and is "
+                   "dropped there.");
+    }
     return true;
 }
 
@@ -266,6 +303,9 @@ void slot_monitor_check(const SlotMonitor *monitor, uint64_t limit, Report *prob
         const SlotInfo *slot = &monitor->list.slots.items[i];
         if (slot_is_lost(slot))
             report_add(problems, TONE_WARNING, "slot \"%s\" has been invalidated", slot->name);
+        else if (slot->holder_pid && slot->awaited_standbys)
+            report_add(problems, TONE_WARNING,
+                       "slot \"%s\" waits for a standby that is not connected", slot->name);
         else if (slot_retained(slot) > limit)
             report_add(problems, TONE_WARNING, "slot \"%s\" retains %s, more than %s", slot->name,
                        label_size(slot_retained(slot)).text, label_size(limit).text);

@@ -19,7 +19,8 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
                          Error *error);
 /* The last sample, one object a slot. */
 void slot_monitor_add_json(const SlotMonitor *monitor, Buffer *out);
-/* Adds a line for each slot of the last sample that is lost or retains more than `limit`. */
+/* Adds a line for each slot of the last sample that is lost, waits for an absent standby, or
+ * retains more than `limit`. */
 void slot_monitor_check(const SlotMonitor *monitor, uint64_t limit, Report *problems);
 /* Accepts NULL. */
 void slot_monitor_free(SlotMonitor *monitor);

@@ -233,10 +233,15 @@ static void describe_caveats(const SchemaDiff *diff, Report *report)
         report_add(report, TONE_NOTE, "A change to the publication's column list looks the same.");
 }
 
-void schema_impact_describe(const SchemaDiff *diff, Engine engine, Report *report)
+void schema_impact_describe(const SchemaDiff *diff, Engine engine, bool is_due, Report *report)
 {
     SchemaImpact impact = schema_impact(diff);
-    if (engine == ENGINE_POSTGRES) {
+    if (engine == ENGINE_POSTGRES && !is_due && impact.statements.count) {
+        report_add(report, TONE_TEXT,
+                   "Subscriber: %s: %s. Change nothing there until it has come this far; "
+                   "\"cdcscope doctor --subscription\" then prints the step.",
+                   impact.subscriber.word, impact.subscriber.reason);
+    } else if (engine == ENGINE_POSTGRES) {
         report_add(report, TONE_TEXT, "Subscriber: %s: %s.%s", impact.subscriber.word,
                    impact.subscriber.reason, impact.statements.count ? " To match:" : "");
         for (size_t i = 0; i < impact.statements.count; i++)
@@ -264,7 +269,7 @@ void schema_impact_describe(const SchemaDiff *diff, Engine engine, Report *repor
     schema_impact_free(&impact);
 }
 
-void schema_event_describe(const Event *event, Engine engine, Report *report)
+void schema_event_describe(const Event *event, Engine engine, bool is_due, Report *report)
 {
     if (event->text.length) {
         char *statements = slice_dup(event->text);
@@ -274,6 +279,6 @@ void schema_event_describe(const Event *event, Engine engine, Report *report)
         free(statements);
     }
     SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
-    schema_impact_describe(&diff, engine, report);
+    schema_impact_describe(&diff, engine, is_due, report);
     schema_diff_free(&diff);
 }

@@ -21,9 +21,10 @@ typedef struct SchemaImpact {
 
 SchemaImpact schema_impact(const SchemaDiff *diff);
 void schema_impact_free(SchemaImpact *impact);
-/* The verdicts and caveats in words. */
-void schema_impact_describe(const SchemaDiff *diff, Engine engine, Report *report);
+/* The verdicts and caveats in words. Unless the change `is_due`, a subscriber still needs the old
+ * definition, and gets no statements. */
+void schema_impact_describe(const SchemaDiff *diff, Engine engine, bool is_due, Report *report);
 /* The same for an EVENT_SCHEMA, after any DDL text that came with it. */
-void schema_event_describe(const Event *event, Engine engine, Report *report);
+void schema_event_describe(const Event *event, Engine engine, bool is_due, Report *report);
 
 #endif

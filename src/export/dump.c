@@ -1,5 +1,6 @@
 #include "export/dump.h"
 
+#include "format/formats.h"
 #include "store/recording.h"
 #include "store/store_filter.h"
 
@@ -49,12 +50,29 @@ static bool is_wanted(Dump *dump)
            store_filter_passes(&dump->store_filter, walk->cursor, &walk->transaction);
 }
 
+/* What is cut short may have been about to be prepared, and not every format can show the cut. */
+static bool would_pass_for_committed(Dump *dump)
+{
+    Walk *walk = dump->walk;
+    const ExportFormat *format = dump->options->format;
+    if (walk->transaction.state != TRANSACTION_CUT_SHORT || !format || !format->hides_holes)
+        return false;
+    const WireFormat *wire = cursor_seek(walk->cursor, walk->transaction.first)
+                                 ? wire_format_of(walk->cursor->frame.format)
+                                 : NULL;
+    return wire && wire->prepares_unannounced;
+}
+
 /* BEGIN and COMMIT are kept around what matches. */
 static bool write_transaction(Dump *dump)
 {
     Walk *walk = dump->walk;
     Cursor *cursor = walk->cursor;
     bool begun = false;
+    if (would_pass_for_committed(dump)) {
+        walk->left_out++;
+        return true;
+    }
     while (!dump->is_stopped && walk_next_event(walk)) {
         StoreOffset offset = cursor->offset;
         if (cursor->event.kind == EVENT_COMMIT ? !begun : !is_wanted(dump))
@@ -86,6 +104,7 @@ static bool run(Dump *dump)
     while (written && !dump->is_stopped && !has_reached_limit(dump) && walk_next_transaction(walk))
         written = (!dump->enter || dump->enter(dump)) && write_transaction(dump) &&
                   (walk->error.message || dump->pause(dump, !walk_has_more(walk)));
+    dump->counts->left_out = walk->left_out;
     dump->counts->unjudged = dump->store_filter.unjudged;
     store_filter_free(&dump->store_filter);
     return written;
@@ -187,6 +206,7 @@ bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *c
     dump.recall = options->recall || options->format->recalls ? recall_create(store) : NULL;
     walk->enters_open = walk->owns_stream && stream_source(walk->stream)->never_retracts &&
                         !options->format->needs_whole && !options->filter;
+    walk->cursor->reads_final_only = walk->enters_open;
     bool written = (options->guard ? run_guarded(&dump) : run(&dump)) && drain(&dump, true);
     counts->unreplayable = dump.exporter.unreplayable;
     recall_free(dump.recall);

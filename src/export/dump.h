@@ -25,6 +25,7 @@ typedef struct DumpCounts {
     uint64_t unjudged;     /* rows that the filter could not judge */
     uint64_t unreplayable; /* changes that SQL cannot express */
     uint64_t holes;        /* gaps and undecodable records, which not every format can show */
+    uint64_t left_out;     /* transactions that have not committed */
 } DumpCounts;
 
 bool dump_needs_recall(const DumpOptions *options);

@@ -248,15 +248,14 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
         return false;
     }
     note_likely_cause(capture, *rest);
-    if (capture->stated && capture->stated->framing == FRAMING_MESSAGES)
-        choose(capture, capture->stated);
-    if (capture->stated)
+    if (capture->stated && capture->stated->framing != FRAMING_MESSAGES)
         return true;
     /* The first message has an LSN or an xid, whose high byte is zero. */
-    if (slice_find(slice_head(*rest, BINARY_PROBE), (Slice){"", 1}) == SIZE_MAX)
+    bool is_text = slice_find(slice_head(*rest, BINARY_PROBE), (Slice){"", 1}) == SIZE_MAX;
+    if (!rest->length || (is_text && !capture->stated))
         return true;
     size_t length = pgoutput_measure(*rest, false);
-    if (length == SIZE_MAX || !strchr("BMSbKr", rest->data[0]) ||
+    if (length == SIZE_MAX || (!capture->stated && !strchr("BMSAcpbKr", rest->data[0])) ||
         (length && length < rest->length && rest->data[length] != '\n'))
         return refuse(capture, error);
     choose(capture, wire_format_of(FORMAT_PGOUTPUT));

@@ -216,3 +216,13 @@ char *publications_as_array(const StringList *names)
     buffer_add(&sql, "]::name[]");
     return buffer_take(&sql);
 }
+
+char *publications_as_list(const StringList *names)
+{
+    Buffer list = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        buffer_add(&list, i ? "," : "");
+        buffer_add_quoted(&list, slice_of(names->items[i]), '"');
+    }
+    return buffer_take(&list);
+}

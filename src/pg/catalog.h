@@ -20,6 +20,8 @@ void publications_parse(StringList *names, Slice list, bool fold_case);
 /* The user's choice, else the consumer's, else the only one. `slot` may be NULL. */
 bool publications_choose(Connection *connection, const char *chosen, const SlotInfo *slot,
                          StringList *names, Error *error);
+/* What publications_parse() reads. The caller frees it. */
+NEVER_NULL char *publications_as_list(const StringList *names);
 /* ARRAY['a', 'b']::name[]. The caller frees it. */
 NEVER_NULL char *publications_as_array(const StringList *names);
 

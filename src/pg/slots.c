@@ -11,7 +11,14 @@ static const char slot_columns[] =
     "age(coalesce(s.catalog_xmin, s.xmin)), s.restart_lsn, s.confirmed_flush_lsn, " SQL_WAL_END
     ", s.active_pid, (to_jsonb(s)->>'synced')::bool AND pg_is_in_recovery(),"
     " (SELECT count(*) FROM pg_stat_get_wal_senders()), current_setting('max_wal_senders'),"
-    " (SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x LIMIT 1)";
+    " (SELECT x FROM pg_snapshot_xip(pg_current_snapshot()) x LIMIT 1), pg_is_in_recovery(), "
+    "greatest(extract(epoch FROM now() - (to_jsonb(s)->>'inactive_since')::timestamptz), "
+    "0)::bigint, CASE WHEN s.active_pid IS NULL AND s.plugin IS NOT NULL THEN (SELECT total_txns + "
+    "spill_count + stream_count FROM pg_stat_get_replication_slot(s.slot_name::text)) END, (SELECT "
+    "string_agg(name, ', ') FROM "
+    "regexp_split_to_table(lower(current_setting('synchronized_standby_slots', true)), '[\", ]+') "
+    "name WHERE (to_jsonb(s)->>'failover')::bool AND name <> '' AND name NOT IN (SELECT slot_name "
+    "FROM pg_replication_slots WHERE active))";
 
 static const char *keep(SlotList *list, const PGresult *result, int row, int column)
 {
@@ -39,6 +46,10 @@ bool slot_list_fetch(Connection *connection, bool with_holders, SlotList *list, 
                               .wal_status = keep(list, result, row, 3),
                               .invalidation_reason = keep(list, result, row, 4),
                               .inactive_since = keep(list, result, row, 5),
+                              .awaited_standbys = keep(list, result, row, 21),
+                              .has_idle_time = cell_text(result, row, 5),
+                              .idle_s = cell_number(result, row, 19),
+                              .decoded = cell_number(result, row, 20),
                               .temporary = cell_is_true(result, row, 6),
                               .two_phase = cell_is_true(result, row, 7),
                               .has_safe_size = cell_text(result, row, 8),
@@ -50,16 +61,17 @@ bool slot_list_fetch(Connection *connection, bool with_holders, SlotList *list, 
                               .wal_end = cell_number(result, row, 12),
                               .holder_pid = cell_number(result, row, 13),
                               .synced = cell_is_true(result, row, 14),
-                              .holder_application = keep(list, result, row, 18),
-                              .holder_user = keep(list, result, row, 19),
-                              .holder_address = keep(list, result, row, 20),
-                              .holder_query = keep(list, result, row, 21),
-                              .holder_wait = keep(list, result, row, 22),
-                              .sent = with_holders ? cell_number(result, row, 23) : 0});
+                              .holder_application = keep(list, result, row, 22),
+                              .holder_user = keep(list, result, row, 23),
+                              .holder_address = keep(list, result, row, 24),
+                              .holder_query = keep(list, result, row, 25),
+                              .holder_wait = keep(list, result, row, 26),
+                              .sent = with_holders ? cell_number(result, row, 27) : 0});
     if (PQntuples(result)) {
         list->walsenders = cell_number(result, 0, 15);
         list->max_walsenders = cell_number(result, 0, 16);
         list->oldest_open_xid = cell_number(result, 0, 17);
+        list->is_standby = cell_is_true(result, 0, 18);
     }
     PQclear(result);
     return true;
@@ -88,6 +100,36 @@ bool slot_is_lost(const SlotInfo *slot)
 bool slot_is_ours(const SlotInfo *slot)
 {
     return slot->temporary && slice_starts(slice_of(slot->name), OWN_SLOT_PREFIX);
+}
+
+bool slot_awaits_standby(const SlotInfo *slot)
+{
+    return slice_is(slice_of(slot->holder_wait), "WaitForStandbyConfirmation") ||
+           (slot->holder_pid && slot->awaited_standbys);
+}
+
+bool slot_looks_abandoned(const SlotInfo *slot, int64_t waited_s)
+{
+    enum {
+        ABANDONED_S = 300
+    };
+    if (slot->holder_pid || slot->synced)
+        return false;
+    if (slot->has_idle_time)
+        return slot->idle_s >= ABANDONED_S;
+    return waited_s >= ABANDONED_S;
+}
+
+char *slot_drop_statement(const SlotInfo *slot)
+{
+    Buffer sql = {0};
+    buffer_add(&sql, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE "
+                     "NOT active AND slot_name = ");
+    sql_add_literal(&sql, slice_of(slot->name));
+    if (slot->confirmed)
+        buffer_printf(&sql, " AND confirmed_flush_lsn = '%s'", lsn_label(slot->confirmed).text);
+    buffer_add_char(&sql, ';');
+    return buffer_take(&sql);
 }
 
 uint64_t slot_retained(const SlotInfo *slot)

@@ -15,6 +15,10 @@ typedef struct SlotInfo {
     const char *wal_status;
     const char *invalidation_reason;
     const char *inactive_since;
+    const char *awaited_standbys; /* inactive slots that must have its changes first */
+    bool has_idle_time;           /* from version 17 on */
+    uint64_t idle_s;
+    uint64_t decoded; /* transactions so far; known only while it is not in use */
     bool temporary;
     bool two_phase;
     bool synced; /* a standby's copy of a slot on the primary */
@@ -43,6 +47,7 @@ typedef struct SlotList {
     uint64_t walsenders;
     uint64_t max_walsenders;
     uint64_t oldest_open_xid; /* 0 if no transaction is open */
+    bool is_standby;
 } SlotList;
 
 struct Connection;
@@ -55,6 +60,12 @@ void slot_list_free(SlotList *list);
 
 bool slot_is_lost(const SlotInfo *slot);
 bool slot_is_ours(const SlotInfo *slot);
+/* Its walsender holds changes back until a standby has them. */
+bool slot_awaits_standby(const SlotInfo *slot);
+/* `waited_s` is the age of its oldest pending change, or 0 where that is not known. */
+bool slot_looks_abandoned(const SlotInfo *slot, int64_t waited_s);
+/* Drops the slot unless it is in use or has moved since. The caller frees it. */
+NEVER_NULL char *slot_drop_statement(const SlotInfo *slot);
 uint64_t slot_lag(const SlotInfo *slot);
 uint64_t slot_retained(const SlotInfo *slot);
 /* "PID 12 (debezium, user app, from 10.0.0.5)". The caller frees it. */

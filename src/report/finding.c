@@ -26,6 +26,14 @@ Fix *finding_add_fix(Finding *finding, char *sql, const char *hint_format, ...)
     return fix;
 }
 
+void findings_move(Findings *to, Findings *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        ARRAY_PUSH(*to, from->items[i]);
+    free(from->items);
+    *from = (Findings){0};
+}
+
 size_t findings_count(const Findings *findings, Severity severity)
 {
     size_t count = 0;
@@ -40,19 +48,36 @@ static void finding_free(Finding *finding)
         free(finding->fixes.items[i].title);
         free(finding->fixes.items[i].hint);
         free(finding->fixes.items[i].sql);
+        free(finding->fixes.items[i].touches);
     }
+    free(finding->link);
     free(finding->fixes.items);
     report_free(&finding->evidence);
     free(finding->object);
     free(finding->message);
 }
 
+void findings_truncate(Findings *findings, size_t count)
+{
+    while (findings->count > count)
+        finding_free(&findings->items[--findings->count]);
+}
+
 void findings_free(Findings *findings)
 {
-    for (size_t i = 0; i < findings->count; i++)
-        finding_free(&findings->items[i]);
+    findings_truncate(findings, 0);
     free(findings->items);
     *findings = (Findings){0};
+}
+
+static void render_sql(const Fix *fix, Report *report)
+{
+    if (fix->sql && fix->run_on == RUN_ON_SUBSCRIBER)
+        report_add(report, TONE_NOTE, "Run on the subscriber. It touches %s.",
+                   fix->touches ? fix->touches : "no table");
+    else if (fix->sql && fix->run_on == RUN_ON_PUBLISHER)
+        report_add(report, TONE_NOTE, "Run on the source server.");
+    report_add_code(report, fix->sql);
 }
 
 void finding_render_body(const Finding *finding, Report *report)
@@ -65,13 +90,15 @@ void finding_render_body(const Finding *finding, Report *report)
             report_add(report, TONE_HEADING, "%s", fix->title);
         }
         report_add(report, TONE_TEXT, "%s", fix->hint);
-        report_add_code(report, fix->sql);
+        render_sql(fix, report);
     }
 }
 
 static bool share_a_fix(const Finding *a, const Finding *b)
 {
     if (a->fixes.count != 1 || b->fixes.count != 1 || b->evidence.count)
+        return false;
+    if (a->fixes.items[0].touches || b->fixes.items[0].touches)
         return false;
     return strcmp(a->fixes.items[0].hint, b->fixes.items[0].hint) == 0;
 }
@@ -84,8 +111,10 @@ static size_t render_group(const Findings *findings, size_t first, Report *repor
     while (end < findings->count && share_a_fix(leader, &findings->items[end]))
         end++;
     report_gap(report);
-    for (size_t i = first; i < end; i++)
-        report_add(report, TONE_WARNING, "%s", findings->items[i].message);
+    for (size_t i = first; i < end; i++) {
+        ReportLine *line = report_add(report, TONE_WARNING, "%s", findings->items[i].message);
+        line->link = xstrdup(findings->items[i].link);
+    }
     finding_render_body(leader, report);
     Map shown = {0};
     for (size_t i = first; i < end && leader->fixes.count; i++) {
@@ -110,14 +139,19 @@ void findings_render(const Findings *findings, Report *report)
     for (size_t i = 0; i < findings->count; i++)
         if (findings->items[i].severity == SEVERITY_NOTE)
             report_add(report, TONE_NOTE, "%s", findings->items[i].message);
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i].severity == SEVERITY_OK)
+            report_add(report, TONE_TEXT, "%s", findings->items[i].message);
 }
 
 void findings_add_json(const Findings *findings, Buffer *out)
 {
     static const char *const severities[] = {"ok", "note", "problem"};
-    static const char *const servers[] = {"source", "subscriber"};
+    static const char *const servers[] = {"source", "source", "subscriber"};
     for (size_t i = 0; i < findings->count; i++) {
         const Finding *finding = &findings->items[i];
+        if (finding->severity == SEVERITY_OK)
+            continue;
         Fix fix = finding->fixes.count ? finding->fixes.items[0] : (Fix){0};
         json_t *object = json_object();
         json_object_set_new(object, "type", json_string("finding"));

@@ -14,6 +14,7 @@ typedef enum Severity {
 
 typedef enum RunOn {
     RUN_ON_SOURCE,
+    RUN_ON_PUBLISHER, /* a source that is a server */
     RUN_ON_SUBSCRIBER
 } RunOn;
 
@@ -22,6 +23,7 @@ typedef struct Fix {
     char *hint;
     char *sql; /* NULL if no statement does it */
     RunOn run_on;
+    char *touches; /* the tables that it changes; may be NULL */
 } Fix;
 
 typedef struct Finding {
@@ -29,6 +31,7 @@ typedef struct Finding {
     Severity severity;
     char *object; /* the table, slot, setting or role; may be NULL */
     char *message;
+    char *link; /* a filter for the transaction at fault; may be NULL */
     Report evidence;
     ARRAY(Fix) fixes; /* the safest first */
 } Finding;
@@ -40,14 +43,18 @@ Finding *findings_add(Findings *findings, Severity severity, const char *id, con
                       const char *format, ...) PRINTF_LIKE(5, 6);
 /* Takes ownership of `sql`. */
 Fix *finding_add_fix(Finding *finding, char *sql, const char *hint_format, ...) PRINTF_LIKE(3, 4);
+/* Moves all of `from` to the end of `to`. */
+void findings_move(Findings *to, Findings *from);
+/* Keeps the first `count`. */
+void findings_truncate(Findings *findings, size_t count);
 size_t findings_count(const Findings *findings, Severity severity);
 void findings_free(Findings *findings);
 
 /* Its evidence and its fixes, to stand below a line that gives its message. */
 void finding_render_body(const Finding *finding, Report *report);
-/* The problems, those with one kind of fix together above it, and then the notes. */
+/* The problems, those with one kind of fix together above it, then the notes, and what works. */
 void findings_render(const Findings *findings, Report *report);
-/* One object a line. */
+/* One object a line, for the problems and the notes. */
 void findings_add_json(const Findings *findings, Buffer *out);
 
 #endif

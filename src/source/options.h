@@ -19,7 +19,9 @@ typedef struct SourceOptions {
     const char *usual_publication; /* for a pgoutput slot, unless `publications` is set */
     const char *table_filter;      /* the tables that it wants, in the filter language */
     const char *subscription;
-    ConnectionOptions subscriber; /* with `subscription` */
+    ConnectionOptions subscriber;    /* with `subscription` */
+    bool is_local_only;              /* it leaves out what was replicated to the server itself */
+    const char *no_publisher_reason; /* set if only the subscriber is known */
 
     const char *path;         /* "-" is standard input */
     const char *input_format; /* of a capture; NULL to guess */

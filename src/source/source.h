@@ -22,8 +22,16 @@ typedef struct Feed {
     Wakeup *poke; /* raised after an advance */
 } Feed;
 
+typedef enum ConsumerActivity {
+    CONSUMER_UNKNOWN,
+    CONSUMER_ABSENT,
+    CONSUMER_FAILING,
+    CONSUMER_CONNECTED
+} ConsumerActivity;
+
 /* It owns its strings. */
 typedef struct SourceStatus {
+    ConsumerActivity consumer;
     bool caught_up;
     bool has_confirmed;
     Position confirmed; /* the real consumer's position */

@@ -48,10 +48,11 @@ static bool same_text(const char *a, const char *b)
 
 static bool same_status(const SourceStatus *a, const SourceStatus *b)
 {
-    return a->caught_up == b->caught_up && a->has_confirmed == b->has_confirmed &&
-           a->confirmed == b->confirmed && a->read_upto == b->read_upto && a->end == b->end &&
-           a->retained == b->retained && a->held == b->held &&
-           same_text(a->activity, b->activity) && same_text(a->warning, b->warning);
+    return a->consumer == b->consumer && a->caught_up == b->caught_up &&
+           a->has_confirmed == b->has_confirmed && a->confirmed == b->confirmed &&
+           a->read_upto == b->read_upto && a->end == b->end && a->retained == b->retained &&
+           a->held == b->held && same_text(a->activity, b->activity) &&
+           same_text(a->warning, b->warning);
 }
 
 /* The store is published first, so that a status never speaks of more than can be read. */

@@ -16,6 +16,7 @@ struct Assembler {
     PendingTransaction *current; /* whose block is arriving */
     bool is_streamed;            /* its changes name their subtransactions */
     bool skips_end;              /* the scanner has yet to end a group that was taken out */
+    bool reorders; /* so schema events that were recorded in the order of arrival are wrong */
     bool has_seen_prepare;
     bool may_be_prepared; /* the transaction that the store has open */
     Xid open_xid;
@@ -183,6 +184,8 @@ static void start(Assembler *self, const Marker *marker)
 
 static void take_marker(Assembler *self, const Marker *marker, Position position)
 {
+    self->reorders = true;
+    store_detect_schema(self->store);
     /* A block that does not end as one should has lost its last changes. */
     if (self->current && marker->kind != MARKER_PAUSE && marker->kind != MARKER_PREPARE)
         self->current->lacks_changes = true;
@@ -203,8 +206,11 @@ static Marker read_marker(const Frame *frame)
     return format && format->read_marker ? format->read_marker(frame->raw) : (Marker){0};
 }
 
-static void hold(Assembler *self, const Frame *frame)
+static void hold(Assembler *self, const Frame *frame, const Event *event)
 {
+    /* A damaged record may have swallowed others, whatever becomes of this transaction. */
+    if (event->kind == EVENT_UNDECODABLE && !self->current->has_undecodable)
+        store_put(self->store, frame, event);
     Xid subxid = self->is_streamed ? read_marker(frame).subxid : 0;
     pending_append(self->pending, self->current, subxid, frame);
 }
@@ -221,7 +227,12 @@ static bool take_back_if_undecided(Assembler *self)
 static void put_begin(Assembler *self, const Frame *frame, const Event *event)
 {
     const WireFormat *format = wire_format_of(frame->format);
-    take_back_if_undecided(self);
+    bool is_sent_again =
+        self->may_be_prepared && self->open_xid && self->open_xid == event->boundary.xid;
+    if (is_sent_again)
+        store_retract(self->store);
+    else
+        take_back_if_undecided(self);
     self->current = NULL;
     self->skips_end = false;
     self->may_be_prepared = format && format->prepares_unannounced;
@@ -253,10 +264,12 @@ void assembler_put(Assembler *self, const Frame *frame, const Event *event)
         put_begin(self, frame, event);
     else if (event->kind == EVENT_COMMIT)
         put_end(self, frame, event);
-    else if (!self->current)
+    else if (event->kind == EVENT_SCHEMA && self->reorders)
+        return;
+    else if (self->current)
+        hold(self, frame, event);
+    else
         store_put(self->store, frame, event);
-    else if (event->kind != EVENT_SCHEMA)
-        hold(self, frame);
 }
 
 void assembler_retract(Assembler *self)

@@ -52,9 +52,10 @@ static bool fill_window(Cursor *cursor, StoreOffset offset, size_t length)
     size_t size = MIN(MAX(length, MAX(ahead, (size_t)JUMP_READ)), limit - offset);
     buffer_clear(&cursor->window);
     cursor->window_start = offset;
-    if (!spool_read(cursor->store->frames, offset, buffer_reserve(&cursor->window, size), size) ||
-        (offset >= cursor->extent.whole_end_offset &&
-         cursor->store->generation != cursor->extent.generation))
+    if (!spool_read(cursor->store->frames, offset, buffer_reserve(&cursor->window, size), size))
+        return false;
+    bool may_be_retracted = offset >= cursor->extent.whole_end_offset && !cursor->reads_final_only;
+    if (may_be_retracted && cursor->store->generation != cursor->extent.generation)
         return false;
     cursor->window.length = size;
     return true;

@@ -8,6 +8,7 @@
 typedef struct Cursor {
     Store *store;
     StoreExtent extent;
+    bool reads_final_only; /* its owner enters no transaction that could be taken back */
 
     /* Of the frame that it is on. */
     StoreOffset offset;

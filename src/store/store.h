@@ -50,6 +50,8 @@ RelationSet *store_relations(const Store *store);
 
 /* For the writer. */
 void store_put(Store *store, const Frame *frame, const Event *event);
+/* From now on, whatever its options said. */
+void store_detect_schema(Store *store);
 void store_retract(Store *store);
 /* Shows readers what was put. If the disk is full it still does, but fails. */
 bool store_publish(Store *store, Error *error);

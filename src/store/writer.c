@@ -207,6 +207,11 @@ static void publish(Store *store)
     pthread_mutex_unlock(&store->lock);
 }
 
+void store_detect_schema(Store *store)
+{
+    store->options.detect_schema = true;
+}
+
 void store_retract(Store *store)
 {
     StoreWriter *writer = &store->writer;

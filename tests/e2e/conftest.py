@@ -6,6 +6,7 @@ import pytest
 
 from postgres import Database, Server
 from program import Background, wait_until
+from subscriptions import Subscription
 from terminal import Terminal
 
 
@@ -52,6 +53,24 @@ def db(server):
     unsubscribed = "SELECT datname FROM pg_database WHERE oid NOT IN (SELECT subdbid FROM pg_subscription)"
     for name, in set(admin.sql(unsubscribed)) - set(older):
         admin.sql(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def subscribers():
+    shared = Server(wal_retrieve_retry_interval="200ms", max_logical_replication_workers=8, max_worker_processes=12)
+    yield shared
+    shared.destroy()
+
+
+@pytest.fixture
+def subscribe(db, subscribers):
+    """Makes subscriptions to `db` that go when the test ends."""
+    with contextlib.ExitStack() as stack:
+        def make(*arguments, **options):
+            made = Subscription(db, subscribers, *arguments, **options)
+            stack.callback(made.drop)
+            return made
+        yield make
 
 
 @pytest.fixture

@@ -1,8 +1,10 @@
 """A PostgreSQL server of the tests' own, on a private socket."""
 
+import functools
 import glob
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -25,6 +27,11 @@ def bindir():
     found = os.environ.get("PG_BINDIR") or (initdb and os.path.dirname(initdb))
     assert found, "no PostgreSQL server is installed: run ./bootstrap test, or set PG_BINDIR"
     return Path(found)
+
+
+@functools.cache
+def major_version():
+    return int(re.search(r"\d+", subprocess.check_output([bindir() / "postgres", "--version"], text=True))[0])
 
 
 class Server:

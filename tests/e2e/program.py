@@ -21,13 +21,15 @@ def environment(**extra):
 
 
 def run(*arguments, status=0, input="", env=None, cwd=None):
-    """Runs cdcscope to its end, with no terminal, and checks its exit status. None allows 0 and 1."""
+    """Runs cdcscope to its end, with no terminal, and checks its exit status, or that it is one of several.
+    None allows 0 and 1."""
     done = subprocess.run(
         [BINARY, *map(str, arguments)], input=input.encode() if isinstance(input, str) else input,
         capture_output=True, env=environment(**(env or {})), cwd=cwd, timeout=PATIENCE * 2,
         start_new_session=True)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
-    assert done.returncode in ((0, 1) if status is None else (status,)), \
+    allowed = (status,) if isinstance(status, int) else status or (0, 1)
+    assert done.returncode in allowed, \
         f"{arguments}: status {done.returncode}\n{done.stderr}"
     return done
 

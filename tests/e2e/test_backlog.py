@@ -16,13 +16,15 @@ MB = 1 << 20
 
 
 def backlog(source):
-    return json.loads(run("backlog", *source, "--format", "json").stdout)
+    done = run("backlog", *source, "--format", "json", status=(0, 3))
+    return {**json.loads(done.stdout), "status": done.returncode}
 
 
 def judge(source, verdict):
     """Gives the reasons."""
     found = backlog(source)
     assert found["verdict"] == verdict, found["reasons"]
+    assert found["status"] == (0 if verdict in ("healthy", "no_consumer") else 3)
     return "\n".join(found["reasons"])
 
 
@@ -114,7 +116,22 @@ def test_no_consumer(db, pending):
     db.sql(ITEMS)
     source = db.slot()
     insert(db, *range(pending))
-    db.sql(re.search("SELECT .*;", judge(source, "no_consumer"))[0])
+    assert "pg_drop" not in judge(source, "no_consumer") + run("slots", db.conninfo).stdout
+    done = run("doctor", *source, status=3 if pending else 0)
+    assert ("Changes do not arrive" if pending else "no change was seen to arrive") in done.stdout
+
+
+def test_an_abandoned_slot_is_dropped_only_if_it_has_not_moved(db):
+    db.sql(ITEMS)
+    source = db.slot()
+    commit_earlier(db, 600, "INSERT INTO items VALUES (1)", "INSERT INTO items VALUES (2)")
+    drop = re.search("SELECT pg_drop.*;", judge(source, "no_consumer"))
+    if db.server.version >= 17:  # which knows that the slot is only seconds old
+        assert not drop
+        return
+    run("advance", *source, "--through-xid", db.value("SELECT xmin FROM items WHERE id = 1"), "--yes")
+    assert db.sql(drop[0]) == []
+    db.sql(re.search("SELECT pg_drop.*;", judge(source, "no_consumer"))[0])
     assert not db.sql("SELECT FROM pg_replication_slots WHERE NOT temporary")
 
 
@@ -208,20 +225,27 @@ def test_wal_that_is_not_for_the_slot(db, other_database):
     assert backlog(source)["lag_bytes"] < MB
 
 
+@pytest.mark.parametrize("overlapped", [False, True])
 @pytest.mark.parametrize("prepared", [False, True])
-def test_an_open_transaction(db, prepared, tmp_path):
+def test_an_open_transaction(new_server, prepared, overlapped, tmp_path):
+    db = new_server().create_database()
     db.sql(ITEMS)
     source = db.slot(publication="FOR TABLE items")
     idler = Database(db.server, db.name)
+    if overlapped:
+        db.sql("BEGIN", "SELECT txid_current()")
     idler.sql("SET application_name = 'report'", "BEGIN", "INSERT INTO items VALUES (1)")
     xid = idler.value("SELECT txid_current()")
     if prepared:
         idler.sql("PREPARE TRANSACTION 'it''s stuck'")
+    db.sql("COMMIT")
     write_elsewhere(db, 10)
     db.sql("CHECKPOINT", f"SELECT pg_replication_slot_advance('{source[-1]}', pg_current_wal_lsn())")
     with recvlogical(db, source, tmp_path / "out", "-o", "proto_version=1", "-o", "publication_names=pub"):
         reasons = judge(source, "open_transaction")
         assert f"Transaction {xid}" in reasons and ("'it''s stuck'" if prepared else "report") in reasons
+        assert f"Transaction {xid}" in run("slots", db.conninfo).stdout
+        assert f"Transaction {xid}" in run("doctor", *source, status=3).stdout
         db.sql(reasons.split("\n")[-1])
         wait_until(lambda: db.value(f"SELECT txid_status({xid})") == "aborted")
         judge(source, "healthy")

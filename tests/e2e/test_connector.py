@@ -54,7 +54,7 @@ def test_lists_are_the_filter(config, save):
         assert tables(save({**config, **lists})) == expected, lists
     source = save({**config, "table.include.list": ".*orders"})
     assert tables([*source, "--filter", "table:audit.*"]) == "audit.orders"
-    assert "table lists leave out public.stock" in run("doctor", *source).stdout
+    assert "table lists leave out public.stock" in run("doctor", *source, status=3).stdout
 
 
 def test_flags_override_the_file_and_its_placeholders(db, config, save):

@@ -6,7 +6,8 @@ import sqlite3
 
 import pytest
 
-from program import dump, json_lines, run
+from postgres import major_version
+from program import TESTS, dump, json_lines, run
 from slot_tools import ITEMS, each_plugin, ids, insert, recvlogical, restart, slot_state
 
 PARTITIONED = ("CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE (id);"
@@ -14,15 +15,15 @@ PARTITIONED = ("CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE 
 
 
 def diagnose(source, *findings):
-    """Requires exactly these findings, and gives the statements that fix them."""
-    text = run("doctor", *source, status=3 if findings else 0).stdout
-    assert all(finding in text for finding in findings), text
-    assert text.split("\n")[-2].startswith(f"{len(findings) or 'No'} problem"), text
-    statements = [line.strip() for line in text.split("\n") if line.startswith("    ")]
-    found = json_lines(run("doctor", *source, "--format", "json", status=3 if findings else 0).stdout)
+    """Requires exactly these problems, apart from a slot that nobody reads, and gives the statements that fix them."""
+    done = run("doctor", *source, status=(0, 3))
+    found = json_lines(run("doctor", *source, "--format", "json", status=done.returncode).stdout)
     problems = [each for each in found if each["severity"] == "problem"]
-    assert len(problems) == len(findings) and all(each["message"] in text for each in found)
-    assert all(each["type"] == "finding" and each["id"] and each["object"] for each in found)
+    assert done.stdout.split("\n")[-2].startswith(f"{len(problems) or 'No'} problem")
+    assert done.returncode == (3 if problems else 0) and all(each["type"] == "finding" for each in found)
+    problems = [each for each in problems if "the slot has no consumer" not in each["message"]]
+    assert len(problems) == len(findings) and all(finding in done.stdout for finding in findings), done.stdout
+    statements = [line.strip() for line in done.stdout.split("\n") if line.startswith("    ")]
     sql = {line.strip() for each in problems for line in (each["sql"] or "").splitlines()}
     assert sql - {""} == set(statements) - {""}
     return statements
@@ -145,6 +146,43 @@ def test_no_replica_identity(db, table):
 def test_unlogged_table(db, plugin):
     db.sql("CREATE UNLOGGED TABLE cache (id integer PRIMARY KEY)")
     fix(db, db.slot(plugin), '"cache" is unlogged')
+
+
+def test_a_row_filter_outside_the_identity(db):
+    db.sql(ITEMS, "INSERT INTO items VALUES (1, 'a')")
+    if db.server.version >= 15:
+        source = db.slot(publication="FOR TABLE items WHERE (note <> '')")
+        statements = diagnose(source, "has only the rows", "reads note, which its replica identity lacks")
+        db.sql(*(each for each in statements if "IDENTITY" in each))
+    db.sql("UPDATE items SET note = 'b'")
+
+
+def test_a_truncated_partition_that_the_consumer_never_hears_of(new_server):
+    db = new_server().database("postgres")
+    db.psql("-f", TESTS / "cases/partition-emptied.sql")
+    assert '"visits_a" was truncated' in run("doctor", "-d", db.conninfo, "-S", "pgoutput", status=3).stdout
+
+
+def test_several_publications_are_all_checked(db):
+    db.sql(ITEMS, "CREATE TABLE keyless (n int)", "CREATE PUBLICATION a FOR TABLE items",
+           "CREATE PUBLICATION b FOR TABLE keyless")
+    fix(db, db.slot(), '"keyless" is published but has no replica identity')
+
+
+if major_version() >= 18:
+    def test_generated_columns_under_the_full_identity(new_server):
+        db = new_server().database("postgres")
+        db.psql("-f", TESTS / "cases/generated-under-full.sql")
+        fix(db, ["-d", db.conninfo, "-S", "pgoutput"], '"articles" has the replica identity FULL', '"drafts"')
+        db.sql("UPDATE articles SET title = 'a'", "UPDATE drafts SET title = 'a'")
+
+    def test_a_walsender_that_waits_for_a_standby(new_server, tmp_path):
+        db = new_server().database("postgres")
+        db.psql("-f", TESTS / "cases/waits-for-standby.sql")
+        source = ["-d", db.conninfo, "-S", "pgoutput"]
+        with recvlogical(db, source, tmp_path / "out", "-oproto_version=1", "-opublication_names=everything"):
+            for command in ["doctor", *source], ["backlog", *source], ["slots", db.conninfo]:
+                assert "absent_standby" in run(*command, status=3).stdout
 
 
 def script(path, *statements):

@@ -1,14 +1,14 @@
 """A real subscription that a duplicate key has stopped: cdcscope explain, and --subscription."""
 
 import re
-import subprocess
 import textwrap
 
 import pytest
 
-from postgres import Server, bindir
-from program import dump, environment, run, wait_until
+from postgres import Server
+from program import dump, run, wait_until
 from slot_tools import ids, slot_state
+from subscriptions import paste
 
 TABLES = ("CREATE TABLE customers (id integer PRIMARY KEY, email text UNIQUE);"
           "CREATE TABLE orders (id integer PRIMARY KEY, customer integer REFERENCES customers ON DELETE CASCADE,"
@@ -17,7 +17,7 @@ NOTE = "it''s \\ $guard$ :name\n\\q"
 
 
 @pytest.fixture(scope="module")
-def subscribers():
+def logging_server():
     server = Server(wal_retrieve_retry_interval="500ms", logging_collector="on", log_filename="server.log",
                     log_destination="stderr,csvlog")
     if server.version >= 15:
@@ -57,9 +57,7 @@ class Pair:
         self.xid = self.publisher.value("SELECT xmin FROM customers WHERE id = 7")
 
     def paste(self, script):
-        """As into an open psql, which goes on after an error. Gives the errors."""
-        return subprocess.run([bindir() / "psql", "-X", self.subscriber.conninfo], input=script, text=True,
-                              capture_output=True, env=environment(), timeout=60).stderr
+        return paste(self.subscriber, script)
 
     def wait_for_customer(self, number):
         wait_until(lambda: self.subscriber.sql(f"SELECT FROM customers WHERE id = {number}"),
@@ -75,8 +73,8 @@ class Pair:
 
 
 @pytest.fixture
-def pair(db, subscribers):
-    made = Pair(db, subscribers)
+def pair(db, logging_server):
+    made = Pair(db, logging_server)
     yield made
     made.subscriber.sql('ALTER SUBSCRIPTION "My sub" DISABLE', 'ALTER SUBSCRIPTION "My sub" SET (slot_name = NONE)',
                         'DROP SUBSCRIPTION "My sub"')
@@ -101,15 +99,15 @@ def test_an_error_pasted_into_the_viewer_leads_to_the_transaction(pair, viewer, 
     screen.wait_for(f"filter xid:{pair.xid}", "6 shown")
 
 
-def test_the_script_keeps_every_innocent_row(pair):
+def test_the_script_keeps_every_other_row(pair):
     pair.collide()
     log = pair.log()
-    assert "keeps failing" in run("backlog", *pair.subscription).stdout
+    assert "keeps failing" in run("backlog", *pair.subscription, status=3).stdout
     report = run("explain", *pair.subscription, input=log).stdout
     assert f"Transaction {pair.xid} " in report and "6 changes" in report and "hunter2" not in report
     assert re.findall(r"(?m)^conflict .*email=(\S+)", report) == ["remote@x"]
     script = ways_out(report)[1]
-    assert script == run("explain", *pair.subscription, "--print", input=log).stdout
+    assert script == run("explain", *pair.subscription, "--print", input=log).stdout.split("\n", 1)[1]
     assert ("SKIP" in script) == (pair.publisher.server.version >= 15)
     assert pair.paste(script) == ""
     pair.wait_for_customer(9)
@@ -136,7 +134,7 @@ def test_removal_takes_no_more_than_one_row(pair):
     pair.subscriber.sql("CREATE UNIQUE INDEX one_open ON orders (customer) WHERE note = 'open'",
                         "INSERT INTO customers VALUES (1); INSERT INTO orders VALUES (1, 1, 'open'), (2, 1, 'paid')")
     pair.publisher.sql("SET session_replication_role = replica", "INSERT INTO orders VALUES (3, 1, 'open')")
-    script = ways_out(run("explain", *pair.subscription, input=pair.log(error="one_open")).stdout)[0]
+    script = ways_out(run("explain", *pair.slot, input=pair.log(error="one_open")).stdout)[0]
     assert "more than one row" in pair.paste(script)
     assert pair.subscriber.value("SELECT count(*) FROM orders") == 2
 
@@ -159,17 +157,17 @@ def test_a_conflict_that_stops_nothing_is_no_incident(pair):
     pair.wait_for_customer(2)
     for suffix in pair.logs:
         log = pair.log(suffix, "delete_missing" if pair.subscriber.server.version >= 18 else "")
-        assert "found no subscriber's error" in run("explain", *pair.subscription, input=log, status=1).stderr
+        assert "found no subscriber's error" in run("explain", *pair.slot, input=log, status=1).stderr
 
 
-def test_a_second_conflict_skips_nothing(pair):
+def test_a_second_conflict_changes_nothing(pair):
     pair.subscriber.sql("INSERT INTO customers VALUES (8, 'also local')")
     pair.collide()
-    script = run("explain", *pair.subscription, "--print", input=pair.log()).stdout
+    script = run("explain", *pair.slot, "--print", input=pair.log()).stdout
     assert "duplicate key" in pair.paste(script)
     assert pair.subscriber.sql("SELECT id FROM customers ORDER BY 1") == [(1,), (2,), (7,), (8,)]
-    assert not pair.is_enabled()
-    assert pair.paste(re.sub(".*eight@x.*", "", script)) == ""
+    assert pair.is_enabled()
+    assert pair.paste(run("explain", *pair.subscription, "--script", "skip").stdout) == ""
     pair.wait_for_customer(9)
     assert pair.differences()[0] == {(7, "remote@x")}
 
@@ -180,7 +178,8 @@ def test_an_update_that_takes_a_unique_value(pair):
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'one@x')",
                        f"INSERT INTO customers VALUES (2, 'a'); UPDATE customers SET email = '{email}' WHERE id = 1")
     reports = [run("explain", *pair.subscription, input=pair.log(suffix, "email_key")).stdout for suffix in pair.logs]
-    assert re.search("(?m)^conflict .*UPDATE", reports[0]) and len(set(reports)) == 1
+    reports += [run("explain", *pair.slot, input=pair.log(suffix, "email_key")).stdout for suffix in pair.logs]
+    assert all(re.search("(?m)^conflict .*UPDATE", report) for report in reports)
     assert pair.paste(ways_out(reports[0])[0]) == ""
     pair.wait_for_customer(2)
     assert pair.differences() == (set(), set())
@@ -191,10 +190,10 @@ def test_an_error_that_names_no_row(pair):
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'a'), (6, 'b')")
     log = pair.log(error="small_id")
     if pair.subscriber.server.version < 15:  # whose log names no transaction
-        assert "from version 15 on" in run("explain", *pair.subscription, input=log, status=1).stderr
+        assert "from version 15 on" in run("explain", *pair.slot, input=log, status=1).stderr
         return
-    report = run("explain", *pair.subscription, input=log).stdout
-    assert "does not single out a row" in report and not re.search("(?m)^conflict", report)
+    report = run("explain", *pair.slot, input=log).stdout
+    assert "Nothing singles out a cause" in report and not re.search("(?m)^conflict", report)
     assert pair.paste(re.sub(".*'6'.*", "", ways_out(report)[1])) == ""
     pair.wait_for_customer(1)
 
@@ -202,17 +201,19 @@ def test_an_error_that_names_no_row(pair):
 def test_the_log_as_people_pass_it_on(pair):
     pair.collide()
     log = pair.log()
-    expected = run("explain", *pair.subscription, "--print", input=log).stdout
+    expected = run("explain", *pair.slot, "--print", input=log).stdout
     lines = log.split("\n")
+    stale = log.replace("finished at 0/", "finished at 9/").replace(f"transaction {pair.xid}", "transaction 5")
     forms = [pair.log(suffix) for suffix in pair.logs] + [
-        "\ufeff" + log.replace("\n", "\r\n"), "From the night shift:\n\n" + "\n\n".join(lines),
+        log + stale * (pair.subscriber.server.version >= 15), "\ufeff" + log.replace("\n", "\r\n"),
+        "From the night shift:\n\n" + "\n\n".join(lines),
         "\n".join("db-1  | " + line for line in lines), " ".join(lines[:-1]),
         "\n".join(textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False) for line in lines),
         log.replace(" transaction ", "\u00a0transaction\u00a0"), log + "ERROR:  syntax error at or near \"selct\"\n"]
     for form in forms:
-        assert run("explain", *pair.subscription, "--print", input=form).stdout == expected, form
-    assert "UTF-8" in run("explain", *pair.subscription, input=log.encode("utf-16"), status=1).stderr
-    assert "found no subscriber's error" in run("explain", *pair.subscription, input="hello", status=1).stderr
+        assert run("explain", *pair.slot, "--print", input=form).stdout == expected, form
+    assert "UTF-8" in run("explain", *pair.slot, input=log.encode("utf-16"), status=1).stderr
+    assert "found no subscriber's error" in run("explain", *pair.slot, input="hello", status=1).stderr
 
 
 def test_attaching_through_a_subscription(pair):
@@ -221,14 +222,14 @@ def test_attaching_through_a_subscription(pair):
     pair.publisher.sql("CREATE PUBLICATION other", "INSERT INTO customers VALUES (1, 'a')")
     before = slot_state(pair.publisher, pair.slot)
     assert ids(dump(*pair.subscription)) == [1]
-    run("doctor", *pair.subscription)
+    assert "is disabled" in run("doctor", *pair.subscription, status=3).stdout
     assert slot_state(pair.publisher, pair.slot) == before
     assert "My sub" in run("dump", *pair.subscription[:3], "other", status=1).stderr
     assert "superuser" in run("dump", *pair.subscription, "-d", pair.subscriber.conninfo + " user=visitor",
                               status=1).stderr
 
 
-def test_the_doctor_cures_a_subscriber_that_a_migration_stopped(pair):
+def test_the_doctor_mends_a_subscriber_that_a_migration_stopped(pair):
     pair.publisher.sql("INSERT INTO customers VALUES (1, 'old@x')")
     pair.wait_for_customer(1)
     pair.publisher.sql("ALTER TABLE customers ADD \"Tier\" text NOT NULL DEFAULT 'it''s'",
@@ -236,7 +237,7 @@ def test_the_doctor_cures_a_subscriber_that_a_migration_stopped(pair):
                        "INSERT INTO customers VALUES (2, 'new@x', 'b')")
     pair.log(error="missing replicated column")
     report = run("doctor", *pair.subscription, status=3).stdout
-    assert '"public"."customers" lacks column "Tier"' in report and "1 problem found" in report
+    assert '"public"."customers" lacks column "Tier"' in report and "keeps failing" in report
     assert '"customer" of "public"."orders" is bigint on the publisher and integer on the subscriber' in report
     assert pair.paste("".join(re.findall("(?m)^    .*\n", report))) == ""
     pair.wait_for_customer(2)

@@ -39,9 +39,10 @@ def test_the_architecture_page_names_real_files():
 
 
 def test_the_doctors_ids_are_listed():
-    source = "".join(path.read_text() for path in (ROOT / "src/diagnose/doctor").glob("*.c"))
-    added = re.findall(r'SEVERITY_\w+,\s*(?:\w+ \? "(\w+)" : )?"(\w+)"', source)
-    checks = re.findall(r'(?:^    |\(TableCheck\))\{"(\w+)",', source, re.M)
+    source = "".join(path.read_text() for folder in ("doctor", "subscriber")
+                     for path in (ROOT / "src/diagnose" / folder).glob("*.c"))
+    added = re.findall(r'SEVERITY_(?:NOTE|PROBLEM),\s*(?:\w+ \? "(\w+)" : )?"(\w+)"', source)
+    checks = re.findall(r'\{\s*"([a-z]+_\w+)",', source)
     table = re.search(r"\| About \| Problems \| Notes \|.*?\n\n", prose(ROOT / "docs/debugging.md"), re.S)[0]
     assert set(re.findall(r"`(\w+)`", table)) == {name for names in added for name in names if name} | set(checks)
 

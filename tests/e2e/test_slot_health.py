@@ -38,8 +38,7 @@ def test_every_kind_of_slot(db, background, tmp_path):
     assert slot["wal_status"] == "reserved" and slot["xmin_age"] >= 2 and slot["safe_bytes"] is None
     assert "pg_recvlogical" in found["used"]["holder"] and "pg_recvlogical" in row_of(text, "used")
     assert " ours " in row_of(text, ours)
-    db.sql(*re.findall("SELECT .*;", text))
-    assert db.sql("SELECT slot_name FROM pg_replication_slots WHERE NOT temporary") == [("used",)]
+    assert 'Slot "abandoned" has' in text and "pg_drop" not in text
 
 
 def test_max_retained(db):
@@ -108,3 +107,12 @@ def test_standby(new_server):
         "SELECT pg_last_wal_replay_lsn() - restart_lsn FROM pg_replication_slots WHERE slot_name = 'cascade'") > 100_000
     assert found["logical"]["lag_bytes"] > 100_000
     assert " physical " in row_of(run("slots", "-d", db.conninfo).stdout, "cascade")
+
+
+def test_the_doctor_on_a_standby_advises_no_new_slot(new_server):
+    server = new_server()
+    server.stop()
+    (server.data / "standby.signal").touch()
+    server.start()
+    text = run("doctor", "-d", server.database("postgres").conninfo, "-S", "feed", status=3).stdout
+    assert "The server is a standby" in text and "pg_create" not in text

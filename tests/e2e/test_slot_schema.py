@@ -132,10 +132,12 @@ def test_real_subscriber_stops_as_told_and_goes_on_after_the_statements(new_serv
         wait_until(lambda: subscriber.sql(f"SELECT FROM {table} WHERE id = {number}"))
 
 
-def test_a_column_that_may_have_been_renamed_and_retyped_is_never_dropped(db):
+def test_a_column_that_may_have_been_renamed_and_retyped_is_never_dropped(db, tmp_path):
     db.sql("CREATE TABLE t (id integer PRIMARY KEY, price integer)")
     source = db.slot()
     db.sql("INSERT INTO t VALUES (1, 5)", "ALTER TABLE t RENAME price TO cost", "ALTER TABLE t ALTER cost TYPE bigint",
            "ALTER TABLE t ADD sku text", "INSERT INTO t VALUES (2, 6)")
     assert not any("DROP" in statement for statement in schema(source)[0]["subscriber"]["sql"])
-    assert 'does not drop "price", which may have been renamed' in run("schema", *source).stdout
+    assert "ALTER TABLE" not in run("schema", *source).stdout
+    run("record", *source, "-o", tmp_path / "recording")
+    assert 'does not drop "price", which may have been renamed' in run("schema", tmp_path / "recording").stdout

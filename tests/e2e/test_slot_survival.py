@@ -80,7 +80,8 @@ def test_dump_without_follow_fails_on_a_cut_after_whole_transactions(db, proxy):
     insert_backlog(db, 4, 2500)
     proxy.budget = 400_000
     done = run("dump", *proxy.reroute(source), "--format", "json", status=1)
-    assert "lost the connection" in done.stderr and json_lines(done.stdout)[-1]["type"] == "commit"
+    assert "lost the connection" in done.stderr or "did not answer" in done.stderr
+    assert json_lines(done.stdout)[-1]["type"] == "commit"
 
 
 @each_plugin

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from program import BINARY, changes, dump, environment, of_type, run
+from program import BINARY, TESTS, changes, dump, environment, of_type, run
 from slot_tools import ITEMS, ids, received
 
 FORMATS = ["text", "json", "debezium", "sql"]
@@ -167,7 +167,7 @@ def test_a_transaction_whose_start_is_missing_is_marked(db):
     db.sql(big_insert(1))
     capture = received(db, source, *STREAMING)
     events = dump("-", input=capture[capture.index(b"\nE\nS") + 3:])
-    assert "lacks changes" in of_type(events, "undecodable")[0]["reason"]
+    assert any("lacks changes" in event["reason"] for event in of_type(events, "undecodable"))
 
 
 def test_test_decoding_prints_no_streamed_rows(db):
@@ -195,3 +195,36 @@ def test_many_pending_transactions_share_few_descriptors():
     assert done.returncode == 0, done.stderr
     rows = changes(dump("-", input=done.stdout))
     assert [(row["xid"], row["after"]["v"]) for row in rows] == [(n, value) for n in range(count, 0, -50)]
+
+
+def prepared(xid, rows, outcome="COMMIT"):
+    inserts = "".join(f"table public.t: INSERT: id[integer]:{n} v[text]:'{'x' * 900}'\n" for n in rows)
+    return f"BEGIN {xid}\n{inserts}PREPARE TRANSACTION 'g', txid {xid}\n{outcome} PREPARED 'g', txid {xid}\n"
+
+
+def test_large_prepared_transactions_one_after_another(tmp_path):
+    (tmp_path / "capture").write_text("".join(prepared(n + 1, range(n * 400, n * 400 + 400)) for n in range(20)))
+    for _ in range(10):
+        assert run("dump", tmp_path / "capture").stdout.count("INSERT") == 8000
+
+
+def test_a_capture_that_was_interrupted_before_its_first_prepare():
+    whole = prepared(7, [1], "ROLLBACK")
+    start = whole[:whole.index("PREPARE")]
+    assert run("dump", "-", input=start + whole).stdout == ""
+    assert run("dump", "-", "--format", "debezium", input=start).stdout == ""
+
+
+def test_a_capture_may_start_with_an_abort_and_a_torn_block_is_a_hole(db):
+    source = db.slot()
+    db.sql(big_insert(1))
+    capture = received(db, source, *STREAMING)
+    assert len(ids(dump("-", input=b"A\0\0\0\5\0\0\0\6\n" + capture))) == 1500
+    run("dump", "-", "--format", "sql", input=capture[:200], status=1)
+    run("dump", "-", "--input-format", "pgoutput", input="table public.t: INSERT: id[integer]:1\n", status=1)
+
+
+def test_a_recording_of_the_first_release_is_put_together():
+    """It has a streamed insert that was rolled back, a new column, and a prepared insert that was committed."""
+    events = dump(TESTS / "fixtures/streamed-recording-v1.cdc")
+    assert [event["type"] for event in events] == ["begin", "change", "commit", "begin", "schema", "change", "commit"]

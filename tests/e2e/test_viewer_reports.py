@@ -80,7 +80,7 @@ def test_slots_are_listed_and_enter_attaches(db, viewer, width, height):
     screen = viewer(*db.slot(name="z_second"), width=width, height=height)
     screen.wait_for("Nothing is pending")
     screen.press("4")
-    screen.wait_for("SELECT pg_drop_replication_slot('a_first');", "z_second")
+    screen.wait_for('Slot "a_first" has', "z_second")
     screen.press("Right", "Right", "Right")
     screen.wait_for("ours")
     screen.press("Enter")
@@ -88,7 +88,7 @@ def test_slots_are_listed_and_enter_attaches(db, viewer, width, height):
 
 
 @sizes
-def test_the_doctor_prints_the_cure(db, viewer, width, height):
+def test_the_doctor_prints_the_fix(db, viewer, width, height):
     db.sql("CREATE TABLE loose (v int)")
     screen = viewer(*db.slot(), width=width, height=height)
     screen.wait_for("D asks the doctor")

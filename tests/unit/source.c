@@ -2,6 +2,7 @@
 #include "tests/support/unit.h"
 
 #include "source/kinds.h"
+#include "source/slot/consumer.h"
 #include "source/walk.h"
 
 #include <stdio.h>
@@ -113,9 +114,31 @@ static void a_walk_meets_each_transaction_once_under_a_small_limit(void **state)
     assert_int_equal(count, TRANSACTIONS);
 }
 
+static void a_consumer_that_comes_and_goes_without_confirming_is_failing(void **state)
+{
+    static const struct {
+        int64_t at_ms;
+        SlotInfo slot;
+        ConsumerActivity expected;
+    } looks[] = {
+        {1000, {.confirmed = 1, .decoded = 5}, CONSUMER_ABSENT},
+        {2000, {.confirmed = 1, .decoded = 6}, CONSUMER_FAILING},
+        {3000, {.confirmed = 1, .holder_pid = 7}, CONSUMER_FAILING},
+        {4000, {.confirmed = 2, .holder_pid = 7}, CONSUMER_CONNECTED},
+        {5000, {.confirmed = 2, .decoded = 9}, CONSUMER_ABSENT},
+        {6000, {.confirmed = 2, .holder_pid = 8}, CONSUMER_CONNECTED},
+        {7000, {.confirmed = 2, .decoded = 9}, CONSUMER_FAILING},
+        {60000, {.confirmed = 2, .decoded = 9}, CONSUMER_ABSENT},
+    };
+    ConsumerTrack track = {0};
+    EACH (i, looks)
+        assert_int_equal(consumer_track(&track, &looks[i].slot, looks[i].at_ms), looks[i].expected);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_consumer_that_comes_and_goes_without_confirming_is_failing),
         cmocka_unit_test(options_name_one_kind),
         cmocka_unit_test(a_kind_without_tables_refuses_a_snapshot),
         cmocka_unit_test(the_oldest_are_dropped_and_counted),

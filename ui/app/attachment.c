@@ -60,11 +60,13 @@ static void count_pending(Attachment *attachment)
     attachment->has_more_pending &= attachment->first_pending == extent->first;
     attachment->pending_from = extent->end_offset;
     attachment->pending_transactions = attachment->pending_changes = 0;
+    attachment->pending_since = 0;
     Transaction first;
     if (attachment->first_pending >= extent->end ||
         !store_transaction(attachment->store, attachment->first_pending, &first))
         return;
     attachment->pending_from = first.first;
+    attachment->pending_since = first.time;
     attachment->pending_transactions = extent->transactions - first.transactions_before;
     attachment->pending_changes = extent->changes - first.changes_before;
     if (attachment->status.undecided)
@@ -132,7 +134,7 @@ static const char *way_on(const Attachment *attachment)
         return "R tries again, and D asks the doctor.";
     if (attachment->extent.first == attachment->extent.whole_end)
         return "One transaction fills it.";
-    return "X drops the oldest transactions, and follows the newest.";
+    return "In the stream, X drops the oldest transactions, and follows the newest.";
 }
 
 void attachment_describe_trouble(const Attachment *attachment, Report *report)

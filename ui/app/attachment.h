@@ -20,6 +20,7 @@ typedef struct Attachment {
     bool has_position;        /* there is a consumer, so some of the stream may be consumed */
     StoreOffset pending_from; /* all before this is consumed; it can be inside a batch */
     uint64_t first_pending;   /* the transaction of that offset */
+    Timestamp pending_since;  /* 0 if nothing is pending, or its time is not known */
     uint64_t pending_transactions;
     uint64_t pending_changes;
     bool has_more_pending; /* among the transactions that were dropped */

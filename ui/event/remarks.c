@@ -73,7 +73,7 @@ void remarks_on_change(Report *notes, const StreamInfo *info, const Event *chang
 void remarks_on_event(Report *notes, const StreamInfo *info, const Event *event)
 {
     if (event->kind == EVENT_SCHEMA) {
-        schema_event_describe(event, info->engine, notes);
+        schema_event_describe(event, info->engine, true, notes);
     } else if (event->kind == EVENT_TRUNCATE) {
         report_add(notes, TONE_TEXT, "Every row was removed, and none is sent%s%s:",
                    event->truncate.restart_identity ? ", with RESTART IDENTITY" : "",

@@ -154,6 +154,10 @@ static bool write_excerpt(ViewTask *task)
 static void announce(const Writing *writing, App *app)
 {
     Scope scope = writing->excerpt.scope;
+    if (scope != SCOPE_VALUE && writing->counts.left_out && !writing->counts.transactions) {
+        app_say(app, TONE_WARNING, "That has not committed, so nothing of it was exported.");
+        return;
+    }
     char *what = scope == SCOPE_VALUE
                      ? xstrdup(scope_names[scope])
                      : xformat("%s as %s",

@@ -73,13 +73,23 @@ static void add_lines(Buffer *out, const Report *report, size_t from, size_t to)
         buffer_printf(out, "%s%s", i > from ? "\n" : "", report->items[i].text);
 }
 
-/* The code at the cursor, or without a cursor the first in sight; otherwise the text. */
+static size_t end_of_paragraph(const Pager *pager, size_t row)
+{
+    while (row < pager->list.count && *line_of(pager, row)->text)
+        row++;
+    return row;
+}
+
+/* The first code from the cursor to the end of its paragraph, or without a cursor the first in
+ * sight; otherwise the text. */
 static void copy(const Pager *pager)
 {
     const List *list = &pager->list;
     const Report *report = &pager->prose.report;
     size_t row = list->has_cursor ? list->selected : list->top;
-    size_t end = MIN(list->count, list->has_cursor ? row + 1 : row + (size_t)list->area.height);
+    size_t end = MIN(list->count, row + (size_t)list->area.height);
+    if (list->has_cursor)
+        end = end_of_paragraph(pager, row);
     while (row < end && line_of(pager, row)->tone != TONE_CODE)
         row++;
     size_t from = row < end ? pager->prose.rows.items[row].line : 0;

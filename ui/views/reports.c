@@ -104,7 +104,7 @@ static bool make_backlog(ViewTask *task)
 {
     ReportView *self = CONTAINER_OF(task, ReportView, task);
     return backlog_report(&self->source, self->stream, self->ascii, &task->observer, &self->fresh,
-                          &task->error);
+                          &(bool){false}, &task->error);
 }
 
 static View *create_backlog(App *app, Attachment *attachment)
@@ -151,7 +151,7 @@ static bool make_doctor(ViewTask *task)
 {
     ReportView *self = CONTAINER_OF(task, ReportView, task);
     Findings findings = {0};
-    bool examined = doctor_examine(&self->source, &task->observer, &findings, &task->error);
+    bool examined = doctor_examine(&self->source, true, &task->observer, &findings, &task->error);
     if (examined)
         doctor_render(&findings, &self->fresh);
     else
@@ -162,7 +162,8 @@ static bool make_doctor(ViewTask *task)
 
 static View *create_doctor(App *app, Attachment *attachment)
 {
-    static const ReportKind kind = {"Doctor", "examining", IN_REPORT, .make = make_doctor};
+    static const ReportKind kind = {"Findings", "watching, and examining", IN_CHOICE, make_doctor,
+                                    app_filter};
     return &create(app, attachment, &kind)->pager.view;
 }
 
@@ -173,13 +174,15 @@ static const char *object_to_doctor(const App *app)
     return "The doctor examines a database, and this is only a file of changes.";
 }
 
-const ViewKind doctor_view = {"doctor", 'D', "the doctor: what stops changes from arriving",
-                              .create = create_doctor, .objection = object_to_doctor};
+const ViewKind doctor_view = {
+    "doctor",   'D',           "the doctor: what stops changes from arriving",
+    "Findings", create_doctor, .objection = object_to_doctor};
 
 static bool make_explanation(ViewTask *task)
 {
     ReportView *self = CONTAINER_OF(task, ReportView, task);
-    return explain_report(&self->source, self->log, &task->observer, &self->fresh, &task->error);
+    return explain(&self->source, &(ExplainOptions){self->log}, &task->observer, &self->fresh, NULL,
+                   &task->error);
 }
 
 View *explain_view_create(App *app, Attachment *attachment, const char *log)

@@ -1,6 +1,7 @@
 #include "diagnose/backlog/backlog.h"
 
 #include "diagnose/backlog/verdict.h"
+#include "diagnose/subscriber/subscriber.h"
 #include "filter/filter.h"
 #include "report/grid.h"
 #include "report/json_line.h"
@@ -12,6 +13,32 @@ typedef struct Backlog {
     SlotWatch watch;
     Findings findings;
 } Backlog;
+
+/* A slot can move while a table's first copy fails, or while the subscriber drops its changes. */
+static bool ask_subscriber(const SourceOptions *options, Observer *observer, Findings *findings,
+                           Error *error)
+{
+    Subscriber subscriber = {options, observer, error};
+    Findings outcome = {0};
+    bool watched = subscriber_watch(&subscriber);
+    if (watched)
+        subscriber_add_outcome(&subscriber, &outcome);
+    if (findings_count(&outcome, SEVERITY_PROBLEM)) {
+        if (findings->items[0].severity == SEVERITY_OK)
+            findings_truncate(findings, 0);
+        Finding *finding =
+            findings_add(findings, SEVERITY_PROBLEM, "subscriber_stopped", options->subscription,
+                         "the subscriber does not apply its changes");
+        for (size_t i = 0; i < outcome.count; i++)
+            if (outcome.items[i].severity == SEVERITY_PROBLEM)
+                report_add(&finding->evidence, TONE_TEXT, "%s", outcome.items[i].message);
+        finding_add_fix(finding, NULL,
+                        "\"cdcscope doctor\" with the same options looks for the cause.");
+    }
+    findings_free(&outcome);
+    subscriber_free(&subscriber);
+    return watched;
+}
 
 static bool study(const SourceOptions *options, Stream *viewed, Observer *observer,
                   Backlog *backlog, Error *error)
@@ -28,7 +55,17 @@ static bool study(const SourceOptions *options, Stream *viewed, Observer *observ
     if (!slot_watch(options, stats, observer, &backlog->watch, error))
         return false;
     verdict_for_slot(stats, &backlog->watch, &backlog->findings);
-    return true;
+    return !options->subscription || ask_subscriber(options, observer, &backlog->findings, error);
+}
+
+/* To count what an unattended slot holds is an ordinary use, and no failure. */
+static bool has_fault(const Findings *findings)
+{
+    for (size_t i = 0; i < findings->count; i++)
+        if (findings->items[i].severity == SEVERITY_PROBLEM &&
+            strcmp(findings->items[i].id, "no_consumer") != 0)
+            return true;
+    return false;
 }
 
 static void backlog_free(Backlog *backlog)
@@ -56,7 +93,8 @@ static void describe_totals(const Backlog *backlog, Report *report)
                label_plural(tally->changes, "change").text, groups.text,
                label_size(stats->bytes).text);
     if (stats->partial)
-        report_add(report, TONE_WARNING, "This counts only the part that has been read.");
+        report_add(report, TONE_WARNING,
+                   "This counts only the part that has been read, and not dropped since.");
     if (backlog->watch.slot)
         report_add(report, TONE_TEXT, "Slot \"%s\" has %s of lag and retains %s of WAL.",
                    stats->info->name, label_size(slot_lag(backlog->watch.slot)).text,
@@ -162,7 +200,7 @@ static void describe_periods(const BacklogStats *stats, Report *report)
 }
 
 bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Observer *observer,
-                    Report *report, Error *error)
+                    Report *report, bool *has_problem, Error *error)
 {
     Backlog backlog = {0};
     bool studied = study(options, viewed, observer, &backlog, error);
@@ -174,6 +212,7 @@ bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Ob
         describe_largest(&backlog.stats, report);
         describe_periods(&backlog.stats, report);
     }
+    *has_problem = has_fault(&backlog.findings);
     backlog_free(&backlog);
     return studied;
 }
@@ -239,7 +278,8 @@ static json_t *json_of_reasons(const Findings *findings)
     return reasons;
 }
 
-bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out, Error *error)
+bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out,
+                      bool *has_problem, Error *error)
 {
     Backlog backlog = {0};
     bool studied = study(options, NULL, observer, &backlog, error);
@@ -264,6 +304,7 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
         json_object_set_new(object, "reasons", json_of_reasons(&backlog.findings));
         json_line_add(out, object);
     }
+    *has_problem = has_fault(&backlog.findings);
     backlog_free(&backlog);
     return studied;
 }

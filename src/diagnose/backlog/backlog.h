@@ -8,8 +8,9 @@
 /* Counts what `viewed` holds, or if that is NULL reads the source. It may then watch a slot's
  * consumer for some seconds. Rows link to filters. */
 bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Observer *observer,
-                    Report *report, Error *error);
+                    Report *report, bool *has_problem, Error *error);
 /* The same as one line of JSON. */
-bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out, Error *error);
+bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *out,
+                      bool *has_problem, Error *error);
 
 #endif

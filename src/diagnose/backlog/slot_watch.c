@@ -6,6 +6,7 @@
 enum {
     POLL_MS = 100,
     GLANCE_MS = 1000,
+    LASTING_MS = 2000,
     /* A subscriber tries again after 5 s, and most clients report their position every 10 s. */
     RETRY_MS = 6500,
     CONFIRM_MS = 11000,
@@ -57,6 +58,8 @@ static int64_t patience_for(const BacklogStats *stats, const SlotInfo *slot, con
 static bool is_settled(const BacklogStats *stats, const SlotWatch *watch, int64_t held_ms)
 {
     Position confirmed = watch->slot->confirmed;
+    if (slot_awaits_standby(watch->slot) && watch->watched_ms >= GLANCE_MS)
+        return true;
     if (!stats->has_first)
         return confirmed >= stats->status.read_upto;
     return watch->retried || confirmed >= stats->last ||
@@ -71,6 +74,9 @@ static bool watch_consumer(Connection *connection, const BacklogStats *stats, Ob
     if (!look(connection, name, watch, &before, error))
         return false;
     int64_t patience = patience_for(stats, watch->slot, &before);
+    /* Version 14's statistics lag behind. */
+    if (stats->has_first && PQserverVersion(connection->handle) < 150000)
+        patience = MAX(patience, (int64_t)GLANCE_MS + GLANCE_MS);
     int64_t start = clock_ms();
     int64_t held_from = 0;
     int64_t moved_at = -GLANCE_MS;
@@ -106,34 +112,67 @@ static bool watch_consumer(Connection *connection, const BacklogStats *stats, Ob
 }
 
 /* One in any database counts: a slot keeps all WAL since the start of each. */
-static bool find_open_transaction(Connection *connection, OpenTransaction *open, Error *error)
+bool open_transaction_find(Connection *connection, OpenTransaction *open, Error *error)
 {
     PGresult *result =
         connection_query(connection, error,
                          "SELECT age(backend_xid), greatest(extract(epoch FROM now() - "
                          "xact_start), 0)::bigint, NULL, pid, datname, backend_xid,"
                          " concat_ws(', ', nullif(application_name, ''), 'user ' || usename, "
-                         "state) FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
+                         "state), coalesce(state, 'idle') ~ '^idle' FROM pg_stat_activity WHERE "
+                         "backend_xid IS NOT NULL"
                          " UNION ALL SELECT age(transaction), greatest(extract(epoch FROM now() - "
                          "prepared), 0)::bigint, gid, NULL, database, transaction, 'user ' || "
-                         "owner FROM pg_prepared_xacts ORDER BY 1 DESC LIMIT 1");
+                         "owner, true FROM pg_prepared_xacts ORDER BY 1 DESC LIMIT 1");
     if (!result)
         return false;
     if (PQntuples(result)) {
         *open = (OpenTransaction){.xid_age = cell_number(result, 0, 0),
                                   .age_s = (int64_t)cell_number(result, 0, 1),
-                                  .prepared = cell_text(result, 0, 2)};
+                                  .xid = cell_number(result, 0, 5),
+                                  .prepared = cell_text(result, 0, 2),
+                                  .is_idle = cell_is_true(result, 0, 7)};
         char *gid = sql_literal(PQgetvalue(result, 0, 2));
         const char *pid = PQgetvalue(result, 0, 3);
         open->description =
             xformat("Transaction %s, %s %s (%s) in database \"%s\",", PQgetvalue(result, 0, 5),
                     open->prepared ? "prepared as" : "of PID", open->prepared ? gid : pid,
                     PQgetvalue(result, 0, 6), PQgetvalue(result, 0, 4));
-        open->fix = open->prepared ? xformat("ROLLBACK PREPARED %s;", gid)
-                                   : xformat("SELECT pg_terminate_backend(%s);", pid);
+        open->fix = open->prepared
+                        ? xformat("ROLLBACK PREPARED %s;", gid)
+                        : xformat("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE "
+                                  "pid = %s AND backend_xid = '%s';",
+                                  pid, PQgetvalue(result, 0, 5));
         free(gid);
     }
     PQclear(result);
+    return true;
+}
+
+void open_transaction_free(OpenTransaction *open)
+{
+    free(open->description);
+    free(open->fix);
+    *open = (OpenTransaction){0};
+}
+
+/* On a busy server some transaction is always open, so one counts only if it lasts. */
+static bool watch_open_transaction(Connection *connection, Observer *observer, SlotWatch *watch,
+                                   Error *error)
+{
+    OpenTransaction *open = &watch->open;
+    if (!open_transaction_find(connection, open, error))
+        return false;
+    uint64_t xid = open->xid;
+    bool matters =
+        xid && position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL;
+    if (matters && open->age_s * 1000 < LASTING_MS) {
+        wakeup_wait(observer->cancel, NULL, LASTING_MS);
+        open_transaction_free(open);
+        if (!open_transaction_find(connection, open, error))
+            return false;
+    }
+    open->has_lasted = matters && open->xid == xid;
     return true;
 }
 
@@ -144,7 +183,7 @@ bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observe
         connection_open(&options->connection, &(ResolvedTarget){.database = stats->info->database},
                         ROLE_CATALOG, observer->cancel, error);
     bool watched = connection && watch_consumer(connection, stats, observer, watch, error) &&
-                   find_open_transaction(connection, &watch->open, error);
+                   watch_open_transaction(connection, observer, watch, error);
     connection_close(connection);
     return watched;
 }
@@ -152,7 +191,6 @@ bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observe
 void slot_watch_free(SlotWatch *watch)
 {
     slot_list_free(&watch->list);
-    free(watch->open.description);
-    free(watch->open.fix);
+    open_transaction_free(&watch->open);
     *watch = (SlotWatch){0};
 }

@@ -5,14 +5,24 @@
 #include "diagnose/backlog/stats.h"
 #include "pg/slots.h"
 
+enum {
+    MUCH_WAL = 8 << 20
+};
+
 /* The oldest transaction that has written and not ended. */
 typedef struct OpenTransaction {
     char *description; /* NULL if there is none */
     char *fix;
     int64_t age_s; /* 0 where the role may not see it */
     uint64_t xid_age;
+    uint64_t xid;
     bool prepared;
+    bool is_idle; /* or the role may not see whether it is */
+    bool has_lasted;
 } OpenTransaction;
+
+bool open_transaction_find(struct Connection *connection, OpenTransaction *open, Error *error);
+void open_transaction_free(OpenTransaction *open);
 
 /* It starts zeroed and owns what it points to. */
 typedef struct SlotWatch {

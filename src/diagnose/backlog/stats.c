@@ -139,9 +139,15 @@ bool backlog_stats_gather(const SourceOptions *options, Stream *viewed, Observer
     }
     stats->info = store_info(walk->cursor->store);
     stats->period_s = 1;
-    while (walk_next_transaction(walk))
+    int64_t deadline = clock_ms() + stats->time_limit_ms;
+    while (walk_next_transaction(walk)) {
         if (stats->info->is_archive || walk->transaction.grouping != GROUPING_SNAPSHOT)
             count_transaction(stats, confirmed);
+        if (stats->time_limit_ms && stats->has_first && clock_ms() > deadline) {
+            stats->partial = true;
+            break;
+        }
+    }
     tally_sort(&stats->tally);
     if (!viewed) {
         source_status_copy(&stats->status, &walk->status.source);

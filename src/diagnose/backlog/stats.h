@@ -20,7 +20,8 @@ typedef struct Period {
     uint64_t changes;
 } Period;
 
-/* It starts zeroed apart from the `landmark_xid`, and owns all but a borrowed stream. */
+/* It starts zeroed apart from `time_limit_ms` and `landmark_xid`, and owns all but a borrowed
+ * stream. */
 typedef struct BacklogStats {
     Walk walk;
     const StreamInfo *info;
@@ -35,6 +36,8 @@ typedef struct BacklogStats {
     TransactionSize largest[STATS_LARGEST]; /* most changes first; unused ones have none */
     ARRAY(Period) periods;                  /* those that have changes, in no order */
     int64_t period_s;
+
+    int64_t time_limit_ms; /* for reading on after the first transaction; 0 for none */
 
     /* A transaction to look out for; where it ends, if it came; and the changes up to there. */
     uint64_t landmark_xid;

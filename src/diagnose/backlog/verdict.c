@@ -1,10 +1,11 @@
 #include "diagnose/backlog/verdict.h"
 
+#include "diagnose/standby.h"
+
 #include <inttypes.h>
 #include <strings.h>
 
 enum {
-    MUCH_WAL = 8 << 20,
     HUGE_CHANGES = 100000,
     HUGE_BYTES = 64 << 20,
     /* More than a change costs in WAL, with its indexes and full-page images. */
@@ -72,10 +73,17 @@ static void explain_unread(const Evidence *evidence, Finding *finding)
         &finding->evidence, TONE_TEXT,
         "Nothing is connected to the slot, which holds %s of WAL and will hold all that follows.",
         label_size(slot_retained(evidence->slot)).text);
-    finding_add_fix(
-        finding, xformat("SELECT pg_drop_replication_slot('%s');", evidence->slot->name),
-        "Start its consumer, or enable its subscription. If that is gone for good, drop the "
-        "slot, and what is pending with it:");
+    const BacklogStats *stats = evidence->stats;
+    if (!stats->has_first)
+        finding->severity = SEVERITY_NOTE;
+    if (slot_looks_abandoned(evidence->slot, age_of(stats->oldest)))
+        finding_add_fix(finding, slot_drop_statement(evidence->slot),
+                        "Start its consumer, or enable its subscription. If that is gone for good, "
+                        "drop the slot, and what is pending with it:");
+    else
+        finding_add_fix(
+            finding, NULL,
+            "Start its consumer, or enable its subscription. It may have been there moments ago.");
 }
 
 static bool is_huge(const Evidence *evidence)
@@ -100,6 +108,16 @@ static void explain_huge(const Evidence *evidence, Finding *finding)
                     "connection times out on the way, raise wal_sender_timeout.");
 }
 
+static bool is_held_for_standby(const Evidence *evidence)
+{
+    return is_waiting(evidence) && slot_awaits_standby(evidence->slot);
+}
+
+static void explain_held_for_standby(const Evidence *evidence, Finding *finding)
+{
+    standby_explain(evidence->slot, finding);
+}
+
 static bool is_blocked(const SlotInfo *slot)
 {
     return slot->holder_wait && strcasecmp(slot->holder_wait, "WalSenderWriteData") == 0;
@@ -108,7 +126,7 @@ static bool is_blocked(const SlotInfo *slot)
 static bool is_stalled(const Evidence *evidence)
 {
     const SlotInfo *slot = evidence->slot;
-    return is_waiting(evidence) && slot->holder_pid &&
+    return is_waiting(evidence) && slot->holder_pid && !slot_awaits_standby(slot) &&
            (is_blocked(slot) || (slot->sent && slot->sent < evidence->stats->first.position));
 }
 
@@ -129,7 +147,8 @@ static void explain_stalled(const Evidence *evidence, Finding *finding)
 
 static bool is_unconfirmed(const Evidence *evidence)
 {
-    return is_waiting(evidence) && evidence->slot->holder_pid && !is_stalled(evidence);
+    return is_waiting(evidence) && evidence->slot->holder_pid && !is_stalled(evidence) &&
+           !is_held_for_standby(evidence);
 }
 
 static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
@@ -152,9 +171,11 @@ static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
         finding, NULL,
         "The consumer must report a flush position for what it has stored. With Debezium, "
         "check that Kafka Connect commits its offsets.");
-    if (age < SLOW_CONFIRMER_S)
+    if (age < SLOW_CONFIRMER_S) {
+        finding->severity = SEVERITY_NOTE;
         report_add(&finding->evidence, TONE_NOTE,
                    "Some consumers confirm only once a minute, so look again before you act.");
+    }
     free(holder);
 }
 
@@ -163,7 +184,9 @@ static bool is_held_open(const Evidence *evidence)
     const OpenTransaction *open = &evidence->watch->open;
     const SlotInfo *slot = evidence->slot;
     /* A busy server always has some that are open, and a restart position that trails. */
-    bool is_suspect = open->age_s >= SUSPECT_S || open->xid_age >= slot->xmin_age;
+    bool is_forgotten = open->is_idle && open->xid_age > 1;
+    bool is_suspect = open->age_s >= SUSPECT_S ||
+                      (open->has_lasted && (is_forgotten || open->xid_age >= slot->xmin_age));
     return open->description &&
            (open->age_s >= OLD_S ||
             (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL));
@@ -235,6 +258,8 @@ typedef struct Cause {
 /* The first that applies is the verdict. */
 static const Cause causes[] = {
     {"failing", is_failing, explain_failing, "the consumer keeps failing at the same transaction"},
+    {"waits_for_standby", is_held_for_standby, explain_held_for_standby,
+     "the server holds the changes back for a standby"},
     {"no_consumer", is_unread_with_changes, explain_unread, "the slot has no consumer"},
     {"huge_transaction", is_huge, explain_huge, "one huge transaction is most of the backlog"},
     {"not_reading", is_stalled, explain_stalled,
@@ -280,6 +305,8 @@ void verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Finding
         /* The other causes may well go with the first, but an open transaction stays. */
         if (findings->count == 1 || cause->applies == is_held_open)
             cause->explain(&evidence, finding);
+        else
+            finding->severity = SEVERITY_NOTE;
     }
     if (!findings->count)
         find_health(watch, findings);
@@ -324,10 +351,19 @@ void verdict_for_changelog(const BacklogStats *stats, Findings *findings)
             : "No row is waiting.");
 }
 
+static bool is_verdict(const Finding *finding)
+{
+    return strcmp(finding->id, "consumer_not_checked") != 0;
+}
+
 const char *verdict_id(const Findings *findings)
 {
-    bool has_verdict = findings->count && findings->items[0].severity != SEVERITY_NOTE;
-    return has_verdict ? findings->items[0].id : NULL;
+    return findings->count && is_verdict(&findings->items[0]) ? findings->items[0].id : NULL;
+}
+
+bool verdict_is_about_wal(const Finding *finding)
+{
+    return strcmp(finding->id, "open_transaction") == 0 || strcmp(finding->id, "foreign_wal") == 0;
 }
 
 void verdict_render(const Findings *findings, Report *report)
@@ -335,7 +371,7 @@ void verdict_render(const Findings *findings, Report *report)
     for (size_t i = 0; i < findings->count; i++) {
         const Finding *finding = &findings->items[i];
         Tone tone = finding->severity == SEVERITY_OK ? TONE_GOOD : TONE_WARNING;
-        if (finding->severity == SEVERITY_NOTE)
+        if (!is_verdict(finding))
             report_add(report, TONE_NOTE, "No verdict: %s.", finding->message);
         else if (i > 0)
             report_add(report, TONE_NOTE, "Also, %s.", finding->message);

@@ -10,6 +10,8 @@ void verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Finding
 void verdict_for_changelog(const BacklogStats *stats, Findings *findings);
 /* NULL if there is none. */
 const char *verdict_id(const Findings *findings);
+/* Changes may well arrive all the same. */
+bool verdict_is_about_wal(const Finding *finding);
 void verdict_render(const Findings *findings, Report *report);
 /* Whether rows wait, and none was ever consumed or the oldest has waited for an hour. */
 bool changelog_is_neglected(const BacklogStats *stats);

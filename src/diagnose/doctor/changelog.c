@@ -66,6 +66,9 @@ static void check_consumer(Doctor *doctor, const Layout *layout, const BacklogSt
                      "Changelog \"%s\" does not record what has been consumed, so its consumer was "
                      "not checked.",
                      layout->changelog);
+    if (!stats->tally.changes || (stats->status.confirmed && !changelog_is_neglected(stats)))
+        findings_add(doctor->findings, SEVERITY_OK, "changelog_works", layout->changelog,
+                     "No row of changelog \"%s\" has waited for long.", layout->changelog);
     if (!changelog_is_neglected(stats))
         return;
     Finding *finding = findings_add(
@@ -90,12 +93,12 @@ static bool examine(Doctor *doctor, const BacklogStats *stats)
     sqlite3 *database = database_open_to_look(options->path, doctor->error);
     bool examined = database && layout_find(database, &hints, &layout, doctor->error) &&
                     tables_list(database, layout.only_table, &tables, doctor->error);
-    for (size_t i = 0; examined && i < tables.count; i++)
+    for (size_t i = 0; examined && doctor->seeks_causes && i < tables.count; i++)
         if (sqlite3_stricmp(tables.items[i], layout.changelog) != 0 &&
             !table_is_own(tables.items[i]))
             examined = check_triggers(doctor, database, &layout, tables.items[i]);
     /* The scripts can be pages long, and this stays in sight below them. */
-    if (examined && doctor->findings->count &&
+    if (examined && findings_count(doctor->findings, SEVERITY_PROBLEM) &&
         sqlite3_stricmp(layout.changelog, OWN_CHANGELOG) == 0)
         findings_add(doctor->findings, SEVERITY_NOTE, "run_track", layout.changelog,
                      "In short, \"cdcscope track\" on this file renews the triggers.");

@@ -2,8 +2,50 @@
 
 #include "source/kinds.h"
 
-bool doctor_examine(const SourceOptions *options, Observer *observer, Findings *findings,
-                    Error *error)
+static bool examine_server(Doctor *doctor)
+{
+    Findings *findings = doctor->findings;
+    size_t first = findings->count;
+    bool examined = doctor_examine_server(doctor);
+    for (size_t i = first; i < findings->count; i++)
+        for (size_t j = 0; j < findings->items[i].fixes.count; j++)
+            findings->items[i].fixes.items[j].run_on = RUN_ON_PUBLISHER;
+    return examined;
+}
+
+bool doctor_conclude(Subscriber *subscriber, Findings *findings)
+{
+    subscriber_add_outcome(subscriber, findings);
+    findings_move(findings, &subscriber->causes.findings);
+    Doctor doctor = {subscriber->options, subscriber->observer, findings, subscriber->error, true};
+    if (subscriber->walk.stream)
+        stream_halt(subscriber->walk.stream);
+    if (!subscriber->publisher || examine_server(&doctor))
+        return true;
+    if (subscriber->error->kind == ERROR_CANCELLED)
+        return false;
+    findings_add(findings, SEVERITY_NOTE, "not_checked", NULL,
+                 "Not checked: the publisher, because of an error: %s.",
+                 subscriber->error->message);
+    error_clear(subscriber->error);
+    return true;
+}
+
+static bool examine_subscription(Doctor *doctor)
+{
+    Subscriber subscriber = {doctor->options, doctor->observer, doctor->error};
+    bool examined = subscriber_watch(&subscriber);
+    if (examined && doctor->seeks_causes)
+        examined =
+            subscriber_find_causes(&subscriber) && doctor_conclude(&subscriber, doctor->findings);
+    else if (examined)
+        subscriber_add_outcome(&subscriber, doctor->findings);
+    subscriber_free(&subscriber);
+    return examined;
+}
+
+bool doctor_examine(const SourceOptions *options, bool seeks_causes, Observer *observer,
+                    Findings *findings, Error *error)
 {
     const SourceKind *kind = source_kind_of(options, error);
     if (!kind)
@@ -13,8 +55,10 @@ bool doctor_examine(const SourceOptions *options, Observer *observer, Findings *
         error_hint(error, "Name the slot or the SQLite database that it came from.");
         return false;
     }
-    Doctor doctor = {options, observer, findings, error};
-    return kind->is_server ? doctor_examine_server(&doctor) : doctor_examine_changelog(&doctor);
+    Doctor doctor = {options, observer, findings, error, seeks_causes};
+    if (options->subscription)
+        return examine_subscription(&doctor);
+    return kind->is_server ? examine_server(&doctor) : doctor_examine_changelog(&doctor);
 }
 
 void doctor_render(const Findings *findings, Report *report)
@@ -25,6 +69,8 @@ void doctor_render(const Findings *findings, Report *report)
     if (problems)
         report_add(report, TONE_HEADING, "%s found. Nothing was changed.",
                    label_plural(problems, "problem").text);
-    else
+    else if (findings_count(findings, SEVERITY_OK))
         report_add(report, TONE_GOOD, "No problem found.");
+    else
+        report_add(report, TONE_HEADING, "No problem found, but no change was seen to arrive.");
 }

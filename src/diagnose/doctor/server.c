@@ -15,6 +15,8 @@ typedef struct ServerCheck {
     const SlotInfo *slot;    /* NULL unless it is there and valid */
     StringList publications; /* those that exist */
     bool can_copy;
+    bool is_standby;
+    bool has_young_publication;
 } ServerCheck;
 
 static void check_capacity(Doctor *doctor, const char *what, const char *setting, uint64_t used,
@@ -34,13 +36,15 @@ static void check_capacity(Doctor *doctor, const char *what, const char *setting
 static bool check_settings(ServerCheck *check)
 {
     Doctor *doctor = check->doctor;
+    size_t known = doctor->findings->count;
     /* Amazon RDS grants the right through a role. */
     PGresult *result = connection_query(
         check->connection, doctor->error,
         "SELECT current_setting('wal_level'), rolname, rolsuper OR rolreplication OR "
         "coalesce(pg_has_role(to_regrole('rds_replication'), 'member'), false),"
         " (SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots'), "
-        "(SELECT count(*) FROM pg_stat_replication), current_setting('max_wal_senders') FROM "
+        "(SELECT count(*) FROM pg_stat_replication), current_setting('max_wal_senders'), "
+        "pg_is_in_recovery() FROM "
         "pg_roles WHERE rolname = session_user");
     if (!result)
         return false;
@@ -65,7 +69,12 @@ static bool check_settings(ServerCheck *check)
                    cell_number(result, 0, 4));
     check_capacity(doctor, "WAL sender", "max_wal_senders", cell_number(result, 0, 5),
                    cell_number(result, 0, 6));
-    check->can_copy = !doctor->findings->count;
+    check->can_copy = doctor->findings->count == known;
+    check->is_standby = cell_is_true(result, 0, 7);
+    if (check->is_standby)
+        findings_add(doctor->findings, SEVERITY_NOTE, "standby", NULL,
+                     "The server is a standby. Settings, roles and publications are changed on its "
+                     "primary.");
     PQclear(result);
     return true;
 }
@@ -108,13 +117,24 @@ static bool check_slot(ServerCheck *check)
     }
     if (slot && !slot_is_lost(slot)) {
         check->slot = slot;
+        check->can_copy &= !slot->synced;
+        if (slot->synced)
+            findings_add(doctor->findings, SEVERITY_NOTE, "slot_synced", name,
+                         "Slot \"%s\" is a copy of the primary's, for use after a failover. Its "
+                         "consumer reads from the primary.",
+                         name);
         return true;
     }
     Finding *finding =
         findings_add(doctor->findings, SEVERITY_PROBLEM, slot ? "slot_invalidated" : "slot_missing",
                      name, "Replication slot \"%s\" %s.", name,
                      slot ? "has been invalidated, and its changes are lost" : "does not exist");
-    advise_new_slot(doctor->options, slot, finding);
+    if (check->is_standby)
+        finding_add_fix(finding, NULL,
+                        "Look at the primary first. If the slot is there, it comes here by itself "
+                        "once it has failover set and sync_replication_slots is on.");
+    else
+        advise_new_slot(doctor->options, slot, finding);
     return true;
 }
 
@@ -150,15 +170,18 @@ static bool check_publications(ServerCheck *check)
     if (publications_choose(check->connection, named, check->slot, &check->publications, error))
         return true;
     bool is_undecided = error_asks_for(error, "publication");
-    bool user_must_choose = is_undecided && check->slot && error->choices.count;
     bool is_missing = error->kind == ERROR_FAILED && !error->code;
-    if (user_must_choose || (!is_undecided && !is_missing))
+    if (!is_undecided && !is_missing)
         return false;
+    if (is_undecided && check->slot && error->choices.count)
+        findings_add(doctor->findings, SEVERITY_NOTE, "publications_assumed", NULL,
+                     "Nothing says which publications the consumer uses, so all were checked "
+                     "together. --publication names them.");
     StringList wanted = check->publications;
     check->publications = (StringList){0};
     if (is_undecided)
         string_list_add_all(&check->publications, &error->choices);
-    if (is_undecided && check->slot)
+    if (is_undecided && check->slot && !error->choices.count)
         advise_publication(findings_add(doctor->findings, SEVERITY_PROBLEM, "publication_missing",
                                         check->slot->name, "The database has no publication."));
     for (size_t i = 0; i < wanted.count; i++)
@@ -189,16 +212,15 @@ static void hear_notice(Observer *observer, const char *text)
  * fail at a change from before the publication; newer ones warn and leave it out. */
 static bool misses_changes(Doctor *doctor, const char *publication, bool *misses)
 {
-    Buffer quoted = {0};
-    buffer_add_quoted(&quoted, slice_of(publication), '"');
+    char *quoted = publications_as_list(&(StringList){(char *[]){(char *)publication}, 1});
     SourceOptions options = *doctor->options;
     options.plugin = "pgoutput";
-    options.publications = buffer_string(&quoted);
+    options.publications = quoted;
     Listener listener = {.observer = {.notice = hear_notice, .cancel = doctor->observer->cancel}};
-    BacklogStats stats = {0};
+    BacklogStats stats = {.time_limit_ms = DOCTOR_READ_MS};
     bool read = backlog_stats_gather(&options, NULL, &listener.observer, &stats, doctor->error);
     backlog_stats_free(&stats);
-    buffer_free(&quoted);
+    free(quoted);
     *misses = listener.skipped || error_has_code(doctor->error, "42704");
     if (*misses)
         error_clear(doctor->error);
@@ -265,11 +287,14 @@ static bool check_backlog(ServerCheck *check)
     }
     SourceOptions options = *doctor->options;
     options.plugin = "test_decoding";
-    BacklogStats stats = {0};
+    BacklogStats stats = {.time_limit_ms = DOCTOR_READ_MS};
     char *young = NULL;
     bool probed = find_young_publication(check, &young, &stats.landmark_xid);
+    if (young)
+        stats.time_limit_ms = 0;
     bool read =
         probed && backlog_stats_gather(&options, NULL, doctor->observer, &stats, doctor->error);
+    check->has_young_publication = young || !probed;
     if (young)
         advise_young_publication(check, young, &stats);
     bool checked = read && doctor_find_unpublished(doctor, check->connection, &check->publications,
@@ -291,16 +316,34 @@ static bool check_backlog(ServerCheck *check)
     return checked;
 }
 
+static bool check_consumer(ServerCheck *check)
+{
+    Doctor *doctor = check->doctor;
+    if (!check->slot || doctor->options->subscription)
+        return true;
+    bool lacks_publication = uses_publications(check) && !check->publications.count;
+    return doctor_watch_consumer(
+        doctor, check->slot, check->can_copy && !lacks_publication && !check->has_young_publication,
+        &check->publications);
+}
+
+static bool run_checks(ServerCheck *check)
+{
+    Doctor *doctor = check->doctor;
+    if (!check_settings(check) || !check_slot(check) || !check_publications(check))
+        return false;
+    if (!doctor->seeks_causes)
+        return check_consumer(check);
+    return check_backlog(check) && check_consumer(check) &&
+           doctor_examine_tables(doctor, check->connection, &check->publications);
+}
+
 bool doctor_examine_server(Doctor *doctor)
 {
     ServerCheck check = {.doctor = doctor,
                          .connection = slot_source_connect(
                              doctor->options, doctor->observer->cancel, doctor->error)};
-    bool examined = check.connection && check_settings(&check) && check_slot(&check) &&
-                    check_publications(&check) && check_backlog(&check) &&
-                    doctor_examine_tables(doctor, check.connection, &check.publications) &&
-                    (!doctor->options->subscription ||
-                     doctor_examine_subscriber(doctor, check.connection, &check.publications));
+    bool examined = check.connection && run_checks(&check);
     connection_close(check.connection);
     slot_list_free(&check.list);
     string_list_free(&check.publications);

@@ -1,140 +1,196 @@
 #include "diagnose/explain/repair.h"
 
+#include "base/map.h"
 #include "base/sql_text.h"
-#include "export/export.h"
+#include "model/change.h"
 
-#define AS_THE_WORKER "SET LOCAL session_replication_role = replica;\n"
+typedef struct Repair {
+    Incident *incident;
+    Exporter exporter;
+    Remedy touched; /* only its tables */
+    Map left_out;   /* the key hashes of rows whose key is a local row's */
+} Repair;
 
-static void add_subscription_row(Buffer *out, const char *subscription)
+/* What the publisher generates is a value like any other on the subscriber. */
+void repair_add_change(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
-    buffer_add(out, "pg_subscription s WHERE subdbid = (SELECT oid FROM pg_database WHERE datname "
-                    "= current_database()) AND subname = ");
-    sql_add_literal(out, slice_of(subscription));
-}
-
-static void add_alter(Buffer *out, const char *subscription, const char *action)
-{
-    buffer_add(out, "ALTER SUBSCRIPTION ");
-    sql_add_name(out, slice_of(subscription));
-    buffer_printf(out, " %s;\n", action);
-}
-
-/* Fails the transaction that it stands in, unless the subscriber is still before the incident. */
-static void add_guard(Buffer *out, const Incident *incident, const char *subscription,
-                      bool awaits_worker)
-{
-    const char *slot = incident_info(incident)->name;
-    Buffer body = {0};
-    buffer_add(&body, "DECLARE sub oid := (SELECT oid FROM ");
-    add_subscription_row(&body, subscription);
-    if (slot) {
-        buffer_add(&body, " AND subslotname = ");
-        sql_add_literal(&body, slice_of(slot));
-    }
-    buffer_add(&body, ");\nBEGIN\n  IF sub IS NULL THEN RAISE 'no subscription of that name reads "
-                      "the slot'; END IF;\n");
-    if (awaits_worker)
-        buffer_add(&body, "  WHILE EXISTS (SELECT FROM pg_stat_subscription JOIN pg_subscription "
-                          "ON oid = subid WHERE oid = sub AND pid > 0 AND NOT subenabled) LOOP "
-                          "PERFORM pg_sleep(0.1); END LOOP;\n");
-    buffer_printf(&body,
-                  "  IF pg_replication_origin_progress('pg_' || sub, false) >= '%s' THEN RAISE "
-                  "'the subscriber is past this transaction'; END IF;\nEND",
-                  lsn_label(incident->walk.transaction.position).text);
-    Label tag = {"$guard$"};
-    for (unsigned i = 0; strstr(buffer_string(&body), tag.text); i++)
-        tag = label_format("$guard%u$", i);
-    buffer_printf(out, "DO %s %s %s;\n", tag.text, buffer_string(&body), tag.text);
-    buffer_free(&body);
-}
-
-/* The subquery fails if several rows have the key, as they can under a partial index. */
-static void add_delete(Buffer *out, const Incident *incident, const Event *change)
-{
-    char *table = sql_table(change->relation->schema, change->relation->name);
-    buffer_printf(out, "DELETE FROM %s WHERE (tableoid, ctid) = (SELECT tableoid, ctid FROM %s",
-                  table, table);
-    for (size_t i = 0; i < incident->key_columns.count; i++) {
-        Value value = incident_key_value(incident, change, i);
-        buffer_add(out, i ? " AND " : " WHERE ");
-        sql_add_name(out, slice_of(incident->key_columns.items[i]));
-        buffer_add(out, value.state == VALUE_NULL ? " IS " : " = ");
-        export_sql_value(out, ENGINE_POSTGRES, value);
-    }
-    buffer_add(out, ") RETURNING *;\n");
-    free(table);
-}
-
-void repair_add_removal(Incident *incident, const char *subscription, Buffer *script)
-{
-    Cursor *cursor = incident->walk.cursor;
-    bool removes = incident->conflict != OFFSET_NONE && cursor_seek(cursor, incident->conflict);
-    if (removes) {
-        buffer_add(script, "BEGIN;\n");
-        add_guard(script, incident, subscription, false);
-        buffer_add(script, AS_THE_WORKER);
-        add_delete(script, incident, cursor_event(cursor));
-    }
-    add_alter(script, subscription, "ENABLE");
-    buffer_add(script, removes ? "COMMIT;\n" : "");
-}
-
-/* SKIP came with version 15, as did the log line that names the transaction. */
-static void add_skip(Buffer *out, const Incident *incident, const char *subscription)
-{
-    const Transaction *transaction = &incident->walk.transaction;
-    if (incident_is_inferred(incident)) {
-        buffer_printf(out, "SELECT pg_replication_origin_advance('pg_' || oid, '%s') FROM ",
-                      lsn_label(transaction->position).text);
-        add_subscription_row(out, subscription);
-        buffer_add(out, ";\n");
+    Arena arena = {0};
+    Event change = *event;
+    if (event->kind == EVENT_TRUNCATE) {
+        change.truncate.cascade = false;
     } else {
-        add_alter(out, subscription,
-                  label_format("SKIP (lsn = '%s')", lsn_label(transaction->commit_lsn).text).text);
+        Relation *plain = relation_copy(&arena, event->relation);
+        for (size_t i = 0; i < plain->column_count; i++) {
+            plain->columns[i].always_identity = false;
+            plain->columns[i].generated = GENERATED_NO;
+        }
+        change.relation = plain;
     }
-    add_alter(out, subscription, "ENABLE");
+    export_sql(exporter, transaction, &change);
+    arena_free(&arena);
 }
 
-static bool refuse_plugin(Error *error)
+static void touch(Repair *repair, const Relation *relation)
 {
-    error_set(error, ERROR_FAILED,
-              "cannot write a script from a stream that was not read with pgoutput");
+    char *name = relation_name(relation);
+    remedy_add(&repair->touched, name, NULL);
+    free(name);
+}
+
+static Slice hash_key(const uint64_t *hash)
+{
+    return (Slice){(const char *)hash, sizeof *hash};
+}
+
+static bool has_every_value(const Event *event)
+{
+    for (size_t i = 0; event->after && i < event->relation->column_count; i++)
+        if (!value_is_known(event->after[i]))
+            return false;
+    return event->after;
+}
+
+/* The row was left out, so its key would find the local one. If the change gives it values that
+ * nothing is in the way of, it comes in as a new row. */
+static void add_revival(Repair *repair, const Transaction *transaction, const Event *event)
+{
+    Buffer *out = &repair->exporter.out;
+    Event insert = *event;
+    insert.kind = EVENT_INSERT;
+    insert.before = NULL;
+    repair_add_change(&repair->exporter, transaction, &insert);
+    out->length -= strlen(";\n");
+    buffer_add(out, " ON CONFLICT DO NOTHING;\n");
+    touch(repair, event->relation);
+}
+
+static bool is_continued(Cursor *cursor, const Transaction *transaction, uint64_t hash)
+{
+    StoreOffset start = cursor->offset;
+    bool found = false;
+    while (!found && cursor->next < transaction->end && cursor_seek(cursor, cursor->next))
+        found = (cursor->event.kind == EVENT_UPDATE || cursor->event.kind == EVENT_DELETE) &&
+                change_key_hash(cursor_event(cursor), SIDE_BEFORE) == hash;
+    cursor_seek(cursor, start);
+    return found;
+}
+
+/* In a table without a key, a row is known by all its values. */
+static uint64_t row_hash(const Event *event, Side side)
+{
+    const Value *image = side == SIDE_BEFORE ? event->before : event->after;
+    if (relation_has_key(event->relation) || !image)
+        return change_key_hash(event, side);
+    uint64_t hash = event->relation->table;
+    for (size_t i = 0; i < event->relation->column_count; i++)
+        hash = slice_hash(image[i].text, hash + image[i].state);
+    return hash;
+}
+
+static void add_row_change(Repair *repair, Walk *walk)
+{
+    const Event *event = cursor_event(walk->cursor);
+    uint64_t before = event->kind == EVENT_INSERT ? 0 : row_hash(event, SIDE_BEFORE);
+    uint64_t after = event->after ? row_hash(event, SIDE_AFTER) : 0;
+    bool follows = before && map_get(&repair->left_out, hash_key(&before));
+    if (!follows && !incident_obstacle_at(repair->incident, walk->cursor->offset)) {
+        touch(repair, event->relation);
+        repair_add_change(&repair->exporter, &walk->transaction, event);
+        return;
+    }
+    buffer_add(&repair->exporter.out, "-- left out:");
+    export_text(&repair->exporter, &walk->transaction, event);
+    map_remove(&repair->left_out, hash_key(&before));
+    if (after && (follows || after != before))
+        map_put(&repair->left_out, hash_key(&after), repair);
+    bool may_revive = follows && has_every_value(event) && relation_has_key(event->relation) &&
+                      !incident_obstacle_at(repair->incident, walk->cursor->offset);
+    if (may_revive && !is_continued(walk->cursor, &walk->transaction, after))
+        add_revival(repair, &walk->transaction, cursor_event(walk->cursor));
+}
+
+/* TRUNCATE fails on a table that another refers to, and with CASCADE would empty that one too. */
+static void add_truncate(Repair *repair, const Event *event)
+{
+    for (size_t i = 0; i < event->truncate.count; i++) {
+        const Relation *table = event->truncate.tables[i];
+        if (!subscriber_follows(&repair->incident->subscriber, table))
+            continue;
+        buffer_printf(&repair->exporter.out, "DELETE FROM %s", table->has_children ? "ONLY " : "");
+        sql_add_table(&repair->exporter.out, table->schema, table->name);
+        buffer_add(&repair->exporter.out, ";\n");
+        touch(repair, table);
+    }
+}
+
+/* To move the origin cannot be rolled back, so it comes last. */
+static void add_skip(Buffer *out, const Incident *incident)
+{
+    const Transaction *transaction = &incident->subscriber.walk.transaction;
+    ScriptTarget target = incident_script_target(incident);
+    script_add_alter(out, &target, "ENABLE");
+    if (incident_can_skip(incident)) {
+        script_add_alter(
+            out, &target,
+            label_format("SKIP (lsn = '%s')", lsn_label(transaction->commit_lsn).text).text);
+    } else {
+        buffer_printf(out, "SELECT pg_replication_origin_advance('pg_' || s.oid, '%s') FROM ",
+                      lsn_label(transaction->position).text);
+        script_add_subscription(out, &target);
+        buffer_add(out, ";\n");
+    }
+    buffer_add(out, "COMMIT;\n");
+}
+
+static bool check_stream(const Incident *incident, Error *error)
+{
+    if (!incident->subscriber.walk.transaction.commit_lsn)
+        error_set(error, ERROR_FAILED,
+                  "cannot write a script from a stream that was not read with pgoutput");
+    else if (incident->may_have_foreign_rows)
+        error_set(error, ERROR_FAILED,
+                  "cannot write a script without knowing the subscription's publications");
+    else
+        return true;
     error_detail(error, "It may have rows that the subscriber was never meant to get.");
     error_hint(error, "Attach with --subscription, and without --plugin.");
     return false;
 }
 
-/* The rows, the skip and the restart are one transaction: a row that fails skips nothing. */
-bool repair_add_skip(Incident *incident, const char *subscription, Buffer *script, Error *error)
+static void add_changes(Repair *repair, Walk *walk)
 {
-    Walk *walk = &incident->walk;
-    if (!walk->transaction.commit_lsn)
-        return refuse_plugin(error);
-    Exporter exporter = {.info = incident_info(incident)};
-    Buffer *out = &exporter.out;
-    buffer_add(out, "BEGIN;\n");
-    add_guard(out, incident, subscription, false);
-    add_alter(out, subscription, "DISABLE");
-    buffer_add(out, "COMMIT;\n");
     for (walk_rewind(walk); walk_next_event(walk);) {
         const Event *event = cursor_event(walk->cursor);
-        bool is_conflict = walk->cursor->offset == incident->conflict;
-        if (event->kind == EVENT_COMMIT)
-            add_skip(out, incident, subscription);
-        buffer_add(out, is_conflict ? "-- left out:" : "");
-        (is_conflict ? export_text : export_sql)(&exporter, &walk->transaction, event);
-        exporter.unreplayable += event->kind == EVENT_UNDECODABLE;
-        if (event->kind == EVENT_BEGIN) {
-            add_guard(out, incident, subscription, true);
-            buffer_add(out, AS_THE_WORKER);
-        }
+        if (event_is_row_change(event->kind) &&
+            subscriber_follows(&repair->incident->subscriber, event->relation))
+            add_row_change(repair, walk);
+        else if (event->kind == EVENT_TRUNCATE)
+            add_truncate(repair, event);
+        repair->exporter.unreplayable += event->kind == EVENT_UNDECODABLE;
     }
-    buffer_add_slice(script, buffer_slice(out));
-    uint64_t unreplayable = exporter.unreplayable;
-    exporter_free(&exporter);
-    return incident_check_read(incident, error) &&
-           (!unreplayable ||
-            FAIL(error,
-                 "cannot write a script that keeps every other row, because SQL cannot express %s",
-                 label_plural(unreplayable, "change").text));
+}
+
+/* The rows go in with the skip, or later changes to them would be dropped. */
+char *repair_skip_script(Incident *incident, char **tables, Error *error)
+{
+    if (!check_stream(incident, error))
+        return NULL;
+    Repair repair = {incident, {.info = incident_info(incident)}};
+    Buffer *out = &repair.exporter.out;
+    ScriptTarget target = incident_script_target(incident);
+    script_begin(out, &target, NULL);
+    buffer_add(out, AS_THE_WORKER " SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; "
+                                  "SET LOCAL TimeZone = UTC;\n");
+    add_changes(&repair, &incident->subscriber.walk);
+    add_skip(out, incident);
+    if (incident_check_read(incident, error) && repair.exporter.unreplayable)
+        error_set(error, ERROR_FAILED,
+                  "cannot write a script that keeps every other row, because SQL cannot express %s",
+                  label_plural(repair.exporter.unreplayable, "change").text);
+    char *script = error->message ? NULL : buffer_take(out);
+    *tables = remedy_list_tables(&repair.touched);
+    remedy_free(&repair.touched);
+    map_free(&repair.left_out, NULL);
+    exporter_free(&repair.exporter);
+    return script;
 }

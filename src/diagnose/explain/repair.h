@@ -1,14 +1,13 @@
-/* The scripts that get a subscriber past an incident. Each does nothing once the subscriber has
- * passed the transaction, also in a psql that goes on after an error. */
+/* The script that skips a transaction on the subscriber, and keeps the rows that it can take. */
 #ifndef CDCSCOPE_DIAGNOSE_EXPLAIN_REPAIR_H
 #define CDCSCOPE_DIAGNOSE_EXPLAIN_REPAIR_H
 
 #include "diagnose/explain/incident.h"
+#include "export/export.h"
 
-/* Removes the local row that the conflicting change collides with, if there is one, and enables the
- * subscription. */
-void repair_add_removal(Incident *incident, const char *subscription, Buffer *script);
-/* Applies every row but the conflicting change, and skips the transaction. */
-bool repair_add_skip(Incident *incident, const char *subscription, Buffer *script, Error *error);
+/* Gives the script, and in `tables` all that it changes. The caller frees both. */
+char *repair_skip_script(Incident *incident, char **tables, Error *error);
+/* Adds what the apply worker would do for a row change or a truncate. */
+void repair_add_change(Exporter *exporter, const Transaction *transaction, const Event *event);
 
 #endif

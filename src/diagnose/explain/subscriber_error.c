@@ -6,6 +6,7 @@
 
 enum {
     MAX_ENTRY_BYTES = 1 << 20,
+    MAX_ERRORS = 100,
     MAX_MESSAGE_BYTES = 500
 };
 
@@ -71,27 +72,23 @@ static Slice take_line(Slice *rest)
     return line;
 }
 
-typedef enum Severity {
-    SEVERITY_NONE, /* the line goes on with an entry */
-    SEVERITY_LOG,
-    SEVERITY_ERROR
-} Severity;
+typedef enum LogLevel {
+    LEVEL_NONE, /* the line goes on with an entry */
+    LEVEL_LOG,
+    LEVEL_ERROR
+} LogLevel;
 
 /* The first marker counts, since row data can follow it. */
-static Severity severity_of(Slice line)
+static LogLevel severity_of(Slice line)
 {
     static const struct {
         const char *text;
-        Severity severity;
-    } markers[] = {{"ERROR:", SEVERITY_ERROR},
-                   {",ERROR,", SEVERITY_ERROR},
-                   {"severity\":\"ERROR\"", SEVERITY_ERROR},
-                   {"LOG:", SEVERITY_LOG},
-                   {",LOG,", SEVERITY_LOG},
-                   {"severity\":\"LOG\"", SEVERITY_LOG},
-                   {"DETAIL:", SEVERITY_NONE},
-                   {"Key (", SEVERITY_NONE}};
-    Severity severity = SEVERITY_NONE;
+        LogLevel severity;
+    } markers[] = {
+        {"ERROR:", LEVEL_ERROR}, {",ERROR,", LEVEL_ERROR}, {"severity\":\"ERROR\"", LEVEL_ERROR},
+        {"LOG:", LEVEL_LOG},     {",LOG,", LEVEL_LOG},     {"severity\":\"LOG\"", LEVEL_LOG},
+        {"DETAIL:", LEVEL_NONE}, {"Key (", LEVEL_NONE}};
+    LogLevel severity = LEVEL_NONE;
     size_t first = SIZE_MAX;
     for (size_t i = 0; i < COUNT_OF(markers); i++) {
         size_t at = slice_find(line, slice_of(markers[i].text));
@@ -105,7 +102,7 @@ static Slice take_entry(Slice *rest)
 {
     Slice entry = *rest;
     take_line(rest);
-    for (Slice ahead = *rest; rest->length && severity_of(take_line(&ahead)) == SEVERITY_NONE;)
+    for (Slice ahead = *rest; rest->length && severity_of(take_line(&ahead)) == LEVEL_NONE;)
         *rest = ahead;
     return slice_head(entry, MIN(entry.length - rest->length, (size_t)MAX_ENTRY_BYTES));
 }
@@ -119,6 +116,7 @@ static void read_context(Slice entry, SubscriberError *parsed)
         found = true;
     if (!found && !contains(entry, "finished at "))
         return;
+    parsed->origin = between(context, "replication origin \"", "\"");
     parsed->operation = between(context, "message type \"", "\"");
     parsed->table = between(context, "target relation \"", "\"");
     for (Slice rest = context; skip_past(&rest, "in transaction ");)
@@ -166,13 +164,17 @@ static void read_entry(Slice entry, SubscriberError *parsed)
     /* Newer servers log conflicts that stop nothing, with the same context, at level LOG. A text
      * that has lost its line breaks may still hold an error. */
     Slice line = take_line(&(Slice){entry.data, entry.length});
-    if (severity_of(line) == SEVERITY_LOG && !contains(line, "ERROR:"))
+    if (severity_of(line) == LEVEL_LOG && !contains(line, "ERROR:"))
         return;
     Buffer flat = {0};
     flatten(&flat, entry, escape_of(line));
     Slice text = buffer_slice(&flat);
     read_context(text, parsed);
     read_key(text, parsed);
+    parsed->is_of_copy = !parsed->has_xid && contains(text, ", line ") &&
+                         (contains(text, " COPY ") || contains(text, "\"COPY "));
+    if (parsed->is_of_copy)
+        replace_string(&parsed->table, between(text, "COPY ", ", line "));
     parsed->index = between(text, "unique constraint \"", "\"");
     parsed->message = message_of(line, text);
     buffer_free(&flat);
@@ -180,14 +182,18 @@ static void read_entry(Slice entry, SubscriberError *parsed)
 
 static int worth_of(const SubscriberError *parsed)
 {
-    return parsed->has_xid || parsed->commit_lsn ? 2 : parsed->key_columns != NULL;
+    return parsed->has_xid || parsed->commit_lsn ? 2 : parsed->key_columns || parsed->is_of_copy;
 }
 
 static char *sole_subscription(Slice text)
 {
     Slice name = {"", 0};
-    while (skip_past(&text, "apply worker for subscription \"")) {
-        Slice next = slice_split(&text, '"');
+    while (skip_past(&text, "apply worker for subscription ")) {
+        /* jsonlog and csvlog escape the quotes. */
+        bool is_escaped = slice_skip(&text, "\\");
+        if (!slice_skip(&text, "\"\"") && !slice_skip(&text, "\""))
+            continue;
+        Slice next = slice_split(&text, is_escaped ? '\\' : '"');
         if (name.length && !slice_equal(name, next))
             return NULL;
         name = next;
@@ -195,19 +201,91 @@ static char *sole_subscription(Slice text)
     return name.length ? slice_dup(name) : NULL;
 }
 
+static void remove_error(SubscriberErrors *errors, size_t index)
+{
+    subscriber_error_clear(&errors->items[index]);
+    errors->count--;
+    memmove(&errors->items[index], &errors->items[index + 1],
+            (errors->count - index) * sizeof *errors->items);
+}
+
+static void take_over(char **to, char **from)
+{
+    replace_string(to, *from);
+    *from = NULL;
+}
+
+/* A parallel worker logs the error with its key, and then its leader logs that it has ended. */
+static void join_with_earlier(SubscriberError *error, SubscriberError *earlier)
+{
+    error->commit_lsn = error->commit_lsn ? error->commit_lsn : earlier->commit_lsn;
+    if (!contains(slice_of(error->message), "parallel apply worker"))
+        return;
+    take_over(&error->message, &earlier->message);
+    take_over(&error->index, &earlier->index);
+    take_over(&error->key_columns, &earlier->key_columns);
+    take_over(&error->key_values, &earlier->key_values);
+    take_over(&error->table, &earlier->table);
+    take_over(&error->operation, &earlier->operation);
+}
+
+static void add_error(SubscriberErrors *errors, SubscriberError error)
+{
+    for (size_t i = 0; error.has_xid && i < errors->count; i++) {
+        SubscriberError *earlier = &errors->items[i];
+        if (earlier->has_xid && earlier->xid == error.xid &&
+            slice_equal(slice_of(earlier->origin), slice_of(error.origin))) {
+            join_with_earlier(&error, earlier);
+            remove_error(errors, i);
+            break;
+        }
+    }
+    if (errors->count == MAX_ERRORS)
+        remove_error(errors, 0);
+    ARRAY_PUSH(*errors, error);
+}
+
+void subscriber_errors_parse(Slice text, SubscriberErrors *errors)
+{
+    for (Slice rest = text; rest.length;) {
+        SubscriberError error = {0};
+        read_entry(take_entry(&rest), &error);
+        if (worth_of(&error))
+            add_error(errors, error);
+        else
+            subscriber_error_clear(&error);
+    }
+    Buffer flat = {0};
+    flatten(&flat, text, '\0');
+    char *subscription = sole_subscription(buffer_slice(&flat));
+    buffer_free(&flat);
+    for (size_t i = 0; i < errors->count; i++)
+        errors->items[i].subscription = xstrdup(subscription);
+    free(subscription);
+}
+
+void subscriber_errors_free(SubscriberErrors *errors)
+{
+    for (size_t i = 0; i < errors->count; i++)
+        subscriber_error_clear(&errors->items[i]);
+    free(errors->items);
+    *errors = (SubscriberErrors){0};
+}
+
 bool subscriber_error_parse(Slice text, SubscriberError *parsed)
 {
+    SubscriberErrors errors = {0};
+    subscriber_errors_parse(text, &errors);
+    size_t best = 0;
+    for (size_t i = 0; i < errors.count; i++)
+        if (worth_of(&errors.items[i]) >= worth_of(&errors.items[best]))
+            best = i;
     *parsed = (SubscriberError){0};
-    for (Slice rest = text; rest.length;) {
-        SubscriberError candidate = {0};
-        read_entry(take_entry(&rest), &candidate);
-        bool is_better = worth_of(&candidate) && worth_of(&candidate) >= worth_of(parsed);
-        subscriber_error_clear(is_better ? parsed : &candidate);
-        if (is_better)
-            *parsed = candidate;
+    if (errors.count) {
+        *parsed = errors.items[best];
+        errors.items[best] = (SubscriberError){0};
     }
-    if (worth_of(parsed))
-        parsed->subscription = sole_subscription(text);
+    subscriber_errors_free(&errors);
     return worth_of(parsed);
 }
 
@@ -224,6 +302,7 @@ void subscriber_error_clear(SubscriberError *parsed)
     free(parsed->index);
     free(parsed->key_columns);
     free(parsed->key_values);
+    free(parsed->origin);
     free(parsed->subscription);
     *parsed = (SubscriberError){0};
 }

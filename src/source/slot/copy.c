@@ -94,7 +94,7 @@ static bool name_blockers(SlotSource *self, int pid, Error *error)
         "SELECT string_agg(CASE WHEN b = 0 THEN 'prepared transaction ' || (SELECT "
         "string_agg(quote_literal(gid), ', ') FROM pg_prepared_xacts)"
         " ELSE 'PID ' || b || ' (' || concat_ws(', ', nullif(application_name, ''), 'user ' || "
-        "usename, state) || ')' END, ' and ')"
+        "usename, state) || ')' END, ' and '), pg_is_in_recovery()"
         " FROM unnest(pg_blocking_pids(%d)) b LEFT JOIN pg_stat_activity ON pid = b",
         pid);
     if (!result)
@@ -103,6 +103,9 @@ static bool name_blockers(SlotSource *self, int pid, Error *error)
                          ? xformat("a new slot must wait for the open transaction of %s",
                                    cell_text(result, 0, 0))
                          : NULL;
+    if (!activity && cell_is_true(result, 0, 1))
+        activity = xstrdup("on a standby, a new slot waits for the primary to log its running "
+                           "transactions; SELECT pg_log_standby_snapshot() there does that");
     PQclear(result);
     if (activity && !slice_is(slice_of(self->source.status.activity), activity))
         source_notice(&self->source, "%s", activity);

@@ -135,6 +135,7 @@ static void take_slot_state(SlotSource *self, const SlotInfo *slot)
     SourceStatus *status = &self->source.status;
     self->renewal.wanted |=
         status->has_confirmed && slot->confirmed > status->confirmed && !slot->holder_pid;
+    status->consumer = consumer_track(&self->consumer, slot, clock_ms());
     status->has_confirmed = true;
     status->confirmed = slot->confirmed;
     status->retained = slot_retained(slot);

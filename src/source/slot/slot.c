@@ -95,28 +95,27 @@ static void build_plugin_options(SlotSource *self)
         return;
     }
     const StreamInfo *info = &self->source.info;
-    Buffer names = {0};
-    for (size_t i = 0; i < info->publications.count; i++) {
-        buffer_add(&names, i ? "," : "");
-        buffer_add_quoted(&names, slice_of(info->publications.items[i]), '"');
-    }
+    char *names = publications_as_list(&info->publications);
     Arena arena = {0};
     Charset *charset = charset_open_writer(info->encoding);
-    Slice encoded = charset_convert(charset, &arena, buffer_slice(&names));
+    Slice encoded = charset_convert(charset, &arena, slice_of(names));
     /* The replication grammar knows no backslash escapes; SQL may. */
     Buffer literals[2] = {0};
     buffer_add_quoted(&literals[0], encoded, '\'');
     sql_add_literal(&literals[1], encoded);
-    self->plugin_options[0] = xformat("proto_version '1', messages 'true', publication_names %s",
-                                      buffer_string(&literals[0]));
+    bool is_local_only = self->source.options.is_local_only &&
+                         PQserverVersion(self->catalog_connection->handle) >= 160000;
+    self->plugin_options[0] =
+        xformat("proto_version '1', messages 'true', publication_names %s%s",
+                buffer_string(&literals[0]), is_local_only ? ", origin 'none'" : "");
     self->plugin_options[1] =
-        xformat("'proto_version', '1', 'messages', 'true', 'publication_names', %s",
-                buffer_string(&literals[1]));
+        xformat("'proto_version', '1', 'messages', 'true', 'publication_names', %s%s",
+                buffer_string(&literals[1]), is_local_only ? ", 'origin', 'none'" : "");
     buffer_free(&literals[0]);
     buffer_free(&literals[1]);
     charset_close(charset);
     arena_free(&arena);
-    buffer_free(&names);
+    free(names);
 }
 
 static bool check_operations(SlotSource *self, Error *error)

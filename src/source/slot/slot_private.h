@@ -4,6 +4,7 @@
 
 #include "base/thread.h"
 #include "pg/catalog.h"
+#include "source/slot/consumer.h"
 #include "source/slot/slot.h"
 
 /* A temporary slot and the walsender connection that it lives and dies with. */
@@ -70,6 +71,7 @@ typedef struct SlotSource {
     Phase phase;
     CatchUp catch_up;
     Renewal renewal;
+    ConsumerTrack consumer;
     struct Snapshot *snapshot;
     bool has_position; /* status.read_upto is where to resume */
     bool in_transaction;

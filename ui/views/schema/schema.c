@@ -154,12 +154,12 @@ static void add_verdicts(SchemaView *self, Entry older, Entry newer)
     if (version && older.version + 1 == newer.version &&
         cursor_seek(self->cursor, version->event) &&
         cursor_event(self->cursor)->kind == EVENT_SCHEMA) {
-        schema_event_describe(&self->cursor->event, engine, notes);
+        schema_event_describe(&self->cursor->event, engine, true, notes);
         return;
     }
     SchemaDiff diff = schema_diff(relation_of(self, older), relation_of(self, newer));
     if (diff.changes.count)
-        schema_impact_describe(&diff, engine, notes);
+        schema_impact_describe(&diff, engine, true, notes);
     schema_diff_free(&diff);
 }
 

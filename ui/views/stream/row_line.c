@@ -85,6 +85,10 @@ void row_line_add_position(Line *line, const Attachment *attachment)
 {
     line_add(line, STYLE_UPDATE, "%s is at %s", attachment_consumer(attachment),
              position_label(attachment->info->positions, attachment->status.source.confirmed).text);
+    if (attachment->has_more_pending) {
+        line_add(line, STYLE_QUIET, " · among what was dropped");
+        return;
+    }
     line_add(line, STYLE_QUIET,
              attachment->pending_from < attachment->extent.end_offset
                  ? " · everything below is unconsumed"

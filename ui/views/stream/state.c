@@ -84,7 +84,9 @@ void stream_state_draw_empty(View *view, bool is_filtering, Rect area)
     } else if (attachment_is_loading(attachment)) {
         report_add(report, TONE_NOTE, "Waiting for the first transaction…");
     } else if (attachment->extent.first) {
-        report_add(report, TONE_TEXT, "All that was read has been dropped, to make room.");
+        report_add(
+            report, TONE_TEXT,
+            "All that was read has been dropped, to make room. A larger --max-store holds more.");
     } else {
         describe_idle(attachment, report);
     }
