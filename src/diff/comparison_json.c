@@ -142,7 +142,7 @@ static void compare(Walk *walk, int depth, const Member sides[2], bool path_is_n
     Slice a = sides[0].value;
     Slice b = sides[1].value;
     bool one_sided = !a.length || !b.length;
-    int opener = 0;
+    char opener = '\0';
     if (a.length)
         opener = a.data[0];
     else if (b.length)

@@ -142,7 +142,7 @@ static bool weigh(Guard *guard, GuardedTable *table, Error *error)
     drift_compare_table(table->baseline, table->now, &rules, &table->doubt);
     if (table->now && table->has_columns)
         drift_compare_columns(table->baseline, table->now, &rules, &table->doubt);
-    bool weighed = table->doubt.reason || weigh_new_file(guard, table, error);
+    bool weighed = table->doubt.reason || !table->now || weigh_new_file(guard, table, error);
     guard_note_doubt(guard, table);
     return weighed;
 }

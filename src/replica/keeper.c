@@ -2,6 +2,8 @@
  * stores those with the rows. */
 #include "replica/apply_private.h"
 
+#include <assert.h>
+
 /* SQLite has no table without a column. */
 #define PLACEHOLDER "cdcscope_no_columns"
 
@@ -127,6 +129,7 @@ static bool give_name(Apply *apply, GuardedTable *table, Error *error)
     const TableDefinition *baseline = table->baseline;
     ReplicaTable *wanted = replica_table_for(apply->replica, baseline->schema, baseline->name);
     Relation source = {.oid = baseline->oid, .schema = baseline->schema, .name = baseline->name};
+    assert(wanted);
     if (table->kept == wanted)
         return database_run(apply->replica->database, error,
                             "REPLACE INTO cdcscope_replica_tables VALUES (%Q, %Q, %Q, %u)",

@@ -3,6 +3,8 @@
  */
 #include "replica/replica_private.h"
 
+#include <assert.h>
+
 typedef struct TableMigration {
     Replica *replica;
     sqlite3 *database;
@@ -265,6 +267,7 @@ ReplicaTable *replica_fit_table(Replica *replica, const Relation *relation, cons
     if (!is_fitted(replica->last_table, relation))
         replica->last_table = replica_table_for(replica, relation->schema, relation->name);
     ReplicaTable *table = replica->last_table;
+    assert(table);
     if (is_fitted(table, relation))
         return table;
     TableMigration migration = {replica, replica->database, table, relation,

@@ -71,7 +71,8 @@ def test_the_first_run(new_server, viewer):
     screen.wait_for("public.greetings", "hello")
     screen.press("q")
     screen.wait_for("status=0")
-    assert "No problem found" in run(*arguments(doctor), env=password).stdout
+    findings = run(*arguments(doctor), env=password, status=3).stdout
+    assert "no consumer" in findings and "1 problem found" in findings
     db.psql(input=clean_up.encode())
     assert db.sql("SELECT FROM pg_replication_slots WHERE NOT temporary") == []
 

@@ -63,12 +63,12 @@ static Timestamp parse_time(Slice text)
                (Timestamp)((2440587.5 - 2400000) * 86400) * MICROSECONDS;
     if (count < year_5138)
         return (Timestamp)count * MICROSECONDS + (Timestamp)(MIN(fraction, 1) * MICROSECONDS + 0.5);
-    Timestamp microseconds = count / 1000;
+    uint64_t microseconds = count / 1000;
     if (count < year_5138 * 1000)
         microseconds = count * 1000;
     else if (count < year_5138 * 1000000)
         microseconds = count;
-    return microseconds;
+    return (Timestamp)microseconds;
 }
 
 static void add_key(Codec *codec, Slice key, const Relation *relation, Fields *image)
