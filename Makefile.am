@@ -361,6 +361,8 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/subscriber/remedy.c \
 	src/diagnose/subscriber/remedy.h \
 	src/diagnose/subscriber/rows.c \
+	src/diagnose/subscriber/sample.c \
+	src/diagnose/subscriber/sample.h \
 	src/diagnose/subscriber/servers.c \
 	src/diagnose/subscriber/shape.c \
 	src/diagnose/subscriber/subscriber.c \

@@ -72,6 +72,17 @@ BREAKS = {
     "add, rename and drop": Break("subscriber_lacks_column", publisher=[
         "ALTER TABLE t ADD a int", "INSERT INTO t (id, a) VALUES (10, 1)", "ALTER TABLE t RENAME a TO b",
         "INSERT INTO t (id, b) VALUES (11, 2)", "ALTER TABLE t DROP b", "INSERT INTO t VALUES (12)"], rounds=2),
+    "added with a default, then renamed": Break("subscriber_lacks_column", rounds=2, publisher=[
+        "ALTER TABLE t ADD c int DEFAULT 5", "INSERT INTO t (id, c) VALUES (10, 6)", "ALTER TABLE t RENAME c TO d",
+        "INSERT INTO t (id, d) VALUES (11, 7)"]),
+    "a name used again": Break("subscriber_lacks_column", rounds=2, publisher=[
+        "ALTER TABLE t ADD c int DEFAULT 5", "INSERT INTO t (id, c) VALUES (10, 6)", "ALTER TABLE t RENAME c TO d",
+        "ALTER TABLE t ADD c int DEFAULT 77", UPDATE]),
+    "a replicated row whose key moves": Break(
+        "unique_stricter", "CREATE UNIQUE INDEX ON t (email)",
+        ["INSERT INTO t VALUES (10, 'one')", "UPDATE t SET id = 5, email = 'z' WHERE id = 1"]),
+    "many rows": Break("unique_conflict", "INSERT INTO t VALUES (21000)", [
+        "INSERT INTO t SELECT generate_series(1001, 21000); UPDATE t SET n = 1 WHERE id > 1000"]),
     "wider type": Break("value_rejected", publisher=["ALTER TABLE t ALTER n TYPE bigint",
                                                      "INSERT INTO t VALUES (10, 'a', 1e10)"]),
     "type changed with USING": Break("value_rejected", publisher=[

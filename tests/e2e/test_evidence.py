@@ -141,6 +141,49 @@ def test_schema_prints_only_the_step_that_is_due_as_the_doctor_does(db, subscrib
     assert feed.subscriber.sql("SELECT id, b FROM items ORDER BY 1") == [(1, 1), (2, 2), (3, 3)]
 
 
+def test_a_name_that_passes_to_another_column(db, subscribe):
+    feed = subscribe("CREATE TABLE t (id int PRIMARY KEY, a text, b text)")
+    db.sql("INSERT INTO t VALUES (1, 'a', 'b')", "ALTER TABLE t RENAME b TO c", "ALTER TABLE t RENAME a TO b",
+           "INSERT INTO t VALUES (2, 'x', 'y')")
+    feed.mend()
+    assert feed.subscriber.sql("SELECT id, b, c FROM t ORDER BY 1") == db.sql("TABLE t ORDER BY 1")
+
+
+@pytest.mark.parametrize("written", ["t", "t_old"])
+def test_tables_that_swap_names_get_no_guess(db, subscribe, written):
+    feed = subscribe("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE u (id int PRIMARY KEY)")
+    db.sql("ALTER TABLE t RENAME TO t_old; ALTER TABLE u RENAME TO t", f"INSERT INTO {written} VALUES (2)")
+    problems = feed.problems()
+    assert "table_renamed" in [each["id"] for each in problems] and not any(each["sql"] for each in problems)
+
+
+def test_a_table_that_left_the_publication(db, subscribe):
+    feed = subscribe(ITEMS, publication="FOR TABLE marks, items")
+    db.sql("ALTER PUBLICATION pub DROP TABLE items")
+    assert [(each["id"], each["object"]) for each in feed.problems()] == [("table_no_longer_published", "public.items")]
+
+
+def test_a_slow_transaction_that_fails_at_its_end_is_no_all_clear(db, subscribe):
+    feed = subscribe(ITEMS)
+    feed.subscriber.sql("INSERT INTO items VALUES (400)", "CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql AS "
+                        "'BEGIN PERFORM pg_sleep(0.01); RETURN NEW; END'",
+                        "CREATE TRIGGER slow BEFORE INSERT ON items FOR EACH ROW EXECUTE FUNCTION slow()",
+                        "ALTER TABLE items ENABLE ALWAYS TRIGGER slow")
+    db.sql("INSERT INTO items SELECT generate_series(1, 400)")
+    assert feed.problems("--outcome-only")
+
+
+def test_a_skip_with_a_key_that_is_used_again_and_an_identity_column(db, subscribe):
+    feed = subscribe(ITEMS + "; CREATE TABLE t (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY)")
+    feed.subscriber.sql("INSERT INTO items VALUES (1, 'local')")
+    db.sql("INSERT INTO t DEFAULT VALUES", "INSERT INTO items VALUES (1, 'a'); UPDATE items SET id = 5;"
+           "INSERT INTO items VALUES (1, 'b'); DELETE FROM items WHERE id = 1; UPDATE t SET id = DEFAULT")
+    assert paste(feed.subscriber, run("explain", *feed.arguments, "--print").stdout) == ""
+    feed.wait_until_flowing()
+    assert feed.subscriber.sql("TABLE items ORDER BY 1") == [(1, "local"), (5, "a")]
+    assert feed.subscriber.sql("TABLE t") == [(2,)]
+
+
 def test_many_tables_fit_a_screen(db, subscribe):
     feed = subscribe(ITEMS)
     for side in db, feed.subscriber:
@@ -170,6 +213,18 @@ def test_the_header_shows_the_consumer_and_the_findings_lead_to_the_fix(db, subs
     screen.wait_for("streaming")
     feed.subscriber.sql("ALTER SUBSCRIPTION feed DISABLE")
     screen.wait_for("absent")
+
+
+if major_version() >= 15:
+    def test_a_prepared_transaction_is_skipped_where_it_was_prepared(db, subscribe):
+        feed = subscribe(ITEMS, options=", two_phase")
+        wait_until(lambda: db.sql("SELECT FROM pg_replication_slots WHERE two_phase AND active"))
+        feed.subscriber.sql("INSERT INTO items VALUES (1, 'local')")
+        db.sql("BEGIN", "INSERT INTO items VALUES (1), (2)", "PREPARE TRANSACTION 'x'", "COMMIT PREPARED 'x'")
+        assert "log too" in run("explain", *feed.arguments, "--print", status=1).stderr
+        assert paste(feed.subscriber, run("explain", *feed.arguments, "--print", input=feed.log()).stdout) == ""
+        feed.wait_until_flowing()
+        assert feed.subscriber.sql("TABLE items ORDER BY 1") == [(1, "local"), (2, None)]
 
 
 if major_version() >= 16:

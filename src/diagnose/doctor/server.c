@@ -27,10 +27,9 @@ static void check_capacity(Doctor *doctor, const char *what, const char *setting
     Finding *finding = findings_add(doctor->findings, SEVERITY_PROBLEM, "none_free", setting,
                                     "No %s is free: %" PRIu64 " in use, and %s is %" PRIu64 ".",
                                     what, used, setting, limit);
-    finding_add_fix(
-        finding, xformat("ALTER SYSTEM SET %s = %" PRIu64 ";", setting, limit + 10),
-        "A new consumer, a table's first copy and cdcscope each need one. Free one, or run "
-        "this and restart the server:");
+    finding_add_fix(finding, xformat("ALTER SYSTEM SET %s = %" PRIu64 ";", setting, limit + 10),
+                    "A new consumer, a table's first copy and cdcscope each need one. Free one, or "
+                    "run this and restart the server:");
 }
 
 static bool check_settings(ServerCheck *check)
@@ -41,11 +40,11 @@ static bool check_settings(ServerCheck *check)
     PGresult *result = connection_query(
         check->connection, doctor->error,
         "SELECT current_setting('wal_level'), rolname, rolsuper OR rolreplication OR "
-        "coalesce(pg_has_role(to_regrole('rds_replication'), 'member'), false),"
-        " (SELECT count(*) FROM pg_replication_slots), current_setting('max_replication_slots'), "
-        "(SELECT count(*) FROM pg_stat_replication), current_setting('max_wal_senders'), "
-        "pg_is_in_recovery() FROM "
-        "pg_roles WHERE rolname = session_user");
+        "coalesce(pg_has_role(to_regrole('rds_replication'), 'member'), false), (SELECT count(*) "
+        "FROM pg_replication_slots), current_setting('max_replication_slots'), (SELECT count(*) "
+        "FROM pg_stat_replication), current_setting('max_wal_senders'), pg_is_in_recovery(), CASE "
+        "WHEN pg_is_in_recovery() THEN pg_is_wal_replay_paused() END FROM pg_roles WHERE rolname = "
+        "session_user");
     if (!result)
         return false;
     if (strcmp(PQgetvalue(result, 0, 0), "logical") != 0) {
@@ -73,8 +72,14 @@ static bool check_settings(ServerCheck *check)
     check->is_standby = cell_is_true(result, 0, 7);
     if (check->is_standby)
         findings_add(doctor->findings, SEVERITY_NOTE, "standby", NULL,
-                     "The server is a standby. Settings, roles and publications are changed on its "
-                     "primary.");
+                     "The server is a standby, so only what it has replayed was checked. Settings, "
+                     "roles and publications are changed on its primary.");
+    if (cell_is_true(result, 0, 8)) {
+        Finding *finding = findings_add(doctor->findings, SEVERITY_PROBLEM, "replay_paused", NULL,
+                                        "Changes do not arrive: replay is paused on this standby.");
+        finding_add_fix(finding, xstrdup("SELECT pg_wal_replay_resume();"),
+                        "Unless that is on purpose, resume it:");
+    }
     PQclear(result);
     return true;
 }
@@ -143,10 +148,9 @@ static void advise_publication(Finding *finding)
     char *name = sql_name(finding->object);
     finding_add_fix(
         finding, xformat("CREATE PUBLICATION %s FOR ALL TABLES;", name),
-        "pgoutput sends nothing without it. A new one covers only later changes, so run the "
-        "doctor again afterwards. It makes "
-        "UPDATE and DELETE fail on its tables that have no replica identity; name tables "
-        "with FOR TABLE to narrow it:");
+        "pgoutput sends nothing without it. A new one covers only later changes, so run the doctor "
+        "again afterwards. It makes UPDATE and DELETE fail on its tables that have no replica "
+        "identity; name tables with FOR TABLE to narrow it:");
     free(name);
 }
 

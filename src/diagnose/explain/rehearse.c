@@ -67,7 +67,8 @@ static bool rehearse_change(Rehearsal *self, const Event *event, Error *error)
 {
     Buffer *sql = &self->exporter.out;
     buffer_clear(sql);
-    repair_add_change(&self->exporter, &self->subscriber->walk.transaction, event);
+    repair_add_change(self->subscriber, &self->exporter, &self->subscriber->walk.transaction,
+                      event);
     self->changes++;
     if (slice_starts(buffer_slice(sql), "--"))
         return true;

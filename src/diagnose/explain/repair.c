@@ -9,10 +9,21 @@ typedef struct Repair {
     Exporter exporter;
     Remedy touched; /* only its tables */
     Map left_out;   /* the key hashes of rows whose key is a local row's */
+    Map taken;      /* those that a local row has for good */
 } Repair;
 
+static bool is_identity(const Subscriber *subscriber, const Relation *relation, size_t column)
+{
+    char *name = xformat("%s.%s.%s", relation->schema.data, relation->name.data,
+                         relation->columns[column].name.data);
+    bool is_listed = map_get(&subscriber->identities, slice_of(name));
+    free(name);
+    return is_listed;
+}
+
 /* What the publisher generates is a value like any other on the subscriber. */
-void repair_add_change(Exporter *exporter, const Transaction *transaction, const Event *event)
+void repair_add_change(const Subscriber *subscriber, Exporter *exporter,
+                       const Transaction *transaction, const Event *event)
 {
     Arena arena = {0};
     Event change = *event;
@@ -21,7 +32,8 @@ void repair_add_change(Exporter *exporter, const Transaction *transaction, const
     } else {
         Relation *plain = relation_copy(&arena, event->relation);
         for (size_t i = 0; i < plain->column_count; i++) {
-            plain->columns[i].always_identity = false;
+            if (subscriber->connection)
+                plain->columns[i].always_identity = is_identity(subscriber, plain, i);
             plain->columns[i].generated = GENERATED_NO;
         }
         change.relation = plain;
@@ -58,7 +70,7 @@ static void add_revival(Repair *repair, const Transaction *transaction, const Ev
     Event insert = *event;
     insert.kind = EVENT_INSERT;
     insert.before = NULL;
-    repair_add_change(&repair->exporter, transaction, &insert);
+    repair_add_change(&repair->incident->subscriber, &repair->exporter, transaction, &insert);
     out->length -= strlen(";\n");
     buffer_add(out, " ON CONFLICT DO NOTHING;\n");
     touch(repair, event->relation);
@@ -93,9 +105,14 @@ static void add_row_change(Repair *repair, Walk *walk)
     uint64_t before = event->kind == EVENT_INSERT ? 0 : row_hash(event, SIDE_BEFORE);
     uint64_t after = event->after ? row_hash(event, SIDE_AFTER) : 0;
     bool follows = before && map_get(&repair->left_out, hash_key(&before));
-    if (!follows && !incident_obstacle_at(repair->incident, walk->cursor->offset)) {
+    const Obstacle *obstacle = incident_obstacle_at(repair->incident, walk->cursor->offset);
+    if (obstacle && !obstacle->has_other_key && after != before)
+        map_put(&repair->taken, hash_key(&after), repair);
+    bool fails = obstacle || (after != before && map_get(&repair->taken, hash_key(&after)));
+    if (!follows && !fails) {
         touch(repair, event->relation);
-        repair_add_change(&repair->exporter, &walk->transaction, event);
+        repair_add_change(&repair->incident->subscriber, &repair->exporter, &walk->transaction,
+                          event);
         return;
     }
     buffer_add(&repair->exporter.out, "-- left out:");
@@ -103,8 +120,8 @@ static void add_row_change(Repair *repair, Walk *walk)
     map_remove(&repair->left_out, hash_key(&before));
     if (after && (follows || after != before))
         map_put(&repair->left_out, hash_key(&after), repair);
-    bool may_revive = follows && has_every_value(event) && relation_has_key(event->relation) &&
-                      !incident_obstacle_at(repair->incident, walk->cursor->offset);
+    bool may_revive =
+        follows && has_every_value(event) && relation_has_key(event->relation) && !fails;
     if (may_revive && !is_continued(walk->cursor, &walk->transaction, after))
         add_revival(repair, &walk->transaction, cursor_event(walk->cursor));
 }
@@ -123,6 +140,16 @@ static void add_truncate(Repair *repair, const Event *event)
     }
 }
 
+/* The subscriber skips a prepared transaction by where it was prepared, which only its log has. */
+static Position finish_lsn(const Incident *incident)
+{
+    const Subscriber *subscriber = &incident->subscriber;
+    const SlotInfo *slot = slot_list_find(&subscriber->slots, subscriber->state.slot);
+    if (slot && slot->two_phase)
+        return incident->logged ? incident->logged->commit_lsn : 0;
+    return subscriber->walk.transaction.commit_lsn;
+}
+
 /* To move the origin cannot be rolled back, so it comes last. */
 static void add_skip(Buffer *out, const Incident *incident)
 {
@@ -132,7 +159,7 @@ static void add_skip(Buffer *out, const Incident *incident)
     if (incident_can_skip(incident)) {
         script_add_alter(
             out, &target,
-            label_format("SKIP (lsn = '%s')", lsn_label(transaction->commit_lsn).text).text);
+            label_format("SKIP (lsn = '%s')", lsn_label(finish_lsn(incident)).text).text);
     } else {
         buffer_printf(out, "SELECT pg_replication_origin_advance('pg_' || s.oid, '%s') FROM ",
                       lsn_label(transaction->position).text);
@@ -144,6 +171,11 @@ static void add_skip(Buffer *out, const Incident *incident)
 
 static bool check_stream(const Incident *incident, Error *error)
 {
+    if (incident->subscriber.walk.transaction.commit_lsn && !finish_lsn(incident)) {
+        error_set(error, ERROR_FAILED, "cannot tell where to skip in a two-phase subscription");
+        error_hint(error, "Give explain the subscriber's log too.");
+        return false;
+    }
     if (!incident->subscriber.walk.transaction.commit_lsn)
         error_set(error, ERROR_FAILED,
                   "cannot write a script from a stream that was not read with pgoutput");
@@ -191,6 +223,7 @@ char *repair_skip_script(Incident *incident, char **tables, Error *error)
     *tables = remedy_list_tables(&repair.touched);
     remedy_free(&repair.touched);
     map_free(&repair.left_out, NULL);
+    map_free(&repair.taken, NULL);
     exporter_free(&repair.exporter);
     return script;
 }

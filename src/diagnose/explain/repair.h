@@ -8,6 +8,7 @@
 /* Gives the script, and in `tables` all that it changes. The caller frees both. */
 char *repair_skip_script(Incident *incident, char **tables, Error *error);
 /* Adds what the apply worker would do for a row change or a truncate. */
-void repair_add_change(Exporter *exporter, const Transaction *transaction, const Event *event);
+void repair_add_change(const Subscriber *subscriber, Exporter *exporter,
+                       const Transaction *transaction, const Event *event);
 
 #endif

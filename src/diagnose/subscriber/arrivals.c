@@ -14,10 +14,11 @@ enum {
 
 /* A rename writes the row of the table's type, and not that type's row in pg_depend. */
 #define NAMES_IF_RENAMED                                                                           \
-    "(SELECT (SELECT jsonb_agg(o.relname) FROM pg_class o WHERE o.relnamespace = c.relnamespace "  \
-    "AND o.relkind IN ('r', 'p')) FROM pg_type y JOIN pg_depend d ON (d.classid, d.objid, "        \
-    "d.refobjid) = ('pg_type'::regclass, y.oid, c.oid) WHERE y.oid = c.reltype AND NOT y.xmin = "  \
-    "d.xmin)"
+    "(SELECT (SELECT jsonb_object_agg(o.relname, o.oid <> c.oid AND age(oy.xmin) BETWEEN 0 AND "   \
+    "age(y.xmin)) FROM pg_class o JOIN pg_type oy ON oy.oid = o.reltype WHERE o.relnamespace = "   \
+    "c.relnamespace AND o.relkind IN ('r', 'p')) FROM pg_type y JOIN pg_depend d ON (d.classid, "  \
+    "d.objid, d.refobjid) = ('pg_type'::regclass, y.oid, c.oid) WHERE y.oid = c.reltype AND NOT "  \
+    "y.xmin = d.xmin)"
 
 char *json_as_literal(const json_t *json)
 {
@@ -75,9 +76,10 @@ json_t *arrivals_published(Subscriber *self)
         "every(more->>'rowfilter' IS NOT NULL) THEN string_agg(more->>'rowfilter', ' OR ') END AS "
         "filter FROM listed GROUP BY 1, 2) SELECT jsonb_agg(t) FROM (SELECT schemaname, tablename, "
         "c.oid::bigint, schemaname AS today_schema, tablename AS today_name, ops, filter, "
-        "relreplident = 'f' AS is_full, a.* FROM published JOIN pg_namespace n ON nspname = "
-        "schemaname JOIN pg_class c ON (relnamespace, relname) = (n.oid, tablename), LATERAL "
-        "(SELECT coalesce(jsonb_agg(one ORDER BY attnum) FILTER (WHERE is_sent), '[]') AS columns, "
+        "relreplident = 'f' AS is_full, " NAMES_IF_RENAMED
+        " AS names_if_renamed, a.* FROM published JOIN pg_namespace n ON nspname = schemaname JOIN "
+        "pg_class c ON (relnamespace, relname) = (n.oid, tablename), LATERAL (SELECT "
+        "coalesce(jsonb_agg(one ORDER BY attnum) FILTER (WHERE is_sent), '[]') AS columns, "
         "coalesce(jsonb_agg(one) FILTER (WHERE NOT is_sent AND attgenerated <> ''), '[]') AS "
         "generated FROM (SELECT attnum, attgenerated, coalesce(names ? attname, true) AND "
         "(attgenerated = '' OR %s) AS is_sent, jsonb_build_object('name', attname, 'type', "

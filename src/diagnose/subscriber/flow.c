@@ -7,6 +7,7 @@ enum {
     POLL_MS = 100,
     STEADY_MS = 1500, /* a worker that fails is gone by then */
     STALL_MS = 4000,
+    BUSY_MS = 15000,
     LONGEST_RETRY_MS = 10000,
     NAMED_TABLES = 10
 };
@@ -18,7 +19,9 @@ typedef struct Watch {
     Position passed; /* by the subscriber */
     uint64_t decoded;
     int64_t worker_since;
-    int64_t active_at;
+    int64_t active_at;  /* when the worker last got a message */
+    int64_t moved_at;   /* when `passed` last rose */
+    int64_t applied_at; /* when a transaction last arrived, as far as the role can see */
     int64_t unblocked_at;
     int64_t copiers_since;
     bool saw_attempt; /* a worker came and went */
@@ -44,11 +47,16 @@ static void note_changes(Subscriber *self, Watch *watch, const SubscriptionState
     Position passed = MAX(now->origin, slot ? slot->confirmed : 0);
     bool hears = now->heard_at != before->heard_at && !(slot && slot_awaits_standby(slot));
     if (now->worker_pid != before->worker_pid) {
-        watch->saw_attempt |= before->worker_pid && watch->worker_since;
+        watch->saw_attempt |=
+            before->worker_pid && (watch->worker_since || self->watched_ms > STEADY_MS);
         watch->worker_since = self->watched_ms;
     } else if (passed > watch->passed || hears) {
         watch->active_at = self->watched_ms;
     }
+    if (watch->passed && passed > watch->passed)
+        watch->moved_at = self->watched_ms;
+    if (now->has_origin ? now->origin > before->origin : watch->moved_at == self->watched_ms)
+        watch->applied_at = self->watched_ms;
     if (slot && !slot->holder_pid) {
         watch->saw_attempt |= watch->decoded && slot->decoded > watch->decoded;
         watch->decoded = slot->decoded;
@@ -88,14 +96,20 @@ static bool judge_apply(Subscriber *self, const Watch *watch)
         return conclude(self, FLOW_FAILING);
     if (state->is_blocked)
         return now - watch->unblocked_at >= STEADY_MS && conclude(self, FLOW_BLOCKED);
-    bool is_active = watch->active_at > watch->worker_since + STEADY_MS / 2;
-    if (is_steady && (is_active || !watch->goal))
+    /* A worker that is busy may be on its way to the same failure as before. */
+    bool is_busy = watch->active_at > watch->worker_since && now - watch->active_at < STEADY_MS;
+    bool has_applied = watch->applied_at > watch->worker_since + STEADY_MS / 2;
+    if (is_steady && (has_applied || (!watch->goal && !is_busy)))
         return conclude(self, FLOW_BEHIND);
     if (watch->saw_attempt && !state->worker_pid)
         return conclude(self, FLOW_FAILING);
-    if (state->worker_pid && now - watch->worker_since >= STALL_MS)
+    if (state->worker_pid && now - MAX(watch->worker_since, watch->active_at) >= STALL_MS)
         return conclude(self, FLOW_STALLED);
-    bool is_late = now >= patience_of(self) + (state->worker_pid ? STALL_MS : 0);
+    if (state->worker_pid && now < BUSY_MS)
+        return false;
+    if (state->worker_pid && !watch->saw_attempt)
+        return conclude(self, now - watch->moved_at < STALL_MS ? FLOW_BEHIND : FLOW_BUSY);
+    bool is_late = now >= patience_of(self);
     return is_late && conclude(self, watch->saw_attempt ? FLOW_FAILING : FLOW_NO_WORKER);
 }
 
@@ -239,7 +253,8 @@ static void add_stop(Subscriber *self, Findings *findings)
         [FLOW_FAILING] = {"apply_failing", "keeps failing"},
         [FLOW_NO_WORKER] = {"no_worker", "has no worker"},
         [FLOW_BLOCKED] = {"apply_blocked", "waits for a lock"},
-        [FLOW_STALLED] = {"apply_stalled", "has a worker, but does not move"}};
+        [FLOW_STALLED] = {"apply_stalled", "has a worker, but does not move"},
+        [FLOW_BUSY] = {"apply_busy", "is still at work on one transaction"}};
     const char *name = self->options->subscription;
     Finding *finding =
         findings_add(findings, SEVERITY_PROBLEM, texts[self->flow][0], name,
@@ -258,6 +273,13 @@ static void add_stop(Subscriber *self, Findings *findings)
         add_failure(self, finding);
     else if (self->flow == FLOW_BLOCKED)
         add_blocker(self, finding);
+    else if (self->flow == FLOW_BUSY)
+        report_add(&finding->evidence, TONE_TEXT,
+                   "Nothing was committed in %s. A large transaction takes time, but one that "
+                   "fails near its end looks the same: see whether the error count, now %s, rises.",
+                   watched_label(self).text,
+                   self->state.has_counters ? label_count(self->state.apply_errors).text
+                                            : "only in the log");
     else
         report_add(&finding->evidence, TONE_TEXT, "That was so for %s%s%s.",
                    watched_label(self).text,

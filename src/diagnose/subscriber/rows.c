@@ -72,22 +72,24 @@ static const struct {
           .stops = true},
          "SELECT i.relname, format('WITH coming AS (SELECT \"cdcscope n\" AS n, %1$s AS id, %2$s "
          "FROM arriving WHERE %3$s) SELECT n, here.facts || jsonb_build_object(''has_same_key'', "
-         "here.id = coming.id) FROM coming JOIN (SELECT %1$s AS id, %2$s, "
+         "here.id = coming.id, ''index'', %7$L) FROM coming JOIN (SELECT %1$s AS id, %2$s, "
          "jsonb_build_object(''row'', ROW(\"cdcscope row\".*)::text, ''xmin'', xmin::text, "
          "''ctid'', ctid::text, ''key'', %4$s) AS facts FROM %5$s \"cdcscope row\" WHERE (%3$s) "
-         "AND age(xmin) NOT BETWEEN -1000000 AND 0) here USING (%6$s) WHERE NOT EXISTS (SELECT "
-         "FROM leaving WHERE leaving.id = here.id AND leaving.n <= coming.n) AND n < ALL (SELECT n "
-         "FROM changes WHERE op = ''T'') UNION ALL SELECT max(n), NULL FROM coming WHERE ROW(%6$s) "
-         "IS NOT NULL AND NOT EXISTS (SELECT FROM changes WHERE op <> ''I'') GROUP BY %6$s HAVING "
-         "count(*) > 1', identity, (SELECT string_agg(format('(%s) AS k%s', "
-         "pg_get_indexdef(indexrelid, k, true), k), ', ') FROM generate_series(1, indnkeyatts) k), "
-         "coalesce(pg_get_expr(indpred, relid), 'true'), (SELECT format('jsonb_build_object(%s)', "
-         "string_agg(format('%L, concat(%1$I)', k), ', ')) FROM unnest(keys) k), spelled, (SELECT "
-         "string_agg('k' || k, ', ') FROM generate_series(1, indnkeyatts) k)), coalesce((SELECT "
-         "format('ALTER TABLE %s DROP CONSTRAINT %I;', spelled, conname) FROM pg_constraint WHERE "
-         "(conrelid, conindid) = (relid, indexrelid) AND contype <> 'f'), format('DROP INDEX %s;', "
-         "indexrelid::regclass)) FROM tabs JOIN pg_index ON indrelid = relid JOIN pg_class i ON "
-         "i.oid = indexrelid, identity WHERE indisunique AND indimmediate AND indisready"},
+         "AND age(xmin) NOT BETWEEN -1000000 AND 0) here USING (%6$s) WHERE (n >= least(((SELECT "
+         "jsonb_object_agg(id::text, n) FROM (SELECT id, min(n) AS n FROM leaving GROUP BY 1) "
+         "first)->>here.id::text)::bigint, (SELECT min(n) FROM changes WHERE op = ''T''))) IS NOT "
+         "TRUE UNION ALL SELECT max(n), NULL FROM coming WHERE ROW(%6$s) IS NOT NULL AND NOT "
+         "EXISTS (SELECT FROM changes WHERE op <> ''I'') GROUP BY %6$s HAVING count(*) > 1', "
+         "identity, (SELECT string_agg(format('(%s) AS k%s', pg_get_indexdef(indexrelid, k, true), "
+         "k), ', ') FROM generate_series(1, indnkeyatts) k), coalesce(pg_get_expr(indpred, relid), "
+         "'true'), (SELECT format('jsonb_build_object(%s)', string_agg(format('%L, concat(%1$I)', "
+         "k), ', ')) FROM unnest(keys) k), spelled, (SELECT string_agg('k' || k, ', ') FROM "
+         "generate_series(1, indnkeyatts) k), substring(pg_get_indexdef(indexrelid), ' USING "
+         ".*')), coalesce((SELECT format('ALTER TABLE %s DROP CONSTRAINT %I;', spelled, conname) "
+         "FROM pg_constraint WHERE (conrelid, conindid) = (relid, indexrelid) AND contype <> 'f'), "
+         "format('DROP INDEX %s;', indexrelid::regclass)) FROM tabs JOIN pg_index ON indrelid = "
+         "relid JOIN pg_class i ON i.oid = indexrelid, identity WHERE indisunique AND indimmediate "
+         "AND indisready"},
     [PROBE_EFFECT] =
         {{0},
          "SELECT '', format('SELECT 0::bigint, NULL::jsonb WHERE EXISTS (SELECT FROM changes WHERE "
@@ -206,19 +208,30 @@ static char *key_condition(json_t *local)
     return buffer_take(&condition);
 }
 
-/* Such a row belongs on the subscriber, so it is the index that is at fault. */
+/* Such a row belongs on the subscriber, so it is the index that is at fault. One whose key a
+ * pending change moves cannot be looked up, but would not be in the way of an index that both sides
+ * have. */
 static bool is_replicated(Probing *probing, json_t *local, const char *key, bool *answer)
 {
     Subscriber *self = probing->subscriber;
     char *source = sent_identifier_today(probing->table);
     bool is_in_doubt = source && !json_is_true(json_object_get(local, "has_same_key"));
-    *answer = is_in_doubt && !*key;
-    PGresult *result = NULL;
-    if (is_in_doubt && *key)
-        result =
-            connection_query(self->publisher, self->error, "SELECT FROM %s WHERE %s", source, key);
-    *answer |= result && PQntuples(result);
-    PQclear(result);
+    if (is_in_doubt) {
+        bool may_move = !*key || !self->has_read_all ||
+                        map_get(&self->moves_keys, slice_of(probing->table_name));
+        char *relation = sql_literal(source);
+        char *index = sql_literal(member_text(local, "index"));
+        PGresult *result = connection_query(
+            self->publisher, self->error,
+            "SELECT EXISTS (SELECT FROM %s WHERE %s) OR (%s AND NOT EXISTS (SELECT FROM pg_index "
+            "WHERE indrelid = %s::regclass AND indisunique AND "
+            "substring(pg_get_indexdef(indexrelid), ' USING .*') = %s))",
+            source, *key ? key : "false", may_move ? "true" : "false", relation, index);
+        *answer = result && cell_is_true(result, 0, 0);
+        PQclear(result);
+        free(index);
+        free(relation);
+    }
     free(source);
     return !self->error->message;
 }
@@ -244,7 +257,8 @@ static bool take_failure(Probing *probing, const PGresult *result, int row, Reme
 {
     const char *facts = cell_text(result, row, 2);
     json_t *local = facts ? json_loads(facts, 0, NULL) : NULL;
-    Obstacle obstacle = {cell_number(result, row, 1), xstrdup(member_text(local, "row"))};
+    Obstacle obstacle = {cell_number(result, row, 1), xstrdup(member_text(local, "row")),
+                         local && !json_is_true(json_object_get(local, "has_same_key"))};
     ARRAY_PUSH(probing->subscriber->causes.obstacles, obstacle);
     *removes &= local != NULL;
     if (local && evidence->count < SHOWN_ROWS)
@@ -297,8 +311,9 @@ static bool probe_constraints(Probing *probing, bool *has_effect)
                           PQgetvalue(probing->written, probe, CELL_PROBE), MAX_FAILURES);
     PGresult *result = connection_query(
         self->connection, self->error,
-        "SET LOCAL statement_timeout = '10s'; WITH %s, %s %s ORDER BY 1, 2", probing->changes,
-        PQgetvalue(probing->written, last, CELL_PROBE), buffer_string(&all));
+        "SET LOCAL statement_timeout = '6s'; SET LOCAL enable_seqscan = off; WITH %s, %s %s ORDER "
+        "BY 1, 2",
+        probing->changes, PQgetvalue(probing->written, last, CELL_PROBE), buffer_string(&all));
     buffer_free(&all);
     bool goes_on = result != NULL;
     for (int first = 0, end = 0; goes_on && first < PQntuples(result); first = end) {

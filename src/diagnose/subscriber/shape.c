@@ -32,7 +32,14 @@ static const ShapeCheck checks[] = {
       "Table $t was renamed on the publisher, and the subscriber still calls it $d.",
       "This renames it there too.", .stops = true},
      "SELECT place, '', earlier::text, format('ALTER TABLE %s RENAME TO %I;', earlier, tablename) "
-     "FROM tabs WHERE relid IS NULL AND later IS NULL AND earlier IS NOT NULL"},
+     "FROM tabs WHERE relid IS NULL AND later IS NULL AND earlier IS NOT NULL AND reused IS NULL"},
+    {{"table_renamed",
+      "Table $t was renamed on the publisher, and since then another table has taken the name $d.",
+      "The subscriber may have one table's rows under the other's name, and may have applied "
+      "changes to the wrong one. Repeat the migration there, and copy both tables afresh. " RESYNC,
+      .stops = true},
+     "SELECT place, '', reused::text, NULL FROM tabs WHERE relid IS NULL AND later IS NULL AND "
+     "reused IS NOT NULL"},
     {{"subscriber_lacks_table", "Table $t is published, but the subscriber has no such table.",
       "This creates it with its columns and its key only, and copies its rows. If it was renamed, "
       "rename it on the subscriber instead.",
@@ -42,8 +49,8 @@ static const ShapeCheck checks[] = {
      "%I; ', schemaname) END, format('CREATE TABLE %s (%s%s);', spelled, (SELECT "
      "string_agg(format('%I %s', e->>'name', e->>'type'), ', ') FROM jsonb_array_elements(columns) "
      "e), (SELECT ', PRIMARY KEY (' || string_agg(quote_ident(k), ', ') || ')' FROM unnest(keys) "
-     "k))) END FROM tabs WHERE relid IS NULL AND CASE WHEN later IS NULL THEN earlier IS NULL ELSE "
-     "today_schema <> schemaname END",
+     "k))) END FROM tabs WHERE relid IS NULL AND CASE WHEN later IS NULL THEN earlier IS NULL AND "
+     "reused IS NULL ELSE today_schema <> schemaname END",
      SPECIAL_REFRESHES},
     {{"not_a_table", "$t is not a table on the subscriber.",
       "Replace it with a table, and refresh the subscription.", .stops = true},
@@ -141,6 +148,10 @@ static const ShapeCheck checks[] = {
       "Column $n of $t is $d on the subscriber, which stops at a value that it cannot hold."},
      "SELECT place, name, type || ' on the publisher and ' || local_type, NULL FROM cols WHERE "
      "type <> local_type"},
+    {{"trigger_fires",
+      "Trigger $n on $t fires before replicated changes, and may alter or drop them."},
+     "SELECT place, tgname, '', NULL FROM tabs JOIN pg_trigger ON tgrelid = relid WHERE tgenabled "
+     "IN ('A', 'R') AND tgtype & 3 = 3 AND tgparentid = 0"},
     {{"trigger_fires", "Trigger $n on $t fires for replicated changes, and may be what fails.",
       "\"cdcscope explain --rehearse\" can tell. This has it fire for local changes only.",
       .stops = true},
@@ -176,17 +187,19 @@ char *shape_common_tables(const Subscriber *self, const json_t *tables)
         "ON named.oid = srrelid WHERE nspname = schemaname AND NOT names_if_renamed ? "
         "named.relname AND NOT EXISTS (SELECT FROM jsonb_array_elements(columns) e WHERE NOT "
         "EXISTS (SELECT FROM pg_attribute WHERE (attrelid, attname) = (srrelid, e->>'name'))) "
-        "HAVING count(*) = 1 AND jsonb_typeof(names_if_renamed) = 'array') END AS earlier, "
-        "ARRAY(SELECT e->>'name' FROM jsonb_array_elements(columns) e)::name[] AS names, "
-        "ARRAY(SELECT e->>'name' FROM jsonb_array_elements(columns) e WHERE "
-        "(e->'key')::bool)::name[] AS keys FROM ROWS FROM (jsonb_to_recordset(%s) AS (schemaname "
-        "name, tablename name, today_schema name, today_name name, ops text, is_full bool, columns "
-        "jsonb, generated jsonb, names_if_renamed jsonb)) WITH ORDINALITY j LEFT JOIN pg_class c "
-        "ON c.oid = (SELECT oid FROM named WHERE (nspname, named.relname) = (schemaname, "
-        "tablename))), cols AS MATERIALIZED (SELECT place, spelled, name, type, a.*, "
-        "format_type(atttypid, atttypmod) AS local_type FROM tabs CROSS JOIN "
-        "jsonb_to_recordset(columns) sent (name name, type text) LEFT JOIN LATERAL (SELECT attnum, "
-        "attgenerated, attnotnull, atthasdef, atttypid, atttypmod FROM pg_attribute WHERE "
+        "HAVING count(*) = 1 AND jsonb_typeof(names_if_renamed) = 'object') END AS earlier, CASE "
+        "WHEN c.oid IS NULL THEN (SELECT min(srrelid)::regclass FROM sub JOIN pg_subscription_rel "
+        "ON srsubid = sub.oid JOIN named ON named.oid = srrelid WHERE nspname = schemaname AND "
+        "names_if_renamed->named.relname = 'true') END AS reused, ARRAY(SELECT e->>'name' FROM "
+        "jsonb_array_elements(columns) e)::name[] AS names, ARRAY(SELECT e->>'name' FROM "
+        "jsonb_array_elements(columns) e WHERE (e->'key')::bool)::name[] AS keys FROM ROWS FROM "
+        "(jsonb_to_recordset(%s) AS (schemaname name, tablename name, today_schema name, "
+        "today_name name, ops text, is_full bool, columns jsonb, generated jsonb, names_if_renamed "
+        "jsonb)) WITH ORDINALITY j LEFT JOIN pg_class c ON c.oid = (SELECT oid FROM named WHERE "
+        "(nspname, named.relname) = (schemaname, tablename))), cols AS MATERIALIZED (SELECT place, "
+        "spelled, name, type, a.*, format_type(atttypid, atttypmod) AS local_type FROM tabs CROSS "
+        "JOIN jsonb_to_recordset(columns) sent (name name, type text) LEFT JOIN LATERAL (SELECT "
+        "attnum, attgenerated, attnotnull, atthasdef, atttypid, atttypmod FROM pg_attribute WHERE "
         "(attrelid, attname) = (relid, name) LIMIT 1) a ON true WHERE relkind IN ('r', 'p'))",
         switches_role ? "subrunasowner" : "true", switches_role ? "SET" : "MEMBER", self->state.oid,
         literal);

@@ -4,6 +4,7 @@
 #include "base/sql_text.h"
 #include "diagnose/backlog/stats.h"
 #include "export/export.h"
+#include "model/change.h"
 #include "source/kinds.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@ enum {
     MAX_PASSED_OVER = 100,
     MAX_COPIES_CHECKED = 10,
     MAX_LATER_STEPS = 10,
-    LOOK_AHEAD_MS = 500
+    LOOK_AHEAD_MS = 1000
 };
 
 bool subscriber_follows(const Subscriber *self, const Relation *relation)
@@ -104,7 +105,7 @@ static bool check_tables(Subscriber *self, json_t *tables, const json_t *changes
                 rows_check(self, json_array_get(tables, i), json_array_get(changes, i), has_effect);
     }
     if (goes_on && *has_effect && !self->causes.stopping && self->flow != FLOW_BLOCKED &&
-        self->flow != FLOW_DISABLED)
+        self->flow != FLOW_BUSY && self->flow != FLOW_DISABLED)
         goes_on = shape_check(self, tables, OCCASION_SUSPECTS);
     return goes_on;
 }
@@ -159,7 +160,7 @@ static bool find_transaction(Subscriber *self)
         causes_free(&self->causes);
         string_list_free(&self->examined);
     }
-    self->has_read_all = !self->walk.error.message && !walk_has_more(&self->walk);
+
     error_copy(self->error, &self->walk.error);
     return !self->error->message || subscriber_excuse(self, "the pending changes");
 }
@@ -178,40 +179,92 @@ static void add_later_step(Subscriber *self, const Event *event, size_t *count)
     buffer_free(&text);
 }
 
-/* Reads on for a moment, and then goes back to the transaction at fault. */
+static void note_moved_key(Subscriber *self, const Event *event)
+{
+    if (event->kind != EVENT_UPDATE || !event->before ||
+        change_key_hash(event, SIDE_BEFORE) == change_key_hash(event, SIDE_AFTER))
+        return;
+    char *name = relation_name(event->relation);
+    map_put(&self->moves_keys, slice_of(name), self);
+    free(name);
+}
+
+/* Reads for a moment, and then goes back to the start. */
+static void look_ahead(Subscriber *self)
+{
+    Walk *walk = &self->walk;
+    int64_t deadline = clock_ms() + LOOK_AHEAD_MS;
+    bool has_more = true;
+    while (has_more && clock_ms() < deadline) {
+        has_more = walk_next_transaction(walk);
+        while (has_more && transaction_holds(&walk->transaction, EVENT_UPDATE) &&
+               walk_next_event(walk))
+            if (walk->cursor->event.kind == EVENT_UPDATE)
+                note_moved_key(self, cursor_event(walk->cursor));
+    }
+    self->has_read_all = !has_more && !walk->error.message;
+    error_clear(&walk->error);
+    walk->next = 0;
+}
+
+/* Of what has been read by now. It goes back to the transaction at fault. */
 static void find_later_steps(Subscriber *self)
 {
     Walk *walk = &self->walk;
     Transaction at_fault = walk->transaction;
-    int64_t deadline = clock_ms() + LOOK_AHEAD_MS;
     size_t count = 0;
-    while (clock_ms() < deadline && walk_next_transaction(walk))
+    while (walk_has_more(walk) && walk_next_transaction(walk))
         while (transaction_holds(&walk->transaction, EVENT_SCHEMA) && walk_next_event(walk))
             if (walk->cursor->event.kind == EVENT_SCHEMA)
                 add_later_step(self, cursor_event(walk->cursor), &count);
-    error_clear(&walk->error);
     walk->transaction = at_fault;
     walk->next = at_fault.number + 1;
 }
 
-static bool list_ignored(Subscriber *self)
+static bool list_into(Subscriber *self, Map *names, const char *sql)
 {
-    PGresult *result = connection_query(
-        self->connection, self->error,
-        "SELECT nspname || '.' || relname FROM pg_class c JOIN pg_namespace n ON n.oid = "
-        "relnamespace WHERE relkind IN ('r', 'p') AND c.oid NOT IN (SELECT srrelid FROM "
-        "pg_subscription_rel WHERE srsubid = %u AND srsubstate IN ('r', 's'))",
-        self->state.oid);
+    PGresult *result = connection_query(self->connection, self->error, "%s", sql);
     for (int row = 0; row < PQntuples(result); row++)
-        map_put(&self->ignored, slice_of(PQgetvalue(result, row, 0)), self);
+        map_put(names, slice_of(PQgetvalue(result, row, 0)), self);
     bool listed = result != NULL;
     PQclear(result);
     return listed;
 }
 
+static bool list_local_facts(Subscriber *self)
+{
+    char *ignored =
+        xformat("SELECT nspname || '.' || relname FROM pg_class c JOIN pg_namespace n ON n.oid = "
+                "relnamespace WHERE relkind IN ('r', 'p') AND c.oid NOT IN (SELECT srrelid FROM "
+                "pg_subscription_rel WHERE srsubid = %u AND srsubstate IN ('r', 's'))",
+                self->state.oid);
+    bool listed = list_into(self, &self->ignored, ignored) &&
+                  list_into(self, &self->identities,
+                            "SELECT nspname || '.' || relname || '.' || attname FROM pg_attribute "
+                            "JOIN pg_class c ON c.oid = attrelid JOIN pg_namespace n ON n.oid = "
+                            "relnamespace WHERE attidentity = 'a'");
+    free(ignored);
+    return listed;
+}
+
+/* A worker that was only busy may have finished meanwhile, and its own rows would be in the way. */
+static bool confirm_transaction(Subscriber *self)
+{
+    SubscriptionState now = {0};
+    bool asked =
+        subscription_fetch_state(self->connection, self->options->subscription, &now, self->error);
+    if (asked && now.origin >= self->walk.transaction.position) {
+        causes_free(&self->causes);
+        self->has_transaction = self->has_read_all = false;
+        self->flow = FLOW_BEHIND;
+    }
+    subscription_state_free(&now);
+    return asked;
+}
+
 static bool read_pending(Subscriber *self)
 {
-    if (!list_ignored(self))
+    if (!list_local_facts(self))
         return false;
     SourceOptions pending = options_for_pending(self->options);
     pending.plugin = "pgoutput";
@@ -220,10 +273,13 @@ static bool read_pending(Subscriber *self)
         return subscriber_excuse(self, "the pending changes");
     self->walk = walk_start(source, (StreamOptions){0}, self->observer);
     self->walk.kept_bytes = DEFAULT_MAX_STORE / 2;
-    bool goes_on = find_transaction(self);
-    if (goes_on && self->has_transaction)
-        find_later_steps(self);
-    return goes_on;
+    look_ahead(self);
+    if (!find_transaction(self))
+        return false;
+    if (!self->has_transaction)
+        return true;
+    find_later_steps(self);
+    return confirm_transaction(self);
 }
 
 static void add_refused_copy(Subscriber *self, const json_t *table)
@@ -259,13 +315,50 @@ static bool check_first_copy(Subscriber *self, json_t *table)
     return goes_on;
 }
 
+/* The subscription goes on listing a table that has left the publication, as ready. */
+static bool check_unpublished(Subscriber *self, const json_t *published)
+{
+    static const CauseKind kind = {
+        "table_no_longer_published",
+        .hint = "If that is on purpose, run ALTER SUBSCRIPTION ... REFRESH PUBLICATION. "
+                "Otherwise publish it again, and copy it afresh: its changes since then are lost."};
+    char *tables = json_as_literal(published);
+    PGresult *orphans =
+        connection_query(self->connection, self->error,
+                         "SELECT coalesce(jsonb_agg(o), '[]') FROM (SELECT nspname, relname FROM "
+                         "pg_subscription_rel JOIN pg_class c ON c.oid = srrelid JOIN pg_namespace "
+                         "n ON n.oid = relnamespace WHERE srsubid = %u EXCEPT SELECT * FROM "
+                         "jsonb_to_recordset(%s) t (schemaname name, tablename name)) o",
+                         self->state.oid, tables);
+    free(tables);
+    char *listed = sql_literal(orphans ? cell_text(orphans, 0, 0) : "[]");
+    char *sql =
+        xformat("SELECT nspname || '.' || relname FROM pg_class c JOIN pg_namespace n ON n.oid = "
+                "relnamespace JOIN jsonb_to_recordset(%s) o (nspname name, relname name) USING "
+                "(nspname, relname) WHERE EXISTS (SELECT FROM pg_publication) ORDER BY 1",
+                listed);
+    StringList names = {0};
+    bool checked = orphans && connection_list(self->publisher, &names, self->error, sql);
+    for (size_t i = 0; i < names.count; i++)
+        subscriber_add_cause(self, &kind, names.items[i],
+                             xformat("Changes do not arrive for %s: the subscription follows it, "
+                                     "but it is not published.",
+                                     names.items[i]),
+                             &(Remedy){0});
+    string_list_free(&names);
+    free(sql);
+    free(listed);
+    PQclear(orphans);
+    return checked || subscriber_excuse(self, "the tables that are no longer published");
+}
+
 /* A copy that works would find its own rows in the way. */
 static bool check_published(Subscriber *self)
 {
     json_t *tables = arrivals_published(self);
     if (!tables)
         return subscriber_excuse(self, "the published tables");
-    bool goes_on = shape_check(self, tables, OCCASION_PUBLISHED);
+    bool goes_on = shape_check(self, tables, OCCASION_PUBLISHED) && check_unpublished(self, tables);
     bool checks_copies =
         self->fails_to_copy || (self->flow == FLOW_DISABLED && self->state.copy_errors);
     size_t count = 0;
@@ -302,6 +395,8 @@ void subscriber_free(Subscriber *self)
     subscription_state_free(&self->state);
     slot_list_free(&self->slots);
     map_free(&self->ignored, NULL);
+    map_free(&self->moves_keys, NULL);
+    map_free(&self->identities, NULL);
     string_list_free(&self->examined);
     causes_free(&self->causes);
 }

@@ -20,13 +20,15 @@ typedef enum Flow {
     FLOW_FAILING,
     FLOW_NO_WORKER,
     FLOW_BLOCKED,
-    FLOW_STALLED
+    FLOW_STALLED,
+    FLOW_BUSY /* with one transaction, all the while */
 } Flow;
 
 /* A pending change that the subscriber cannot take. It owns `local_row`, which may be NULL. */
 typedef struct Obstacle {
     StoreOffset offset;
     char *local_row;
+    bool has_other_key; /* than the local row */
 } Obstacle;
 
 /* What the checks have found. It starts zeroed and owns its parts. */
@@ -59,7 +61,9 @@ typedef struct Subscriber {
 
     Walk walk; /* on the transaction at fault, if there is one; it can be rewound */
     bool has_transaction;
-    bool has_read_all;
+    bool has_read_all;   /* that is pending */
+    Map moves_keys;      /* the names of the tables in which a pending update changes a key */
+    Map identities;      /* table.column for each that is GENERATED ALWAYS AS IDENTITY here */
     Map ignored;         /* the names of the tables that it has, and does not follow yet */
     StringList examined; /* the tables of that transaction */
     Causes causes;

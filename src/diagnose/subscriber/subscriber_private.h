@@ -14,10 +14,11 @@
  *   is_full                    its replica identity is FULL
  *   columns                    name, type and key of each
  *   generated                  name, type and expression of those that are not sent
- *   filter                     the publication's row filter, or null
- *   names_if_renamed           of the tables in its schema today, if it has ever been renamed
- *   is_reshaped                a column goes and another comes within the transaction
- * Its changes are an array of n (the offset), op, new and old, with the values as text. */
+ *   filter                     the publication's row filter, or null; a pending table has no such
+ * member names_if_renamed           if it has ever been renamed, the tables in its schema today,
+ * and for each whether it got its name since then is_reshaped                a column goes and
+ * another comes within the transaction Its changes are an array of n (the offset), op, new and old,
+ * with the values as text. */
 
 /* arrivals.c. Each result is the caller's; NULL is a failure. */
 /* The published tables as they are today. */
