@@ -102,13 +102,15 @@ static void assume_shown(Draft *draft, const TableDefinition *now, const Relatio
 static void assume_untouched(Draft *draft, const TableDefinition *now, XidRange window,
                              const DriftRules *rules, Doubt *doubt)
 {
+    bool follows_added = false;
     for (size_t i = 0; i < now->column_count; i++) {
         ColumnDefinition assumed = now->columns[i];
         const ColumnDefinition *column = &assumed;
         bool is_touched = xid_in(window, column->xid);
-        bool is_explained = column->has_grants && !column->has_fill;
+        bool is_explained = column->has_grants && !column->has_fill && !follows_added;
         bool is_plain = !column->has_default && !column->column.not_null;
         assumed.is_new = is_touched && is_plain && xid_in(window, now->xid) && !rules->follows_ddl;
+        follows_added |= column->is_sent && is_touched && !is_explained;
         if (column->is_dropped && is_touched)
             doubt_raise(doubt, column->xid, "lost a column");
         else if (column->is_sent && (!is_touched || is_explained))
@@ -135,6 +137,9 @@ TableDefinition *drift_assume(Arena *arena, const TableDefinition *now, const Re
     draft.table.is_touched = xid_in(window, now->xid);
     draft.table.may_have_new_identity = draft.table.is_touched && !is_touch_explained(now);
     draft.table.key_has_changed = xid_in(window, now->key_xid) && now->key_xid != now->created_xid;
+    /* The WAL then has its older changes under another name. */
+    if (!rules->by_name && now->was_renamed && xid_in(window, now->named_xid))
+        draft.table.named_xid = 0;
     assume_heaps(&draft, window);
     if (shown)
         assume_shown(&draft, now, shown, window);

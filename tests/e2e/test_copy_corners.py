@@ -78,8 +78,8 @@ def test_a_type_that_changed_before_the_first_row_is_not_replayed_into_the_old(d
 def test_a_column_that_was_added_and_granted_is_replayed(db, plugin):
     copy = with_copy(db, "CREATE TABLE t (id int PRIMARY KEY)")
     source = db.slot(plugin)
-    db.sql("TRUNCATE t", "INSERT INTO t VALUES (1)", "ALTER TABLE t ADD v int", "GRANT UPDATE (v) ON t TO PUBLIC",
-           "INSERT INTO t VALUES (2, 2)")
+    db.sql("TRUNCATE t", "INSERT INTO t VALUES (1)", "ALTER TABLE t ADD u int, ADD v int",
+           "GRANT UPDATE (v) ON t TO PUBLIC", "INSERT INTO t VALUES (2, 2)")
     assert replays(source, copy) and contents(copy) == contents(db)
 
 
@@ -89,6 +89,14 @@ def test_a_default_that_only_an_old_row_gives_away(db, plugin, tmp_path):
     source = db.slot(plugin)
     db.sql("INSERT INTO t VALUES (1)", "ALTER TABLE t ADD v int DEFAULT 7; ALTER TABLE t ALTER v DROP DEFAULT",
            "VACUUM FULL t", "UPDATE t SET id = 2")
+    apply_with_resyncs(*source, "--target", tmp_path / "r")
+    assert replica_contents(tmp_path / "r") == contents(db)
+
+
+def test_a_rewrite_under_a_former_name(db, tmp_path):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, note text)")
+    source = db.slot()
+    db.sql("INSERT INTO t VALUES (1)", "ALTER TABLE t ALTER id TYPE int USING id + 1", "ALTER TABLE t RENAME TO u")
     apply_with_resyncs(*source, "--target", tmp_path / "r")
     assert replica_contents(tmp_path / "r") == contents(db)
 
