@@ -159,7 +159,7 @@ def test_a_row_filter_outside_the_identity(db):
 
 def test_a_truncated_partition_that_the_consumer_never_hears_of(new_server):
     db = new_server().database("postgres")
-    db.psql("-f", TESTS / "cases/partition-emptied.sql")
+    db.psql("-f", TESTS / "cases/doctor/partition-emptied.sql")
     assert '"visits_a" was truncated' in run("doctor", "-d", db.conninfo, "-S", "pgoutput", status=3).stdout
 
 
@@ -172,13 +172,13 @@ def test_several_publications_are_all_checked(db):
 if major_version() >= 18:
     def test_generated_columns_under_the_full_identity(new_server):
         db = new_server().database("postgres")
-        db.psql("-f", TESTS / "cases/generated-under-full.sql")
+        db.psql("-f", TESTS / "cases/doctor/generated-under-full.sql")
         fix(db, ["-d", db.conninfo, "-S", "pgoutput"], '"articles" has the replica identity FULL', '"drafts"')
         db.sql("UPDATE articles SET title = 'a'", "UPDATE drafts SET title = 'a'")
 
     def test_a_walsender_that_waits_for_a_standby(new_server, tmp_path):
         db = new_server().database("postgres")
-        db.psql("-f", TESTS / "cases/waits-for-standby.sql")
+        db.psql("-f", TESTS / "cases/doctor/waits-for-standby.sql")
         source = ["-d", db.conninfo, "-S", "pgoutput"]
         with recvlogical(db, source, tmp_path / "out", "-oproto_version=1", "-opublication_names=everything"):
             for command in ["doctor", *source], ["backlog", *source], ["slots", db.conninfo]:
