@@ -179,6 +179,7 @@ cdcscope_SOURCES = \
 	src/cli/schema_command.c \
 	src/cli/slots_command.c \
 	src/cli/track_command.c \
+	src/cli/verify_command.c \
 	src/cli/view_command.c \
 	src/cli/viewer_options.c \
 	src/cli/viewer_options.h
@@ -193,6 +194,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/app/options.h \
 	ui/app/task.c \
 	ui/app/task.h \
+	ui/app/verifier.c \
+	ui/app/verifier.h \
 	ui/chrome.c \
 	ui/chrome.h \
 	ui/dispatch.c \
@@ -235,10 +238,10 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/notices.c \
 	ui/views/pager.c \
 	ui/views/pager.h \
+	ui/views/panes.c \
+	ui/views/panes.h \
 	ui/views/raw.c \
 	ui/views/raw.h \
-	ui/views/replica.c \
-	ui/views/replica.h \
 	ui/views/reports.c \
 	ui/views/reports.h \
 	ui/views/schema/lineage.c \
@@ -259,6 +262,10 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/value/layout.h \
 	ui/views/value/value.c \
 	ui/views/value/value.h \
+	ui/views/verify/items.c \
+	ui/views/verify/items.h \
+	ui/views/verify/verify.c \
+	ui/views/verify/verify.h \
 	ui/views/views.c \
 	ui/views/views.h \
 	ui/widgets/editor.c \
@@ -368,6 +375,57 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/subscriber/subscriber.c \
 	src/diagnose/subscriber/subscriber.h \
 	src/diagnose/subscriber/subscriber_private.h \
+	src/diagnose/verify/address.c \
+	src/diagnose/verify/address.h \
+	src/diagnose/verify/changes.c \
+	src/diagnose/verify/changes.h \
+	src/diagnose/verify/columns.c \
+	src/diagnose/verify/columns.h \
+	src/diagnose/verify/compare.c \
+	src/diagnose/verify/compare.h \
+	src/diagnose/verify/consumer.c \
+	src/diagnose/verify/consumer.h \
+	src/diagnose/verify/converter.c \
+	src/diagnose/verify/converter.h \
+	src/diagnose/verify/encoding.c \
+	src/diagnose/verify/encoding.h \
+	src/diagnose/verify/endpoint.c \
+	src/diagnose/verify/endpoint.h \
+	src/diagnose/verify/judge.c \
+	src/diagnose/verify/judge.h \
+	src/diagnose/verify/lag.c \
+	src/diagnose/verify/lag.h \
+	src/diagnose/verify/listing.c \
+	src/diagnose/verify/listing.h \
+	src/diagnose/verify/options.h \
+	src/diagnose/verify/output.c \
+	src/diagnose/verify/output.h \
+	src/diagnose/verify/pair.c \
+	src/diagnose/verify/pair.h \
+	src/diagnose/verify/pass.c \
+	src/diagnose/verify/pass.h \
+	src/diagnose/verify/plan.c \
+	src/diagnose/verify/plan.h \
+	src/diagnose/verify/postgres/convert.c \
+	src/diagnose/verify/postgres/describe.c \
+	src/diagnose/verify/postgres/postgres.c \
+	src/diagnose/verify/postgres/postgres.h \
+	src/diagnose/verify/postgres/read.c \
+	src/diagnose/verify/repair.c \
+	src/diagnose/verify/repair.h \
+	src/diagnose/verify/review.c \
+	src/diagnose/verify/review.h \
+	src/diagnose/verify/scan.c \
+	src/diagnose/verify/scan.h \
+	src/diagnose/verify/sqlite/read.c \
+	src/diagnose/verify/sqlite/sqlite.c \
+	src/diagnose/verify/sqlite/sqlite.h \
+	src/diagnose/verify/sqlite/values.c \
+	src/diagnose/verify/text.c \
+	src/diagnose/verify/verify.c \
+	src/diagnose/verify/verify.h \
+	src/diagnose/verify/workspace.c \
+	src/diagnose/verify/workspace.h \
 	src/diagnose/wording.c \
 	src/diagnose/wording.h \
 	src/diff/comparison.c \
@@ -444,8 +502,6 @@ libcdcscope_a_SOURCES = \
 	src/learn/lab.h \
 	src/learn/lesson.c \
 	src/learn/lesson.h \
-	src/learn/mirror.c \
-	src/learn/mirror.h \
 	src/learn/player.c \
 	src/learn/player.h \
 	src/learn/rows.c \
@@ -488,6 +544,8 @@ libcdcscope_a_SOURCES = \
 	src/pg/connector.c \
 	src/pg/connector.h \
 	src/pg/options.h \
+	src/pg/published.c \
+	src/pg/published.h \
 	src/pg/server_errors.c \
 	src/pg/server_errors.h \
 	src/pg/server_list.c \
@@ -496,6 +554,8 @@ libcdcscope_a_SOURCES = \
 	src/pg/slots.h \
 	src/pg/subscription.c \
 	src/pg/subscription.h \
+	src/pg/wal_end.c \
+	src/pg/wal_end.h \
 	src/replica/apply.c \
 	src/replica/apply.h \
 	src/replica/apply_private.h \
@@ -605,7 +665,8 @@ LESSONS = \
 	src/learn/lessons/07-duplicates.lesson \
 	src/learn/lessons/08-snapshot.lesson \
 	src/learn/lessons/09-schema.lesson \
-	src/learn/lessons/10-subscription.lesson
+	src/learn/lessons/10-subscription.lesson \
+	src/learn/lessons/11-drift.lesson
 dist_noinst_DATA = $(LESSONS) src/learn/embed.sh
 nodist_libcdcscope_a_SOURCES = lesson_texts.c
 MOSTLYCLEANFILES = lesson_texts.c

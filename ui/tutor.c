@@ -4,7 +4,6 @@
 #include "source/kinds.h"
 #include "ui/app/app.h"
 #include "ui/views/pager.h"
-#include "ui/views/replica.h"
 
 enum {
     BESIDE_FROM_WIDTH = 130,
@@ -193,30 +192,13 @@ static bool act(Panel *side_panel, Action action)
     return true;
 }
 
-static const char *object_to_replica(const App *app)
-{
-    return app->options.side_panel ? NULL : "Only the demo and the lessons have a replica to show.";
-}
-
-static View *create_replica(App *app, Attachment *attachment)
-{
-    Tutor *tutor = (Tutor *)app->options.side_panel;
-    return replica_view_create(app, tutor->guide, &tutor->state);
-}
-
-const ViewKind replica_view = {"replica",
-                               '5',
-                               "in the demo and lessons, the source beside its replica",
-                               "Replica",
-                               create_replica,
-                               .objection = object_to_replica};
-
 bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error)
 {
     Tutor tutor = {{tutorial->lesson ? IN_LESSON : IN_DEMO, start, draw, act, stop}, tutorial};
     options.source = lab_source(tutorial->lab);
     options.source.follow = options.follows = true;
     options.source.snapshot = tutorial->lesson && tutorial->lesson->starts_with_snapshot;
+    options.verify.target = lab_replica(tutorial->lab);
     options.side_panel = &tutor.side_panel;
     tutorial->goes_on = false;
     Source *source = source_open(&options.source, NULL, error);

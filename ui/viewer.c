@@ -6,6 +6,7 @@
 #include "ui/dispatch.h"
 #include "ui/term/terminal.h"
 #include "ui/views/attach.h"
+#include "ui/views/verify/verify.h"
 
 #include <signal.h>
 
@@ -57,6 +58,7 @@ static bool work(App *app)
     app->wake_at = 0;
     replace_string(&app->progress, NULL);
     tend_task(app);
+    verify_tend(app);
     take_news(app);
     bool has_more = false;
     for (size_t i = 0; i < app->views.count; i++) {
@@ -148,6 +150,7 @@ static void free_app(App *app)
     app_cancel_task(app);
     while (app->views.count)
         app_close_view(app);
+    verifier_free(app->verifier);
     if (app->options.side_panel)
         app->options.side_panel->stop(app->options.side_panel);
     attachment_stop(app->attachment);

@@ -4,8 +4,15 @@
 
 #include "base/string_list.h"
 
-/* Adds the values. `can_dump` tells that the command prints a stream, and not a report. */
-typedef void ChoiceLister(StringList *values, bool can_dump);
+/* What a command prints. */
+typedef enum Output {
+    OUTPUT_REPORT,
+    OUTPUT_STREAM,
+    OUTPUT_VERIFICATION
+} Output;
+
+/* Adds the values. */
+typedef void ChoiceLister(StringList *values, Output output);
 
 ChoiceLister list_formats;
 ChoiceLister list_input_formats;

@@ -11,7 +11,7 @@ enum {
 
 /* clang-format off */
 static const Command commands[] = {
-    {"", "SOURCE", "open the viewer; dump if standard output is no terminal", SOURCE | GROUP_VIEWER | DUMPING, 1, run_view},
+    {"", "SOURCE", "open the viewer; dump if standard output is no terminal", SOURCE | GROUP_VIEWER | DUMPING | GROUP_TARGET | GROUP_VERIFY, 1, run_view},
     {"dump", "SOURCE", "print what is pending, without consuming it", SOURCE | DUMPING, 1, run_dump},
     {"advance", "SOURCE", "consume through a transaction, after a preview", SOURCE | GROUP_ADVANCE | GROUP_YES, 1, run_advance},
     {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER, 1, run_record},
@@ -20,10 +20,11 @@ static const Command commands[] = {
     {"slots", "[CONNECTION]", "show the health of every slot", GROUP_CONNECTION | GROUP_FORMAT | GROUP_SLOTS, 1, run_slots},
     {"doctor", "SOURCE", "find what stops changes from arriving", SOURCE | GROUP_FORMAT | GROUP_DOCTOR, 1, run_doctor},
     {"explain", "SOURCE [LOGFILE]", "show the transaction that stopped a subscriber", SOURCE | GROUP_PRINT | GROUP_EXPLAIN | GROUP_YES, 2, run_explain},
+    {"verify", "SOURCE [TABLE]...", "compare the source with its target, and tell lag from damage", SOURCE | GROUP_FORMAT | GROUP_TARGET | GROUP_VERIFY, SIZE_MAX, run_verify},
     {"capture-ddl", "CONNECTION", "put the text of DDL into the stream", GROUP_CONNECTION | GROUP_PRINT | GROUP_DDL | GROUP_YES, 1, run_capture_ddl},
     {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT, SIZE_MAX, run_track},
     {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},
-    {"apply", "SOURCE --target FILE", "keep a SQLite replica in step with the stream", SOURCE | GROUP_APPLY | GROUP_FOLLOW | GROUP_FILTER | GROUP_YES, 1, run_apply},
+    {"apply", "SOURCE --target FILE", "keep a SQLite replica in step with the stream", SOURCE | GROUP_TARGET | GROUP_APPLY | GROUP_FOLLOW | GROUP_FILTER | GROUP_YES, 1, run_apply},
     {"demo", "[--postgres]", "watch a throwaway shop with live traffic", GROUP_DEMO | GROUP_VIEWER, 0, run_demo},
     {"learn", "[list|NUMBER|FILE]", "take guided lessons in change data capture", GROUP_DEMO | GROUP_VIEWER, 1, run_learn},
 };

@@ -33,6 +33,7 @@ ExitStatus run_backlog(Arguments *arguments, Error *error);
 ExitStatus run_slots(Arguments *arguments, Error *error);
 ExitStatus run_doctor(Arguments *arguments, Error *error);
 ExitStatus run_explain(Arguments *arguments, Error *error);
+ExitStatus run_verify(Arguments *arguments, Error *error);
 ExitStatus run_capture_ddl(Arguments *arguments, Error *error);
 ExitStatus run_track(Arguments *arguments, Error *error);
 ExitStatus run_untrack(Arguments *arguments, Error *error);

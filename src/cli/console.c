@@ -69,16 +69,21 @@ static void show_notice(Observer *observer, const char *text)
     print_labelled("notice", text);
 }
 
-static void show_progress(Observer *observer, const char *activity)
+void console_show_progress(Observer *observer, const char *activity)
 {
     enum {
         INTERVAL_MS = 1000
     };
-    if (!activity || !slice_starts(slice_of(activity), "snapshot") ||
-        clock_ms() < observer->last_shown + INTERVAL_MS)
+    if (!activity || clock_ms() < observer->last_shown + INTERVAL_MS)
         return;
     observer->last_shown = clock_ms();
     print_labelled("progress", activity);
+}
+
+static void show_progress(Observer *observer, const char *activity)
+{
+    if (slice_starts(slice_of(activity), "snapshot"))
+        console_show_progress(observer, activity);
 }
 
 Observer console_observer(void)

@@ -15,6 +15,8 @@ void console_report_unjudged(uint64_t count);
 void console_print_report(FILE *file, const Report *report);
 /* Fails if anything that was written to standard output is lost. */
 bool console_flush(Error *error);
+/* At most once a second. */
+void console_show_progress(Observer *observer, const char *activity);
 /* Prints a walk's notices, and its progress on a terminal. */
 Observer console_observer(void);
 /* Fails unless --yes was given or the user types "yes". */

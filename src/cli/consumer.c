@@ -134,6 +134,7 @@ static bool follow_subscription(Arguments *arguments, const char *name, Error *e
     if (!source->publications)
         source->publications = publications;
     return source->slot || source->temporary || arguments->may_lack_publisher ||
+           arguments->may_lack_slot ||
            FAIL(error, "subscription \"%s\" has no replication slot", name);
 }
 

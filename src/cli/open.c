@@ -95,6 +95,28 @@ bool arguments_stream_options(const Arguments *arguments, StreamOptions *options
                  arguments->max_store);
 }
 
+bool arguments_verify_options(const Arguments *arguments, VerifyOptions *options, Error *error)
+{
+    enum {
+        MAX_JOBS = 64
+    };
+    uint64_t jobs = 1;
+    if (arguments->jobs &&
+        !(slice_to_number(slice_of(arguments->jobs), &jobs) && jobs >= 1 && jobs <= MAX_JOBS))
+        return USAGE(error, "invalid value \"%s\" for --jobs: it must be from 1 to %d",
+                     arguments->jobs, MAX_JOBS);
+    if (arguments->target && arguments->subscription)
+        return USAGE(
+            error,
+            "cannot use --target together with --subscription, whose target is the subscriber");
+    options->source = &arguments->source;
+    options->target = arguments->target;
+    options->map = arguments->map;
+    options->ignore = arguments->ignore;
+    options->jobs = jobs;
+    return arguments_stream_options(arguments, &options->stream, error);
+}
+
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error)
 {
     enum {

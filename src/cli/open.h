@@ -3,6 +3,7 @@
 #define CDCSCOPE_CLI_OPEN_H
 
 #include "cli/options.h"
+#include "diagnose/verify/options.h"
 #include "export/export.h"
 #include "filter/filter.h"
 #include "source/source.h"
@@ -17,6 +18,8 @@ bool arguments_settle_connection(Arguments *arguments, Error *error);
 Source *arguments_open_source(Arguments *arguments, Error *error);
 
 bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error);
+/* All but the tables. Call it before the source is settled. */
+bool arguments_verify_options(const Arguments *arguments, VerifyOptions *options, Error *error);
 /* Leaves `filter` NULL if there is none. */
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error);
 /* `usual` names the format to take if none was given. */

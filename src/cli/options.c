@@ -55,7 +55,10 @@ static const Option options[] = {
     {"print", 0, NULL, GROUP_PRINT, AT(print), "print the SQL and run nothing"},
     {"install", 0, NULL, GROUP_DDL, AT(install), "install the event trigger"},
     {"remove", 0, NULL, GROUP_DDL, AT(remove), "remove the event trigger"},
-    {"target", 0, "FILE", GROUP_APPLY, AT(target), "the SQLite replica"},
+    {"target", 0, "TARGET", GROUP_TARGET, AT(target), "the SQLite replica; to verify, also a connection string"},
+    {"map", 0, "TABLE=OTHER", GROUP_VERIFY, AT(map), "the target's name for a table", .repeats = true},
+    {"ignore", 0, "COLUMN,...", GROUP_VERIFY, AT(ignore), "columns not to compare", .repeats = true},
+    {"jobs", 'j', "N", GROUP_VERIFY, AT(jobs), "connections that compare on each server (1)"},
     {"resync", 0, "TABLE", GROUP_APPLY, AT(resync), "take this table afresh, and go on", .repeats = true},
     {"consume", 0, NULL, GROUP_APPLY, AT(consume), "advance the source past what was applied"},
     {"postgres", 0, NULL, GROUP_DEMO, AT(postgres), "use a throwaway PostgreSQL server"},
@@ -150,11 +153,18 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
     return valid;
 }
 
+static Output output_of(unsigned groups)
+{
+    if (groups & GROUP_DUMP)
+        return OUTPUT_STREAM;
+    return groups & GROUP_VERIFY ? OUTPUT_VERIFICATION : OUTPUT_REPORT;
+}
+
 StringList option_choices(const Option *option, unsigned groups)
 {
     StringList values = {0};
     if (option->list_choices)
-        option->list_choices(&values, groups & GROUP_DUMP);
+        option->list_choices(&values, output_of(groups));
     return values;
 }
 

@@ -25,7 +25,9 @@ typedef enum OptionGroup {
     GROUP_DEMO = 1 << 14,
     GROUP_DOCTOR = 1 << 15,
     GROUP_EXPLAIN = 1 << 16,
-    GROUP_EVERY = 1 << 17,
+    GROUP_TARGET = 1 << 17,
+    GROUP_VERIFY = 1 << 18,
+    GROUP_EVERY = 1 << 19,
 } OptionGroup;
 
 /* What was typed. It borrows argv, and owns `kept`. */
@@ -38,6 +40,7 @@ typedef struct Arguments {
     const char *connector;
     const char *subscription;
     bool may_lack_publisher; /* set by a command that can work with a subscriber alone */
+    bool may_lack_slot;
     bool never_prompt;
     bool prompt_first;
 
@@ -69,6 +72,9 @@ typedef struct Arguments {
     bool install;
     bool remove;
     const char *target;
+    const char *map;
+    const char *ignore;
+    const char *jobs;
     const char *resync;
     bool consume;
     bool postgres;

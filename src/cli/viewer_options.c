@@ -29,7 +29,6 @@ bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Err
     /* A container often has no locale at all, and yet a UTF-8 terminal. */
     if (!getenv("LC_ALL") && strcmp(setlocale(LC_CTYPE, NULL), "C") == 0)
         setlocale(LC_CTYPE, "C.UTF-8");
-    StreamOptions stream = {0};
     *options = (ViewerOptions){.format = arguments_format(arguments, "json"),
                                .view = arguments->view,
                                .theme = choose_theme(arguments->theme),
@@ -37,7 +36,8 @@ bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Err
                                .uses_mouse = !arguments->no_mouse,
                                .read_only = arguments->read_only,
                                .follows = arguments->source.follow};
-    bool is_valid = arguments_stream_options(arguments, &stream, error);
-    options->max_store = stream.max_store;
+    bool is_valid = arguments_verify_options(arguments, &options->verify, error);
+    options->verify.source = NULL;
+    options->max_store = options->verify.stream.max_store;
     return is_valid;
 }

@@ -5,6 +5,11 @@
 #include "model/stream_info.h"
 #include "model/transaction.h"
 
+/* Those that PostgreSQL's values were printed under, for a script to start with. */
+#define EXPORT_SQL_SETTINGS                                                                        \
+    "SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET "          \
+    "TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 3;\n"
+
 /* It starts zeroed apart from `info`. Its owner drains `out`, and frees it with exporter_free(). */
 typedef struct Exporter {
     const StreamInfo *info;

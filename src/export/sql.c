@@ -402,12 +402,8 @@ static bool can_spell_names(Engine engine, const Event *event)
 
 void export_sql_start(Exporter *exporter)
 {
-    /* Those that the values were printed under. */
-    static const char settings[] =
-        "SET client_encoding = UTF8; SET DateStyle = ISO; SET IntervalStyle = postgres; SET "
-        "TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 3;\n";
     if (!exporter->has_started && exporter->info->engine == ENGINE_POSTGRES)
-        buffer_add(&exporter->out, settings);
+        buffer_add(&exporter->out, EXPORT_SQL_SETTINGS);
     exporter->has_started = true;
 }
 

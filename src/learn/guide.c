@@ -36,7 +36,6 @@ struct Guide {
     int64_t next_trade;
     char *story;
     bool is_paused;
-    bool shows_mirror;
 };
 
 static void trade(Guide *guide)
@@ -72,8 +71,7 @@ static Seat seat_of(const Guide *guide)
 
 static void carry_out(Guide *guide, const Order *order, Wakeup *cancel)
 {
-    if (order->request < GUIDE_SHOW_MIRROR)
-        report_free(&guide->answer);
+    report_free(&guide->answer);
     switch (order->request) {
     case GUIDE_NEXT:
         guide->is_paused = true;
@@ -94,10 +92,6 @@ static void carry_out(Guide *guide, const Order *order, Wakeup *cancel)
     case GUIDE_APPLY:
     case GUIDE_SNAPSHOT:
         answer(guide, &(Task){order->request == GUIDE_APPLY ? TASK_APPLY : TASK_SNAPSHOT});
-        break;
-    case GUIDE_SHOW_MIRROR:
-    case GUIDE_HIDE_MIRROR:
-        guide->shows_mirror = order->request == GUIDE_SHOW_MIRROR;
         break;
     }
     guide->requests_done++;
@@ -125,8 +119,7 @@ static void publish(Guide *guide)
                       .is_finished = player->lesson && player_is_finished(player),
                       .is_paused = guide->is_paused,
                       .seat = seat_of(guide),
-                      .requests_done = guide->requests_done,
-                      .has_mirror = guide->shows_mirror};
+                      .requests_done = guide->requests_done};
     if (player->lesson) {
         player_recap(player, &view.recap);
         player_describe(player, &view.text);
@@ -134,12 +127,6 @@ static void publish(Guide *guide)
         report_add(&view.text, TONE_TEXT, "%s", guide->story);
     }
     report_add_all(&view.answer, &guide->answer);
-    Error error = {0};
-    if (guide->shows_mirror && !mirror_take(guide->lab, &view.mirror, &error)) {
-        report_add_error(&view.answer, &error);
-        view.has_mirror = false;
-    }
-    error_clear(&error);
     pthread_mutex_lock(&guide->lock);
     guide_view_free(&guide->view);
     guide->view = view;
@@ -150,7 +137,7 @@ static void publish(Guide *guide)
 
 static int time_to_sleep(const Guide *guide)
 {
-    if (guide->shows_mirror || guide->player.state == STEP_WAITING)
+    if (guide->player.state == STEP_WAITING)
         return POLL_INTERVAL_MS;
     return guide->player.lesson || guide->is_paused ? -1
                                                     : (int)MAX(guide->next_trade - clock_ms(), 0);
@@ -237,6 +224,5 @@ void guide_view_free(GuideView *view)
     report_free(&view->recap);
     report_free(&view->text);
     report_free(&view->answer);
-    mirror_free(&view->mirror);
     *view = (GuideView){0};
 }

@@ -2,7 +2,6 @@
 #ifndef CDCSCOPE_LEARN_GUIDE_H
 #define CDCSCOPE_LEARN_GUIDE_H
 
-#include "learn/mirror.h"
 #include "learn/player.h"
 
 typedef struct Guide Guide;
@@ -14,8 +13,6 @@ typedef enum GuideRequest {
     GUIDE_SQL,
     GUIDE_APPLY,
     GUIDE_SNAPSHOT,
-    GUIDE_SHOW_MIRROR, /* keep comparing source and replica */
-    GUIDE_HIDE_MIRROR,
 } GuideRequest;
 
 /* How things stand. It starts zeroed and owns its parts. */
@@ -23,8 +20,6 @@ typedef struct GuideView {
     Report recap; /* stands above the text where there is room */
     Report text;
     Report answer; /* to the learner's last statement or command */
-    Mirror mirror;
-    bool has_mirror;
     size_t step;
     StepState state;
     bool shows_hint;

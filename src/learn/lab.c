@@ -52,6 +52,11 @@ SourceOptions lab_source(const Lab *lab)
                                  .publications = SOURCE_NAME};
 }
 
+const char *lab_replica(const Lab *lab)
+{
+    return lab->replica_path;
+}
+
 const char *lab_client_command(const Lab *lab)
 {
     return lab->client_command;

@@ -18,9 +18,10 @@ bool lab_capture(Lab *lab, Error *error);
 /* What stops the lab's work early; may be NULL. */
 void lab_set_cancel(Lab *lab, Wakeup *cancel);
 
-/* These three never change, so any thread may ask. The lab owns the strings. */
+/* These four never change, so any thread may ask. The lab owns the strings. */
 Engine lab_engine(const Lab *lab);
 SourceOptions lab_source(const Lab *lab);
+const char *lab_replica(const Lab *lab);
 /* The psql or sqlite3 command that reaches the source. */
 const char *lab_client_command(const Lab *lab);
 

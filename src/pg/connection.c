@@ -62,6 +62,22 @@ bool connection_wait(Connection *connection, Wakeup *other, int timeout_ms, Erro
            connection_fail(connection, NULL, error);
 }
 
+static bool fail_for_silence(const Connection *connection, Error *error)
+{
+    error_set(error, ERROR_TRANSIENT, "the server did not answer within %d s",
+              connection->timeout_ms / 1000);
+    return false;
+}
+
+bool connection_await_input(Connection *connection, Error *error)
+{
+    int timeout_ms = connection->timeout_ms ? connection->timeout_ms : -1;
+    if (!connection_poll(connection, POLLIN, NULL, timeout_ms) &&
+        !wakeup_is_raised(connection->cancel))
+        return fail_for_silence(connection, error);
+    return connection_wait(connection, NULL, 0, error);
+}
+
 static bool wait_until_ready(Connection *connection, Error *error)
 {
     /* Counted in steps, so that time spent suspended is not held against the server. */
@@ -70,11 +86,8 @@ static bool wait_until_ready(Connection *connection, Error *error)
     };
     for (int64_t waited = 0; PQisBusy(connection->handle);) {
         int64_t start = clock_ms();
-        if (connection->timeout_ms && waited >= connection->timeout_ms) {
-            error_set(error, ERROR_TRANSIENT, "the server did not answer within %d s",
-                      connection->timeout_ms / 1000);
-            return false;
-        }
+        if (connection->timeout_ms && waited >= connection->timeout_ms)
+            return fail_for_silence(connection, error);
         if (!connection_wait(connection, NULL, STEP_MS, error))
             return false;
         int64_t step = clock_ms() - start;

@@ -71,6 +71,8 @@ bool connection_send(Connection *connection, const char *sql, Error *error);
 bool connection_poll(Connection *connection, short events, Wakeup *other, int timeout_ms);
 /* Waits until something arrives, `other` is raised or the time is up, and takes in what came. */
 bool connection_wait(Connection *connection, Wakeup *other, int timeout_ms, Error *error);
+/* The same, for as long as an answer may take. */
+bool connection_await_input(Connection *connection, Error *error);
 /* Waits for the result of what was sent. A COPY that has begun counts as one. */
 PGresult *connection_result(Connection *connection, Error *error);
 /* Always false. `result` may be NULL. */

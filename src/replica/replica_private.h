@@ -6,6 +6,7 @@
 #include "guard/guard.h"
 #include "replica/replica.h"
 #include "sqlite/database.h"
+#include "sqlite/tables.h"
 
 typedef enum IndexKind {
     INDEX_KEY,
@@ -32,8 +33,6 @@ struct Replica {
 };
 
 /* tables.c */
-/* The caller frees it. */
-NEVER_NULL char *replica_name_for(Slice schema, Slice name);
 /* Whether or not the file has such a table. The replica owns it. */
 NEVER_NULL ReplicaTable *replica_table(Replica *replica, const char *name);
 NEVER_NULL ReplicaTable *replica_table_for(Replica *replica, Slice schema, Slice name);

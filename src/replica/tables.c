@@ -4,13 +4,6 @@
 static const char *const index_prefixes[] = {
     [INDEX_KEY] = "cdcscope_key_", [INDEX_ROWS] = "cdcscope_rows_"};
 
-char *replica_name_for(Slice schema, Slice name)
-{
-    if (!schema.length || slice_is(schema, "public"))
-        return slice_dup(name);
-    return xformat("%.*s_%.*s", SLICE_ARGS(schema), SLICE_ARGS(name));
-}
-
 ReplicaTable *replica_table(Replica *replica, const char *name)
 {
     ReplicaTable *table = map_get(&replica->tables, slice_of(name));

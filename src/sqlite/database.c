@@ -72,9 +72,40 @@ sqlite3 *database_open_to_look(const char *path, Error *error)
     return NULL;
 }
 
+static int is_cancelled(void *cancel)
+{
+    return wakeup_is_raised(cancel);
+}
+
+sqlite3 *database_open_temporary(Wakeup *cancel, Error *error)
+{
+    enum {
+        STEPS_BETWEEN_LOOKS = 10000
+    };
+    sqlite3 *database = NULL;
+    if (sqlite3_open_v2("", &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) !=
+        SQLITE_OK)
+        out_of_memory();
+    sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, is_cancelled, cancel);
+    if (database_run(database, error,
+                     "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF; PRAGMA cache_size = "
+                     "-6000; BEGIN"))
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
 bool database_fail(sqlite3 *database, Error *error)
 {
     int status = sqlite3_extended_errcode(database);
+    if (status == SQLITE_INTERRUPT)
+        return error_cancelled(error);
+    if (!slice_of(sqlite3_db_filename(database, "main")).length) {
+        error_set(error, ERROR_FAILED, "could not use a temporary file: %s",
+                  sqlite3_errmsg(database));
+        error_hint(error, "Set TMPDIR to a directory that has room.");
+        return false;
+    }
     bool locked = (status & 0xff) == SQLITE_BUSY || status == SQLITE_READONLY_ROLLBACK;
     error_set(error, locked ? ERROR_TRANSIENT : ERROR_FAILED, "could not use file \"%s\": %s",
               sqlite3_db_filename(database, "main"),

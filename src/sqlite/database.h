@@ -3,6 +3,7 @@
 #define CDCSCOPE_SQLITE_DATABASE_H
 
 #include "base/error.h"
+#include "base/wakeup.h"
 
 #include <sqlite3.h>
 
@@ -11,6 +12,9 @@ sqlite3 *database_open(const char *path, int flags, Error *error);
 /* For reading another program's database. Close it soon: in WAL mode, that program's last close
  * leaves the checkpoint to whoever still has the file open. */
 sqlite3 *database_open_to_look(const char *path, Error *error);
+/* A private one on disk, which vanishes when it is closed. Raising `cancel` fails its statements.
+ */
+sqlite3 *database_open_temporary(Wakeup *cancel, Error *error);
 /* Always false. A lock that was not granted is ERROR_TRANSIENT. */
 bool database_fail(sqlite3 *database, Error *error);
 /* The formats are those of sqlite3_mprintf(): %Q for a value, "%w" for a name. */

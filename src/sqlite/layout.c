@@ -187,6 +187,8 @@ static void explain_failure(const LayoutHints *hints, const char *unknown_column
                   hints->changelog);
     else
         error_set(error, ERROR_FAILED, "file \"%s\" has no changelog table", hints->path);
+    if (!hints->changelog && !hints->columns)
+        error->subject = "changelog";
     if (*found)
         error_detail(error, "Found %s.", found);
     error_hint(error,
@@ -242,6 +244,11 @@ bool layout_find(sqlite3 *database, const LayoutHints *hints, Layout *layout, Er
     string_list_free(&migration);
     buffer_free(&found);
     return sound && (layout->columns[ROLE_TABLE] || name_only_table(database, layout, error));
+}
+
+bool layout_is_absent(const Error *error)
+{
+    return error->kind == ERROR_FAILED && slice_is(slice_of(error->subject), "changelog");
 }
 
 void layout_free(Layout *layout)

@@ -33,6 +33,8 @@ typedef struct LayoutHints {
 } LayoutHints;
 
 bool layout_find(sqlite3 *database, const LayoutHints *hints, Layout *layout, Error *error);
+/* Whether that failed only because the file has no changelog, and the hints named none. */
+bool layout_is_absent(const Error *error);
 void layout_free(Layout *layout);
 /* SQL that is true for a row that has been consumed. The caller frees it. */
 NEVER_NULL char *layout_consumed_test(const Layout *layout);

@@ -77,6 +77,13 @@ bool table_describe(sqlite3 *database, Arena *arena, Slice name, Relation **rela
     return database_finish(row, error);
 }
 
+char *replica_name_for(Slice schema, Slice name)
+{
+    if (!schema.length || slice_is(schema, "public"))
+        return slice_dup(name);
+    return xformat("%.*s_%.*s", SLICE_ARGS(schema), SLICE_ARGS(name));
+}
+
 const Column *table_rowid_alias(const Relation *table)
 {
     const Column *key = relation_sole_key(table);

@@ -11,6 +11,8 @@ bool tables_list(sqlite3 *database, const char *name, StringList *names, Error *
 bool tables_feeding(sqlite3 *database, const char *changelog, StringList *names, Error *error);
 /* The relation lives in `arena`, and is NULL if there is no such table. */
 bool table_describe(sqlite3 *database, Arena *arena, Slice name, Relation **relation, Error *error);
+/* What a source's table is called in a replica, which has no schemas. The caller frees it. */
+NEVER_NULL char *replica_name_for(Slice schema, Slice name);
 /* The INTEGER PRIMARY KEY, or NULL. */
 const Column *table_rowid_alias(const Relation *table);
 

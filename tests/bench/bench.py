@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import comparisons
 import live
 import replicas
 import responses
@@ -20,6 +21,7 @@ SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
     "sqlite": throughput.measure_changelog,
     "apply": replicas.measure_growth,
+    "verify": comparisons.measure_verify,
     "scroll": responses.measure_scrolling,
     "follow": responses.measure_following,
     "pgbench": live.measure_pgbench,

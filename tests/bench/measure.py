@@ -40,13 +40,13 @@ def percentile(values: Sequence[float], share: float) -> float:
     return sorted(values)[min(int(len(values) * share), len(values) - 1)]
 
 
-def run_timed(command: Command) -> Cost:
+def run_timed(command: Command, status: int = 0) -> Cost:
     # GNU time, because a child of Python inherits Python's peak resident size.
     start = time.monotonic()
     done = subprocess.run(["time", "-f", "%U %S %M", *command], env=environment(), text=True,
                           stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     seconds = time.monotonic() - start
-    assert done.returncode == 0, f"{command}: {done.stderr}"
+    assert done.returncode == status, f"{command}: {done.stderr}"
     user, system, kilobytes = map(float, done.stderr.split()[-3:])
     return Cost(seconds, user + system, kilobytes * 1024)
 

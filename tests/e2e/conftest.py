@@ -1,4 +1,5 @@
 import contextlib
+import os
 import re
 import signal
 
@@ -57,7 +58,9 @@ def db(server):
 
 @pytest.fixture(scope="session")
 def subscribers():
-    shared = Server(wal_retrieve_retry_interval="200ms", max_logical_replication_workers=8, max_worker_processes=12)
+    """SUBSCRIBER_BINDIR gives them another version than their publishers'."""
+    shared = Server(os.environ.get("SUBSCRIBER_BINDIR"), wal_retrieve_retry_interval="200ms",
+                    max_logical_replication_workers=8, max_worker_processes=12)
     yield shared
     shared.destroy()
 

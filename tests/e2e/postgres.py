@@ -35,7 +35,8 @@ def major_version():
 
 
 class Server:
-    def __init__(self, **settings):
+    def __init__(self, programs=None, **settings):
+        self.programs = Path(programs or bindir())
         self.directory = Path(tempfile.mkdtemp(prefix="cdcscope-test-"))
         self.data = self.directory / "data"
         self.log = self.directory / "log"
@@ -50,7 +51,7 @@ class Server:
         self.version = int(Database(self, "postgres").value("SHOW server_version_num")) // 10000
 
     def tool(self, name, *arguments):
-        done = subprocess.run([bindir() / name, *map(str, arguments)], cwd=self.directory, env=environment(),
+        done = subprocess.run([self.programs / name, *map(str, arguments)], cwd=self.directory, env=environment(),
                               capture_output=True, text=True, **self.owner)
         assert done.returncode == 0, done.stderr + (self.log.read_text() if self.log.exists() else "")
 

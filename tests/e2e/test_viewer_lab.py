@@ -27,14 +27,16 @@ def test_the_demo_pauses_steps_runs_sql_and_keeps_a_replica(viewer, tmp_path, op
     screen.press("2")
     screen.wait_for("add column carrier")
     screen.press("5")
-    screen.wait_for("rows differ", " ! ")
+    screen.wait_for_row(r"they agree: \d+ behind")
     screen.press("A")
-    screen.wait_for("the same")
+    screen.wait_for("they agree · ")
+    screen.ask("s", "UPDATE products SET name = 'joystick' WHERE id = 2")
+    screen.wait_for("they agree: 1 behind")
     screen.quit()
     assert not Path(re.search(r"/\S*cdcscope-demo-\w+", client).group()).exists()
 
 
-@pytest.mark.parametrize("number", range(1, 11))
+@pytest.mark.parametrize("number", range(1, 12))
 def test_a_lesson_plays_to_its_end_at_80_by_24(viewer, number):
     screen = viewer("learn", number, width=80, height=24, env={"PG_BINDIR": str(bindir())})
     title = None
@@ -70,6 +72,21 @@ def test_a_waiting_step_notices_the_learner_and_lessons_can_be_changed(viewer):
     screen.wait_for("Lesson 4, step 1/4", "Nothing is pending")
     screen.press("<")
     screen.wait_for("Lesson 3, step 1")
+
+
+def test_the_learner_finds_the_drift(viewer):
+    screen = viewer("learn", 11, width=140, height=30)
+    for step in (1, 2, 3):
+        screen.wait_for(f"step {step}/4", ". runs it")
+        screen.press(".")
+        screen.wait_for(". goes on")
+        screen.press(".")
+    screen.wait_for("your turn")
+    screen.press("5")
+    screen.wait_for("1 different, 1 behind")
+    key, cents = screen.wait_for_row(r"~ different +accounts +id=(\d) +cents (\d+) ").groups()
+    screen.ask("s", f"UPDATE accounts SET cents = {cents} WHERE id = {key}")
+    screen.wait_for("they agree: 1 behind", "only patience")
 
 
 def test_a_lesson_that_needs_a_server_says_how_to_get_one_and_can_be_skipped(viewer):

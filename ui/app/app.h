@@ -7,6 +7,7 @@
 #include "ui/app/attachment.h"
 #include "ui/app/options.h"
 #include "ui/app/task.h"
+#include "ui/app/verifier.h"
 #include "ui/widgets/editor.h"
 #include "ui/widgets/list.h"
 #include "ui/widgets/prose.h"
@@ -104,6 +105,7 @@ struct App {
     Attachment *attachment; /* NULL until a source has been chosen */
     ARRAY(View *) views;    /* the last is in front; the first is the stream, if there is one */
     AppTask *task;
+    Verifier *verifier; /* goes on behind other tabs; NULL until it is first wanted */
     Wakeup wakeup;
     Interruption by_user; /* for work on this thread that cannot be cut into slices */
     int64_t wake_at;      /* on clock_ms(); 0 for never */

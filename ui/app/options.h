@@ -2,6 +2,7 @@
 #ifndef CDCSCOPE_UI_APP_OPTIONS_H
 #define CDCSCOPE_UI_APP_OPTIONS_H
 
+#include "diagnose/verify/options.h"
 #include "export/export.h"
 #include "source/source.h"
 #include "ui/term/style.h"
@@ -14,6 +15,7 @@ typedef struct ViewerOptions {
     const char *filter;         /* valid, or NULL */
     const ExportFormat *format; /* for copying */
     const char *view;           /* the name of the one to start in, or NULL */
+    VerifyOptions verify;       /* with no source */
     uint64_t max_store;
     Theme theme;
     bool ascii;

@@ -3,7 +3,7 @@
 enum {
     IN_PAGES = IN_TEXT | IN_REPORT | IN_CHOICE | IN_PICKER,
     IN_CHANGES = IN_STREAM | IN_HISTORY,
-    BEHIND_STREAM = IN_HISTORY | IN_VALUE | IN_SCHEMA | IN_PAGES | IN_REPLICA,
+    BEHIND_STREAM = IN_HISTORY | IN_VALUE | IN_SCHEMA | IN_PAGES | IN_VERIFY,
     IN_VIEWS = IN_STREAM | BEHIND_STREAM,
     IN_ALL = IN_VIEWS | IN_DIALOG,
     IN_LAB = IN_DEMO | IN_LESSON,
@@ -21,16 +21,17 @@ static const Binding bindings[] = {
     {NULL, ACTION_PREVIOUS_CHANGE, {'K'}, IN_CHANGES, "previous row change"},
     {NULL, ACTION_NEXT_TRANSACTION, {']'}, IN_STREAM, "next transaction"},
     {NULL, ACTION_PREVIOUS_TRANSACTION, {'['}, IN_STREAM, "previous transaction"},
-    {NULL, ACTION_SWITCH_PANE, {PRESS_TAB}, IN_CHANGES | IN_SCHEMA, "to the other pane", "pane", 8},
+    {NULL, ACTION_SWITCH_PANE, {PRESS_TAB}, IN_CHANGES | IN_SCHEMA | IN_VERIFY, "to the other pane", "pane", 8},
     {NULL, ACTION_FOLLOW, {'F'}, IN_STREAM, "follow new changes, or stop", "follow", 5},
     {NULL, ACTION_LEFT, {PRESS_LEFT}, IN_PAGES, "scroll a wide table left"},
     {NULL, ACTION_RIGHT, {PRESS_RIGHT}, IN_PAGES, "scroll a wide table right"},
 
-    {"Look", ACTION_OPEN, {PRESS_ENTER}, IN_CHANGES | IN_SCHEMA | IN_CHOICE | IN_PICKER, "open the selected value, or go where the row leads", "open", 7},
+    {"Look", ACTION_OPEN, {PRESS_ENTER}, IN_CHANGES | IN_SCHEMA | IN_VERIFY | IN_CHOICE | IN_PICKER, "open the selected value, or go where the row leads", "open", 7},
     {NULL, ACTION_FOLD, {' '}, IN_STREAM, "fold or unfold the transaction", "fold", 9},
     {NULL, ACTION_FOLD_ALL, {'z'}, IN_STREAM, "fold every transaction, or go back"},
-    {NULL, ACTION_HIDE_UNCHANGED, {'u'}, IN_CHANGES | IN_SCHEMA, "hide unchanged columns, or show them"},
-    {NULL, ACTION_HISTORY, {'h'}, IN_STREAM, "every version of the row", "history", 7},
+    {NULL, ACTION_HIDE_UNCHANGED, {'u'}, IN_CHANGES | IN_SCHEMA | IN_VERIFY, "hide unchanged columns, or show them"},
+    {NULL, ACTION_HISTORY, {'h'}, IN_STREAM | IN_VERIFY, "every version of the row", "history", 7},
+    {NULL, ACTION_ARRIVAL, {'v'}, IN_STREAM, "did this arrive? The row in the target now"},
     {NULL, ACTION_RAW, {'r'}, IN_CHANGES, "the raw bytes, and the change as a Debezium event", "raw", 9},
     {NULL, ACTION_SHOW_CONSUMED, {'c'}, IN_STREAM, "show a changelog's consumed rows too, or stop"},
 
@@ -42,12 +43,13 @@ static const Binding bindings[] = {
 
     {"Keep or consume", ACTION_COPY, {'y'}, IN_CHANGES | IN_VALUE, "copy the value, the change or the transaction", "copy", 9},
     {NULL, ACTION_COPY, {'y'}, IN_PAGES | IN_SCHEMA, "in a report, copy its SQL, or else its text", "copy", 9},
+    {NULL, ACTION_COPY, {'y'}, IN_VERIFY, "in Verify, copy the repair of the row or the table", "copy repair", 5},
     {NULL, ACTION_COPY_STREAM, {'Y'}, IN_STREAM, "copy the filtered stream"},
     {NULL, ACTION_WRITE, {'w'}, IN_CHANGES | IN_VALUE, "write any of those to a file, or make a recording", "write", 9},
     {NULL, ACTION_ADVANCE, {'a'}, IN_STREAM, "advance through the transaction, after a preview", "advance to here", 6},
 
     {"Read on", ACTION_RETRY, {'R'}, IN_STREAM, "try again to read"},
-    {NULL, ACTION_RETRY, {'R'}, IN_REPORT | IN_CHOICE | IN_SCHEMA, "in a report, look again", "refresh", 8},
+    {NULL, ACTION_RETRY, {'R'}, IN_REPORT | IN_CHOICE | IN_SCHEMA | IN_VERIFY, "in a report, look again", "refresh", 8},
     {NULL, ACTION_DROP_OLDEST, {'X'}, IN_STREAM, "when the store is full, drop the oldest transactions and follow"},
 
     {"In a value", ACTION_NEXT_CHANGE, {'J', ']'}, IN_VALUE, "next difference", "next difference", 4},

@@ -27,6 +27,7 @@ typedef enum Action {
     ACTION_MARK,
     ACTION_HIDE_UNCHANGED,
     ACTION_HISTORY,
+    ACTION_ARRIVAL,
     ACTION_RAW,
     ACTION_HEX,
     ACTION_SHOW_CONSUMED,
@@ -70,7 +71,7 @@ typedef enum Context {
     IN_REPORT = 1 << 5, /* text that can be made again */
     IN_CHOICE = 1 << 6, /* a report whose rows lead somewhere */
     IN_DIALOG = 1 << 7,
-    IN_REPLICA = 1 << 8,
+    IN_VERIFY = 1 << 8,
     IN_DEMO = 1 << 9,
     IN_LESSON = 1 << 10,
     IN_PICKER = 1 << 11,

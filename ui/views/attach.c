@@ -25,6 +25,8 @@ void attach_source(App *app, Source *source)
         app->options.filter = app->attachment->filter;
         app->options.follows = app->attachment->follows;
     }
+    verifier_free(app->verifier);
+    app->verifier = NULL;
     attachment_stop(app->attachment);
     app->options.source = source->options;
     app->source_kind = source->kind;

@@ -4,6 +4,7 @@
 
 #include "store/recall.h"
 #include "ui/app/app.h"
+#include "ui/views/panes.h"
 #include "ui/widgets/sides.h"
 
 typedef struct Detail {
@@ -25,9 +26,5 @@ size_t detail_column(const Detail *detail, const View *view);
 /* Opens the value, or the raw bytes. False for any other action. */
 bool detail_act(Detail *detail, View *view, Action action);
 void detail_free(Detail *detail);
-
-/* For any view of a list above a Sides. `upper` may be NULL. False for other actions. */
-bool panes_act(View *view, List *upper, Sides *lower, Action action);
-void panes_point(View *view, List *upper, Sides *lower, int y, int x, bool selects);
 
 #endif

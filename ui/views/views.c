@@ -5,7 +5,7 @@
     VIEW(schema)                                                                                   \
     VIEW(backlog)                                                                                  \
     VIEW(slots)                                                                                    \
-    VIEW(replica)                                                                                  \
+    VIEW(verify)                                                                                   \
     VIEW(doctor)                                                                                   \
     VIEW(notices)
 

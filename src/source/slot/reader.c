@@ -1,11 +1,11 @@
 /* Keeps our place in the stream across copies and connections, and watches the user's slot. */
 #include "source/slot/slot_private.h"
 
+#include "pg/wal_end.h"
+
 enum {
     CHECK_INTERVAL_MS = 500,
     CATALOG_TRUST_MS = 30000,
-    /* An asynchronous commit reaches the disk within three wal_writer_delays. */
-    FLUSH_WAIT_MS = 700,
     COPY_EXIT_WAIT_MS = 600,
 };
 
@@ -61,24 +61,13 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
 
 bool slot_read_wal_end(SlotSource *self, Position *inserted, Position *flushed, Error *error)
 {
-    PGresult *result =
-        connection_query(self->catalog_connection, error,
-                         "SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE "
-                         "pg_current_wal_insert_lsn() END, " SQL_WAL_END
-                         ", system_identifier, pg_size_bytes(current_setting('wal_segment_size')), "
-                         "current_setting('wal_block_size') FROM pg_control_system()");
-    if (!result)
+    WalEnd end;
+    if (!wal_end_fetch(self->catalog_connection, &end, error))
         return false;
-    *inserted = cell_number(result, 0, 0);
-    *flushed = cell_number(result, 0, 1);
-    /* The insert position skips a page's header, where no record can end. */
-    if (*inserted % cell_number(result, 0, 3) == 40)
-        *inserted -= 40;
-    else if (*inserted % cell_number(result, 0, 4) == 24)
-        *inserted -= 24;
-    bool same = strcmp(PQgetvalue(result, 0, 2), self->server_id) == 0 &&
+    *inserted = end.inserted;
+    *flushed = end.flushed;
+    bool same = strcmp(end.system.text, self->server_id) == 0 &&
                 MAX(*inserted, *flushed) >= self->source.status.read_upto;
-    PQclear(result);
     if (!same) {
         error_set(error, ERROR_FAILED,
                   "another server answers, or its WAL position moved backwards");
@@ -153,7 +142,7 @@ static bool start_reading(SlotSource *self, const SlotList *list, const SlotInfo
         return false;
     if (first || source->options.follow) {
         self->backlog_end = self->catalog_position = inserted;
-        self->backlog_deadline = clock_ms() + FLUSH_WAIT_MS;
+        self->backlog_deadline = clock_ms() + WAL_FLUSH_WAIT_MS;
     }
     self->catalog_time = clock_ms();
     /* Until it streams, nothing but a long timeout ends what a stopped process holds. */

@@ -5,6 +5,7 @@
 #include "base/sql_text.h"
 #include "base/wire.h"
 #include "format/formats.h"
+#include "pg/published.h"
 
 enum {
     FIRST_PAGE_ROWS = 4,
@@ -13,14 +14,6 @@ enum {
     /* No timeout ends a server that is blocked on a Unix socket, so a page should fit into one. */
     LOCAL_PAGE_BYTES = 64 << 10,
     PING_INTERVAL_MS = 2000
-};
-
-enum {
-    TABLE_OID,
-    TABLE_IS_PARTITIONED,
-    TABLE_ROW_FILTER,
-    TABLE_COLUMNS,
-    TABLE_NAME
 };
 
 typedef struct Snapshot {
@@ -34,36 +27,6 @@ typedef struct Snapshot {
     int page_rows;
     Buffer message;
 } Snapshot;
-
-/* A partition's rows are sent as those of its highest ancestor that any publication lists. */
-static const char published_tables_sql[] =
-    "WITH listed AS (SELECT c.oid, relkind, nspname, relname, to_jsonb(t) j"
-    " FROM pg_publication_tables t JOIN pg_namespace n ON nspname = schemaname"
-    " JOIN pg_class c ON relnamespace = n.oid AND relname = tablename WHERE pubname = ANY (%s))"
-    " SELECT oid, relkind = 'p', CASE WHEN bool_and(j->>'rowfilter' IS NOT NULL)"
-    " THEN string_agg(DISTINCT j->>'rowfilter', ' OR ') END,"
-    " (SELECT string_agg(quote_ident(a), ',')"
-    " FROM jsonb_array_elements_text(nullif(min(j->>'attnames')::jsonb, 'null')) a),"
-    " nspname || '.' || relname"
-    " FROM listed l WHERE NOT EXISTS (SELECT FROM pg_partition_ancestors(l.oid) a"
-    " WHERE a.relid <> l.oid AND a.relid::oid IN (SELECT oid FROM listed))"
-    " GROUP BY oid, relkind, nspname, relname ORDER BY nspname, relname";
-
-static PGresult *list_tables(SlotSource *self, Error *error)
-{
-    Connection *connection = self->catalog_connection;
-    if (!self->format->uses_publications)
-        return connection_query(
-            connection, error,
-            "SELECT c.oid, false, NULL, NULL, nspname || '.' || relname"
-            " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-            " WHERE relkind = 'r' AND relpersistence = 'p'"
-            " AND nspname NOT IN ('pg_catalog', 'information_schema') ORDER BY nspname, relname");
-    char *names = publications_as_array(&self->source.info.publications);
-    PGresult *result = connection_query(connection, error, published_tables_sql, names);
-    free(names);
-    return result;
-}
 
 /* The server ends the copy's connection when this stops. Whoever uses it next finds that out. */
 static void ping(void *argument, Wakeup *cancel)
@@ -115,7 +78,9 @@ bool snapshot_start(SlotSource *self, Error *error)
     if (started)
         snapshot->pinger = thread_start(ping, exporter, NULL);
     free(id);
-    snapshot->tables = started ? list_tables(self, error) : NULL;
+    if (started)
+        snapshot->tables =
+            published_tables(self->catalog_connection, &source->info.publications, error);
     if (snapshot->tables)
         put_boundary(self, EVENT_BEGIN);
     return snapshot->tables;
@@ -168,9 +133,9 @@ static bool describe_table(SlotSource *self, int row, Error *error)
     Snapshot *snapshot = self->snapshot;
     Arena arena = {0};
     StringList published = {0};
-    publications_parse(&published, slice_of(cell_text(snapshot->tables, row, TABLE_COLUMNS)),
+    publications_parse(&published, slice_of(cell_text(snapshot->tables, row, PUBLISHED_COLUMNS)),
                        false);
-    Relation wanted = {.oid = (uint32_t)cell_number(snapshot->tables, row, TABLE_OID),
+    Relation wanted = {.oid = (uint32_t)cell_number(snapshot->tables, row, PUBLISHED_OID),
                        .column_count = published.count,
                        .columns = arena_alloc(&arena, published.count * sizeof(Column))};
     for (size_t i = 0; i < published.count; i++)
@@ -223,19 +188,19 @@ static bool open_table(SlotSource *self, Error *error)
     Snapshot *snapshot = self->snapshot;
     int row = snapshot->table_index++;
     const StringList *only = self->source.options.snapshot_tables;
-    if (only && !string_list_has(only, cell_text(snapshot->tables, row, TABLE_NAME)))
+    if (only && !string_list_has(only, cell_text(snapshot->tables, row, PUBLISHED_NAME)))
         return true;
     bool described = describe_table(self, row, error);
     const Relation *relation = snapshot->relation;
     if (!relation)
         return described;
 
-    const char *filter = cell_text(snapshot->tables, row, TABLE_ROW_FILTER);
+    const char *filter = cell_text(snapshot->tables, row, PUBLISHED_ROW_FILTER);
     Buffer sql = {0};
     buffer_add(&sql, "CLOSE ALL; DECLARE rows NO SCROLL CURSOR FOR SELECT ");
     add_columns(&sql, relation, false);
-    buffer_add(&sql, cell_is_true(snapshot->tables, row, TABLE_IS_PARTITIONED) ? " FROM "
-                                                                               : " FROM ONLY ");
+    buffer_add(&sql, cell_is_true(snapshot->tables, row, PUBLISHED_IS_PARTITIONED) ? " FROM "
+                                                                                   : " FROM ONLY ");
     sql_add_table(&sql, relation->schema, relation->name);
     buffer_printf(&sql, " WHERE (%s)%s", filter ? filter : "true",
                   relation_has_key(relation) ? " ORDER BY " : "");

@@ -8,6 +8,7 @@
 #include "ui/views/stream/seek.h"
 #include "ui/views/stream/state.h"
 #include "ui/views/stream/timeline.h"
+#include "ui/views/verify/verify.h"
 
 typedef struct StreamView {
     View view;
@@ -238,6 +239,9 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
         return true;
     case ACTION_HISTORY:
         history_view_open(app, self->view.attachment, self->detail.cursor);
+        return true;
+    case ACTION_ARRIVAL:
+        verify_view_open_row(app, self->view.attachment, self->detail.cursor);
         return true;
     case ACTION_ADVANCE:
         advance_view_open(app, self->view.attachment, &row->transaction,

@@ -1,0 +1,134 @@
+#include "diagnose/verify/listing.h"
+
+#include "base/map.h"
+#include "diagnose/verify/postgres/postgres.h"
+#include "diagnose/verify/sqlite/sqlite.h"
+#include "pg/catalog.h"
+#include "pg/published.h"
+#include "sqlite/tables.h"
+
+static const char partitions_sql[] = "SELECT c.oid, nspname, relname, inhparent FROM pg_class c "
+                                     "JOIN pg_namespace n ON n.oid = relnamespace"
+                                     " LEFT JOIN pg_inherits ON inhrelid = c.oid WHERE relkind = "
+                                     "'p' OR (relispartition AND relkind IN ('r', 'f'))"
+                                     " ORDER BY nspname, relname";
+
+static Slice keep(Arena *arena, const PGresult *result, int row, int column)
+{
+    const char *text = cell_text(result, row, column);
+    return text ? arena_copy(arena, slice_of(text)) : (Slice){0};
+}
+
+/* `by_oid` gets each of them, by the text of its OID. */
+static bool list_partitions(Connection *connection, Arena *arena, Listing *listing, Map *by_oid,
+                            Error *error)
+{
+    PGresult *result = connection_query(connection, error, partitions_sql);
+    if (!result)
+        return false;
+    for (int row = 0; row < PQntuples(result); row++) {
+        ListedTable *table = arena_alloc(arena, sizeof *table);
+        *table = (ListedTable){keep(arena, result, row, 1), keep(arena, result, row, 2),
+                               (uint32_t)cell_number(result, row, 0)};
+        ARRAY_PUSH(listing->partitions, table);
+        map_put(by_oid, slice_of(cell_text(result, row, 0)), table);
+    }
+    for (int row = 0; row < PQntuples(result); row++)
+        listing->partitions.items[row]->parent =
+            map_get(by_oid, slice_of(cell_text(result, row, 3)));
+    PQclear(result);
+    return true;
+}
+
+static void excuse_omissions(ListedTable *table, const PGresult *result, int row)
+{
+    if (!cell_is_true(result, row, PUBLISHED_INSERTS))
+        table->excuses[ROW_MISSING] = "the publication leaves out inserts";
+    if (!cell_is_true(result, row, PUBLISHED_UPDATES))
+        table->excuses[ROW_DIFFERENT] = "the publication leaves out updates";
+    if (!cell_is_true(result, row, PUBLISHED_TRUNCATES))
+        table->excuses[ROW_EXTRA] = "the publication leaves out TRUNCATE";
+    if (!cell_is_true(result, row, PUBLISHED_DELETES))
+        table->excuses[ROW_EXTRA] = "the publication leaves out deletes";
+}
+
+static bool list_published(Connection *connection, const StringList *publications, bool is_streamed,
+                           Arena *arena, Listing *listing, Error *error)
+{
+    Map by_oid = {0};
+    PGresult *result = NULL;
+    if (list_partitions(connection, arena, listing, &by_oid, error))
+        result = published_tables(connection, publications, error);
+    for (int row = 0; result && row < PQntuples(result); row++) {
+        const ListedTable *partition =
+            map_get(&by_oid, slice_of(cell_text(result, row, PUBLISHED_OID)));
+        ListedTable table = {keep(arena, result, row, PUBLISHED_SCHEMA),
+                             keep(arena, result, row, PUBLISHED_TABLE),
+                             (uint32_t)cell_number(result, row, PUBLISHED_OID),
+                             keep(arena, result, row, PUBLISHED_ROW_FILTER).data,
+                             keep(arena, result, row, PUBLISHED_COLUMNS).data,
+                             .is_streamed = is_streamed,
+                             .parent = partition ? partition->parent : NULL};
+        excuse_omissions(&table, result, row);
+        ARRAY_PUSH(listing->tables, table);
+    }
+    listing->is_published = publications->count;
+    bool listed = result != NULL;
+    PQclear(result);
+    map_free(&by_oid, NULL);
+    return listed;
+}
+
+static bool list_server(Endpoint *endpoint, const SourceOptions *options, const Source *source,
+                        Arena *arena, Listing *listing, Error *error)
+{
+    Connection *connection = postgres_connection(endpoint, error);
+    if (!connection)
+        return false;
+    StringList publications = {0};
+    const char *chosen = options->publications ? options->publications : options->usual_publication;
+    bool sound = true;
+    if (source && source->info.publications.count)
+        string_list_add_all(&publications, &source->info.publications);
+    else if (options->publications || (chosen && !source))
+        sound = publications_choose(connection, chosen, NULL, &publications, error);
+    sound =
+        sound && list_published(connection, &publications, source != NULL, arena, listing, error);
+    string_list_free(&publications);
+    return sound;
+}
+
+static bool list_file(Endpoint *endpoint, const Source *source, Arena *arena, Listing *listing,
+                      Error *error)
+{
+    sqlite3 *database = sqlite_database(endpoint);
+    const char *changelog = source ? source->info.name : NULL;
+    StringList names = {0};
+    StringList logged = {0};
+    bool sound = tables_list(database, NULL, &names, error) &&
+                 (!changelog || tables_feeding(database, changelog, &logged, error));
+    for (size_t i = 0; sound && i < names.count; i++) {
+        Slice name = arena_copy(arena, slice_of(names.items[i]));
+        if (!slice_starts(name, "cdcscope_") && !slice_is(name, changelog))
+            ARRAY_PUSH(listing->tables,
+                       (ListedTable){slice_of(""), name,
+                                     .is_streamed = string_list_has(&logged, name.data)});
+    }
+    string_list_free(&names);
+    string_list_free(&logged);
+    return sound;
+}
+
+bool listing_take(Endpoint *endpoint, const SourceOptions *options, const Source *source,
+                  Arena *arena, Listing *listing, Error *error)
+{
+    if (endpoint->engine == ENGINE_SQLITE)
+        return list_file(endpoint, source, arena, listing, error);
+    return list_server(endpoint, options, source, arena, listing, error);
+}
+
+void listing_free(Listing *listing)
+{
+    free(listing->tables.items);
+    free(listing->partitions.items);
+}
