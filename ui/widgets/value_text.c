@@ -38,7 +38,7 @@ static void widen_to_words(const Slice texts[2], Span middles[2])
 
 ValuePair value_pair(ColumnDiff diff)
 {
-    ValuePair pair = {{diff.before, diff.after}, diff.difference};
+    ValuePair pair = {{diff.before, diff.after}, diff.difference, .good_side = SIDE_AFTER};
     const Slice texts[2] = {diff.before.text, diff.after.text};
     if (diff.difference != DIFFERENCE_CHANGED)
         return pair;
@@ -82,7 +82,7 @@ static void add_text(Line *line, const ValuePair *pair, Side side, Style style)
         start = utf8_floor(text, middle.start - MIN(middle.start, (uint32_t)room / 4));
     line_add(line, STYLE_QUIET, start ? "…" : "");
     line_add_data(line, style, slice_from(slice_head(text, middle.start), start));
-    line_add_difference(line, side == SIDE_BEFORE ? STYLE_REMOVED : STYLE_ADDED,
+    line_add_difference(line, side == pair->good_side ? STYLE_ADDED : STYLE_REMOVED,
                         slice_from(slice_head(text, middle.end), middle.start));
     line_add_data(line, style, slice_from(text, middle.end));
 }

@@ -11,6 +11,7 @@ typedef struct ValuePair {
     Value values[2]; /* by Side */
     Difference difference;
     Span middles[2]; /* the parts that differ */
+    Side good_side;  /* which is drawn as added, and the other as removed */
 } ValuePair;
 
 ValuePair value_pair(ColumnDiff diff);

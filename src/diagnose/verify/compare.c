@@ -67,6 +67,14 @@ static void show_progress(Readers *readers, double share)
     free(table);
 }
 
+static void show_judging(const Reviewer *reviewer, double share)
+{
+    const Work *work = CONTAINER_OF(reviewer, Work, reviewer);
+    char *table = pair_name(work->current);
+    show(work, xformat("%s: matching the rows that were read, %.0f%%", table, 100 * share));
+    free(table);
+}
+
 /* What goes wrong with one table does not end the others. */
 static bool blame_table(Work *work, Review *review)
 {
@@ -159,10 +167,7 @@ static bool judge_pair(Work *work, Review *review)
     review->arrivals = review->restless = 0;
     if (!review->rows.count && !review->suspects.count)
         return true;
-    char *table = pair_name(review->pair);
-    show(work, xformat("%s: comparing %s", table,
-                       label_plural((uint64_t)review->rows.count, "row").text));
-    free(table);
+    show_judging(&work->reviewer, 0);
     return review_look(&work->reviewer, review, work->error);
 }
 
@@ -268,6 +273,7 @@ bool compare_tables(Comparer *comparer, Error *error)
                  {comparer->options, comparer->readers.workspace, comparer->changes},
                  .started = clock_ms()};
     work.readers.show_progress = show_progress;
+    work.reviewer.show_progress = show_judging;
     for (size_t i = 0; i < count; i++)
         work.reviews[i].pair = &comparer->plan->pairs.items[i];
     bool is_quiet = false;

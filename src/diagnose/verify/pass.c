@@ -165,7 +165,7 @@ static void read_ranges(void *argument, Wakeup *interrupt)
     error_clear(&error);
 }
 
-/* Of the slower end. One that is read in one piece goes by its rows. */
+/* Of the slower end. The rows that have come tell of a statement that is not over. */
 static double share_done(Shared *shared)
 {
     double least = 1;
@@ -174,8 +174,7 @@ static double share_done(Shared *shared)
         const Extent *extent = &shared->pass->extents[end];
         const Range *range = &shared->ranges[end];
         double by_units = (double)range->done / (double)MAX(extent->units, 1);
-        double by_rows =
-            extent->units == 1 && extent->rows ? (double)range->rows / (double)extent->rows : 0;
+        double by_rows = extent->rows ? (double)range->rows / (double)extent->rows : 0;
         if (shared->pass->selections[end].pair)
             least = MIN(least, MAX(by_units, by_rows));
     }

@@ -3,6 +3,10 @@
 #include "base/wire.h"
 #include "diagnose/verify/encoding.h"
 
+enum {
+    ENTRIES_BETWEEN_NEWS = 20000
+};
+
 /* What is remembered of a key between two looks. On disk it follows the source's form of the key.
  */
 typedef struct Suspect {
@@ -326,7 +330,11 @@ bool review_look(const Reviewer *reviewer, Review *review, Error *error)
     sqlite3_stmt *entries =
         workspace_merge(reviewer->workspace, review->rows, review->suspects, error);
     bool sound = true;
+    int64_t taken = 0;
     for (KeyedEntry entry; sound && workspace_next(entries, &entry);) {
+        if (++taken % ENTRIES_BETWEEN_NEWS == 0)
+            reviewer->show_progress(
+                reviewer, (double)taken / (double)(review->rows.count + review->suspects.count));
         if (!slice_equal(entry.key, buffer_slice(&look.key))) {
             sound = finish_key(&look);
             start_key(&look, entry.key);

@@ -31,6 +31,8 @@ typedef struct Reviewer {
     bool is_first;        /* look */
     bool awaits_consumer; /* it is running, so a change on its way is worth waiting for */
     Position applied;     /* by now */
+    /* Called now and then during a look. */
+    void (*show_progress)(const struct Reviewer *reviewer, double share);
 } Reviewer;
 
 /* Before the first look: this row's key is to be read by itself, whatever the scan showed. */

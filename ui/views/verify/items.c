@@ -50,7 +50,9 @@ static ValuePair pair_values(const RowComparison *row, size_t column)
     if (row->source.values && row->target)
         diff.difference =
             column_agrees(row->source, row->target, column) ? DIFFERENCE_NONE : DIFFERENCE_CHANGED;
-    return value_pair(diff);
+    ValuePair values = value_pair(diff);
+    values.good_side = SIDE_BEFORE;
+    return values;
 }
 
 /* The columns that differ, or else those beside the key. */
@@ -158,7 +160,8 @@ static void show_table(Sides *sides, const Verified *verified, const VerifiedIte
                    label_plural(item->row_count, "row").text);
     for (size_t i = 0; i < general->count; i++)
         report_add(notes, TONE_NOTE, "%s", general->items[i]);
-    report_add(notes, ARRAY_LAST(verified->remarks).tone, "%s", ARRAY_LAST(verified->remarks).text);
+    report_add(notes, TONE_NOTE, "All tables, at %.8s. %s", timestamp_clock(verified->time).text,
+               ARRAY_LAST(verified->remarks).text);
 }
 
 void item_show(Sides *sides, const Verified *verified, const VerifiedItem *item)

@@ -226,8 +226,6 @@ static void add_title(Line *title, const VerifyView *self)
             add_summary(title, result);
         if (is_lab)
             line_add(title, STYLE_QUIET, " · A applies the stream");
-        else
-            line_add(title, STYLE_QUIET, " · at %.8s", timestamp_clock(result->time).text);
     }
     free(activity);
 }
