@@ -228,6 +228,61 @@ def test_a_stopped_subscriber_is_behind_and_its_damage_still_shows(subscribe, id
     assert Verified(*feed.arguments, status=0).total("behind") == 11
 
 
+def test_rows_that_agree_for_now_and_will_stop_or_lose_a_pending_change(subscribe):
+    feed = subscribed(subscribe, ITEMS, TEN)
+    stop(feed)
+    for end in feed.publisher, feed.subscriber:
+        end.sql("INSERT INTO items VALUES (11, 1, 'copied by hand')")
+    assert found(*feed.arguments) == [("items", "extra", "11")]
+    feed.subscriber.sql("DELETE FROM items WHERE id = 1")
+    feed.publisher.sql("UPDATE items SET note = 'first' WHERE id = 1", "UPDATE items SET id = -id WHERE id < 3")
+    assert found(*feed.arguments) == [("items", "extra", "11"), ("items", "missing", "1")]
+    assert "is not running" in mend(feed.subscriber, *feed.arguments).done.stderr
+    feed.subscriber.sql("ALTER SUBSCRIPTION feed ENABLE")
+    feed.wait_until_flowing()
+    assert feed.subscriber.sql("TABLE items ORDER BY id") == feed.publisher.sql("TABLE items ORDER BY id")
+
+
+def test_a_repair_puts_no_value_in_the_way_of_the_backlog(subscribe):
+    feed = subscribed(subscribe, "CREATE TABLE t (id int PRIMARY KEY, e text UNIQUE)", "INSERT INTO t VALUES (1), (2)")
+    stop(feed)
+    feed.subscriber.sql("DELETE FROM t WHERE id = 1")
+    feed.publisher.sql(*(f"UPDATE t SET e = '{e}' WHERE id = {id}" for id, e in ["2x", "2y", "1x"]))
+    assert "ERROR" not in paste(feed.subscriber, repair_script(*feed.arguments))
+    feed.subscriber.sql("ALTER SUBSCRIPTION feed ENABLE")
+    feed.wait_until_flowing()
+    mend(feed.subscriber, *feed.arguments)
+
+
+def test_a_repair_follows_foreign_keys_and_cascades_to_no_row(db, sink, ends):
+    for end in db, sink:
+        end.sql("CREATE TABLE z (id int PRIMARY KEY)",
+                "CREATE TABLE y (id int PRIMARY KEY, z int REFERENCES z ON DELETE CASCADE)",
+                "CREATE TABLE x (id int PRIMARY KEY, y int REFERENCES y ON DELETE CASCADE)")
+    db.sql("INSERT INTO z VALUES (1); INSERT INTO y VALUES (1, 1), (2, 1); INSERT INTO x VALUES (1, 1), (2, 2)")
+    sink.sql("INSERT INTO z VALUES (2); INSERT INTO y VALUES (1, 2), (3, 2); INSERT INTO x VALUES (1, 1), (3, 3)")
+    assert "ERROR" not in paste(sink, repair_script(*ends))
+    Verified(*ends, status=0)
+
+
+def test_partitions_with_other_bounds_or_of_the_targets_own(db, subscribe):
+    feed = subscribed(subscribe, PARTITIONED, "INSERT INTO m VALUES (1, 'a'), (7, 'b')")
+    sink = db.server.create_database()
+    sink.sql(PARTITIONED.replace("(5)", "(9)"), "INSERT INTO m VALUES (1, 'a'), (7, 'b')")
+    Verified("-d", db.conninfo, "--target", sink.conninfo, "m", status=0)
+    Verified(*feed.arguments, status=0)
+    db.sql("DROP TABLE m2")
+    assert found(*feed.arguments) == [("m", "extra", "7")]
+    Verified(*feed.arguments, "m1", status=0)
+
+
+def test_keys_that_the_target_reads_as_one(db, sink, ends):
+    db.sql("CREATE TABLE t (id text PRIMARY KEY)", "INSERT INTO t VALUES ('1'), ('01')")
+    sink.sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+    result = Verified(*ends, status=3)
+    assert result.total("missing") == 1 and "id as integer" in result.tables["t"]["notes"][0]
+
+
 def test_with_no_key_pending_rows_are_counted_and_a_lost_one_is_not_called_equal(subscribe):
     feed = subscribed(subscribe, "CREATE TABLE t (v int); ALTER TABLE t REPLICA IDENTITY FULL",
                       "INSERT INTO t VALUES (1), (1), (1), (2), (3)")

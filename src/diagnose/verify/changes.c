@@ -58,11 +58,12 @@ Changes *changes_create(const TablePair *pairs, size_t count, Converter *convert
     for (size_t i = 0; i < count; i++)
         if (pair_is_comparable(&pairs[i]))
             add_routes(self, &pairs[i]);
-    if (self->database && database_run(self->database, error,
-                                       "CREATE TABLE changes (pair, key, position, is_update, "
-                                       "data); CREATE INDEX by_key ON changes (pair, key)")) {
-        self->insert =
-            database_prepare(self->database, error, "INSERT INTO changes VALUES (?, ?, ?, ?, ?)");
+    if (self->database &&
+        database_run(self->database, error,
+                     "CREATE TABLE changes (pair, key, position, is_update, data, is_choosy);"
+                     " CREATE INDEX by_key ON changes (pair, key)")) {
+        self->insert = database_prepare(self->database, error,
+                                        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)");
         self->by_key = database_prepare(self->database, error,
                                         "SELECT position, is_update, data FROM changes WHERE pair "
                                         "= ? AND key = ? ORDER BY rowid");
@@ -209,6 +210,9 @@ static bool insert(Changes *self, const TablePair *pair, Slice key, const RowCha
     buffer_clear(data);
     encode_source_row(data, pair, change->before);
     encode_source_row(data, pair, change->after);
+    encode_source_row(data, pair, change->moved);
+    sqlite3_bind_int(self->insert, 6,
+                     pair->has_key && (!change->before.values || change->moved.values));
     sqlite3_bind_int64(self->insert, 1, pair->number);
     database_bind_blob(self->insert, 2, key);
     sqlite3_bind_int64(self->insert, 3, (int64_t)change->position);
@@ -226,6 +230,14 @@ static Slice key_of(Buffer *key, const TablePair *pair, SourceRow row)
     return buffer_slice(key);
 }
 
+static Value *fill_in(Changes *self, const TablePair *pair, const Value *row, const Value *other)
+{
+    Value *filled = arena_alloc(&self->arena, pair->column_count * sizeof *filled);
+    for (size_t column = 0; column < pair->column_count; column++)
+        filled[column] = value_is_known(row[column]) ? row[column] : other[column];
+    return filled;
+}
+
 static bool store_change(Changes *self, const TablePair *pair, Position position, SourceRow before,
                          SourceRow after, Error *error)
 {
@@ -233,12 +245,17 @@ static bool store_change(Changes *self, const TablePair *pair, Position position
     Slice new_key = key_of(&self->scratch[1], pair, after);
     bool is_update = before.values && after.values;
     if (is_update && slice_equal(old_key, new_key))
-        return insert(self, pair, new_key, &(RowChange){position, before, after, true}, error);
-    if (before.values &&
-        !insert(self, pair, old_key, &(RowChange){position, before, {0}, is_update}, error))
+        return insert(self, pair, new_key, &(RowChange){position, before, after, .is_update = true},
+                      error);
+    RowChange leaving = {position, before, .is_update = is_update};
+    if (is_update && pair->has_key)
+        leaving.moved = (SourceRow){fill_in(self, pair, before.values, after.values),
+                                    fill_in(self, pair, before.as_read, after.as_read)};
+    if (before.values && !insert(self, pair, old_key, &leaving, error))
         return false;
     return !after.values ||
-           insert(self, pair, new_key, &(RowChange){position, {0}, after, is_update}, error);
+           insert(self, pair, new_key,
+                  &(RowChange){position, .after = after, .is_update = is_update}, error);
 }
 
 static bool flush_queue(Changes *self, const TablePair *pair, Error *error)
@@ -281,6 +298,7 @@ static RowChange read_change(Arena *arena, const TablePair *pair, sqlite3_stmt *
                         .is_update = sqlite3_column_int(row, 1)};
     change.before = decode_source_row(arena, &data, pair);
     change.after = decode_source_row(arena, &data, pair);
+    change.moved = decode_source_row(arena, &data, pair);
     /* SQLite fires no trigger for a row that REPLACE removes. */
     change.may_replace = !change.before.values && pair->ends[END_SOURCE]->engine == ENGINE_SQLITE;
     return change;
@@ -307,19 +325,21 @@ bool changes_judge(Changes *self, Slice key, Judge *judge, Error *error)
     return read;
 }
 
-bool changes_visit_keys(Changes *self, const TablePair *pair, Position after, KeyVisitor *visit,
-                        void *argument, Error *error)
+bool changes_visit_keys(Changes *self, const TablePair *pair, Position after, Position choosy_after,
+                        KeyVisitor *visit, void *argument, Error *error)
 {
     Arena arena = {0};
     pthread_mutex_lock(&self->lock);
-    sqlite3_stmt *row = database_prepare(self->database, error,
-                                         "SELECT position, is_update, data FROM changes WHERE pair "
-                                         "= %u AND position > %lld GROUP BY key",
-                                         pair->number, (long long)after);
+    sqlite3_stmt *row =
+        database_prepare(self->database, error,
+                         "SELECT max(position), is_update, data FROM changes WHERE pair = %u AND "
+                         "(position > %lld OR (is_choosy AND position > %lld)) GROUP BY key",
+                         pair->number, (long long)after, (long long)choosy_after);
     bool sound = true;
     while (sound && sqlite3_step(row) == SQLITE_ROW) {
         RowChange change = read_change(&arena, pair, row);
-        sound = visit(argument, change.after.values ? change.after : change.before, error);
+        sound = visit(argument, change.after.values ? change.after : change.before,
+                      change.position > after, error);
         arena_reset(&arena);
     }
     sound = database_finish(row, error) && sound;

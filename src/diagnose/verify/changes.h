@@ -32,9 +32,11 @@ TableChanges changes_of_table(Changes *changes, const TablePair *pair);
 /* Hands the key's changes to the judge. */
 bool changes_judge(Changes *changes, Slice key, Judge *judge, Error *error);
 /* The row has that key, and lasts until it returns. */
-typedef bool KeyVisitor(void *argument, SourceRow row, Error *error);
-bool changes_visit_keys(Changes *changes, const TablePair *pair, Position after, KeyVisitor *visit,
-                        void *argument, Error *error);
+typedef bool KeyVisitor(void *argument, SourceRow row, bool is_after, Error *error);
+/* Visits the keys with any change after one position, or with a choosy one after another: an
+ * insert, which needs the key to be free, or a change of key, which needs the row. */
+bool changes_visit_keys(Changes *changes, const TablePair *pair, Position after,
+                        Position choosy_after, KeyVisitor *visit, void *argument, Error *error);
 /* Hands it the inserts and deletes of rows that are also updated, all of it after that position. */
 bool changes_judge_beside_updates(Changes *changes, Position after, Judge *judge, Error *error);
 

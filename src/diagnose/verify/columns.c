@@ -73,6 +73,7 @@ static bool keep_columns(Arena *arena, TablePair *pair, const ColumnRules *rules
                        !(column->generated && rules->skips_generated) &&
                        column->generated != GENERATED_VIRTUAL;
         bool is_wanted = !is_ignored(pair, column, rules) && is_sent;
+        pair->leaves_out_columns |= is_sent && !is_wanted && find_counterpart(pair, column->name);
         const Column *counterpart = is_wanted ? find_counterpart(pair, column->name) : NULL;
         bool is_optional = column->generated && !published.count;
         if (is_wanted && !counterpart && !is_optional)
@@ -114,6 +115,38 @@ static void choose_lookup(const TablePair *pair, EndTable *table)
     }
 }
 
+static bool has_other_unique(const TablePair *pair)
+{
+    const EndTable *table = pair->ends[END_TARGET];
+    for (size_t i = 0; i < table->index_count; i++)
+        for (size_t j = 0; table->indexes[i].is_unique && j < table->indexes[i].count; j++)
+            if (!is_in_key(pair, relation_find_column(table->relation,
+                                                      table->indexes[i].columns[j].name, 0)))
+                return true;
+    return false;
+}
+
+/* Such a column can agree though the target has rounded or cut its values. */
+static void note_other_types(TablePair *pair)
+{
+    StringList columns = {0};
+    for (size_t i = 0; i < pair->column_count; i++) {
+        const Column *from = pair_column(pair, END_SOURCE, i);
+        const Column *to = pair_column(pair, END_TARGET, i);
+        bool keeps_all = strcasecmp(from->type.data, to->type.data) == 0 ||
+                         strcasecmp(to->type.data, "text") == 0 ||
+                         (type_is_integer(from->type) && strcasestr(to->type.data, "int"));
+        if (pair->converts[i] && !keeps_all)
+            string_list_add(&columns, xformat("%s as %s", from->name.data, to->type.data));
+    }
+    char *list = string_list_in_words(&columns, "and");
+    if (columns.count)
+        pair_note(pair, "types differ, and what the target loses by reading %s is no difference",
+                  list);
+    free(list);
+    string_list_free(&columns);
+}
+
 void columns_match(Arena *arena, TablePair *pair, const ColumnRules *rules)
 {
     bool keeps_key = keep_columns(arena, pair, rules);
@@ -134,4 +167,6 @@ void columns_match(Arena *arena, TablePair *pair, const ColumnRules *rules)
                   "a column of the key is not compared, so rows are matched by all their values");
     for (End end = 0; end < ENDS; end++)
         choose_lookup(pair, pair->ends[end]);
+    pair->has_other_unique = has_other_unique(pair);
+    note_other_types(pair);
 }

@@ -122,7 +122,7 @@ static bool suspect_only_row(Work *work, Review *review)
             sound = FAIL(work->error, "the change does not say which row it is for");
     }
     sound = sound && converter_read(work->readers.converter, pair, &arena, &row, 1, work->error) &&
-            review_add_suspect(&work->reviewer, review, row, work->error);
+            review_add_suspect(&work->reviewer, review, row, true, work->error);
     arena_free(&arena);
     return sound;
 }
@@ -149,20 +149,30 @@ static bool scan_pair(Work *work, Review *review)
     return scanned || blame_table(work, review);
 }
 
-static bool suspect_key(void *argument, SourceRow row, Error *error)
+static bool suspect_key(void *argument, SourceRow row, bool may_have_slipped, Error *error)
 {
     Work *work = argument;
-    return review_add_suspect(&work->reviewer, &work->reviews[work->current->number], row, error);
+    return review_add_suspect(&work->reviewer, &work->reviews[work->current->number], row,
+                              may_have_slipped, error);
+}
+
+/* A row that was written during the scan may have slipped between two of its statements. And one
+ * that is equal at both ends may yet stop a pending change. */
+static bool suspect_changed_keys(Work *work, Review *review)
+{
+    Position after = review->is_piecewise ? review->began_at : INT64_MAX;
+    Position choosy_after = review->marks.reached ? review->marks.reached : INT64_MAX;
+    return changes_visit_keys(work->comparer->changes, review->pair, after, choosy_after,
+                              suspect_key, work, work->error);
 }
 
 static bool judge_pair(Work *work, Review *review)
 {
+    const Comparer *comparer = work->comparer;
     work->current = review->pair;
-    /* A row that was written during the scan may have slipped between two of its statements. */
-    bool may_have_slipped =
-        work->reviewer.is_first && review->is_piecewise && review->pair->is_streamed;
-    if (may_have_slipped && !changes_visit_keys(work->comparer->changes, review->pair,
-                                                review->began_at, suspect_key, work, work->error))
+    review->marks.reached = review->pair->is_never_ahead ? comparer->marks.reached : 0;
+    if (work->reviewer.is_first && review->pair->is_streamed && !comparer->options->row &&
+        !suspect_changed_keys(work, review))
         return false;
     review->arrivals = review->restless = 0;
     if (!review->rows.count && !review->suspects.count)
@@ -217,7 +227,8 @@ static bool judge_all(Work *work, bool may_await)
 {
     Comparer *comparer = work->comparer;
     Totals before = add_up(work);
-    if (!before.rows && !before.suspects && !before.is_piecewise)
+    bool has_backlog = comparer->marks.reached && comparer->marks.applied < comparer->marks.source;
+    if (!before.rows && !before.suspects && !before.is_piecewise && !has_backlog)
         return true;
     Position applied = comparer->marks.applied;
     if (comparer->lag && !(lag_catch_up(comparer->lag, work->error) &&

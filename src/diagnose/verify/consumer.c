@@ -119,29 +119,39 @@ bool consumer_position(Consumer *consumer, Position confirmed, Position *applied
     return !consumer->may_read_origin || read_origin(consumer, applied, error);
 }
 
+Position consumer_reach(const Consumer *consumer, Position confirmed)
+{
+    bool is_known = consumer->is_exact && consumer->subscription && consumer->may_read_origin;
+    return is_known ? MAX(consumer->origin, confirmed) : 0;
+}
+
 static bool qualify_subscribed(Consumer *consumer, Arena *arena, TablePair *pair, Error *error)
 {
     Connection *connection = postgres_connection(consumer->target, error);
     if (!connection)
         return false;
     uint32_t oid = pair->ends[END_TARGET]->relation->oid;
+    /* Changes that come under the names of partitions are followed under those. */
     PGresult *result = connection_query(
         connection, error,
-        "SELECT (SELECT srsubstate FROM pg_subscription_rel WHERE srsubid = %u AND srrelid = %u),"
+        "WITH tree AS (SELECT %u::oid relid UNION SELECT relid FROM pg_partition_tree(%u::oid))"
+        " SELECT (SELECT string_agg(srsubstate::text, '') FROM pg_subscription_rel JOIN tree ON "
+        "relid = srrelid WHERE srsubid = %u),"
         " (SELECT min(subname) FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid "
         "WHERE s.oid <> %u"
-        " AND srrelid IN (SELECT %u::oid UNION SELECT relid FROM pg_partition_tree(%u::oid)"
-        " UNION SELECT relid FROM pg_partition_ancestors(%u::oid)))",
-        consumer->subscription, oid, consumer->subscription, oid, oid, oid);
+        " AND srrelid IN (TABLE tree UNION SELECT relid FROM pg_partition_ancestors(%u::oid)))",
+        oid, oid, consumer->subscription, consumer->subscription, oid);
     if (!result)
         return false;
-    const char *state = cell_text(result, 0, 0);
-    if (!state) {
-        pair->is_streamed = false;
+    const char *states = PQgetvalue(result, 0, 0);
+    pair->is_streamed &= *states != '\0';
+    pair->is_never_ahead = pair->is_streamed && !states[strspn(states, "r")];
+    if (strlen(states) < pair->stream_names.count)
         string_list_add(&pair->outcome.findings,
-                        xstrdup("the subscription does not follow this table; ALTER SUBSCRIPTION "
-                                "... REFRESH PUBLICATION adds it"));
-    } else if (!strchr("rs", *state)) {
+                        xformat("the subscription does not follow %s; ALTER SUBSCRIPTION ... "
+                                "REFRESH PUBLICATION adds what the target has",
+                                *states ? "all the partitions of this table" : "this table"));
+    if (states[strspn(states, "rs")]) {
         Error unready = {0};
         error_set(&unready, ERROR_FAILED, "its first copy is not done");
         error_hint(&unready, "\"cdcscope doctor\" says why, if it does not end.");
@@ -163,7 +173,10 @@ bool consumer_qualify(Consumer *consumer, Arena *arena, TablePair *pair, Error *
         pair->excuses[ROW_MISSING] = "the replica keeps only the rows that match its filter";
     for (size_t kind = 0; filter_picks_events(consumer->filter) && kind < DIFFERENCE_KINDS; kind++)
         pair->excuses[kind] = "the replica takes only the changes that match its filter";
-    return !consumer->subscription || qualify_subscribed(consumer, arena, pair, error);
+    if (consumer->subscription)
+        return qualify_subscribed(consumer, arena, pair, error);
+    return consumer->target->engine != ENGINE_POSTGRES ||
+           postgres_describe_references(consumer->target, arena, pair->ends[END_TARGET], error);
 }
 
 void consumer_free(Consumer *consumer)

@@ -24,7 +24,9 @@ bool consumer_identify(Consumer *consumer, const SourceOptions *options, const S
                        Error *error);
 /* The position through which it has applied every change. `confirmed` is the source's word. */
 bool consumer_position(Consumer *consumer, Position confirmed, Position *applied, Error *error);
-/* Adds to a pair what keeps its rows from being expected there. */
+/* After that: the position past which it has applied nothing, or 0 if that is not known. */
+Position consumer_reach(const Consumer *consumer, Position confirmed);
+/* Adds to a pair what keeps its rows from being expected there, and what a repair must mind. */
 bool consumer_qualify(Consumer *consumer, Arena *arena, TablePair *pair, Error *error);
 void consumer_free(Consumer *consumer);
 

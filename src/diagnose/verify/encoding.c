@@ -97,6 +97,7 @@ void encode_comparison(Buffer *out, const TablePair *pair, const RowComparison *
 {
     wire_put_number(out, difference->kind, 1);
     wire_put_number(out, difference->twins, 4);
+    wire_put_number(out, difference->must_wait, 1);
     encode_source_row(out, pair, difference->source);
     encode_source_row(out, pair, (SourceRow){difference->target, difference->target});
 }
@@ -105,6 +106,7 @@ RowComparison decode_comparison(Arena *arena, Slice *bytes, const TablePair *pai
 {
     RowComparison difference = {.kind = (RowState)take_number(bytes, 1)};
     difference.twins = take_number(bytes, 4);
+    difference.must_wait = take_number(bytes, 1);
     difference.source = decode_source_row(arena, bytes, pair);
     difference.target = decode_source_row(arena, bytes, pair).values;
     return difference;

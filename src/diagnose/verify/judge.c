@@ -1,5 +1,7 @@
 #include "diagnose/verify/judge.h"
 
+#include "diagnose/verify/encoding.h"
+
 static SourceRow source_of(const Judge *judge)
 {
     const Sighting *sighting = judge->sighting;
@@ -13,7 +15,10 @@ static Value *target_of(const Judge *judge)
 
 Judge judge_start(Arena *arena, const TablePair *pair, const Sighting *sighting, Marks marks)
 {
-    Judge judge = {pair, sighting, marks,
+    Judge judge = {arena,
+                   pair,
+                   sighting,
+                   marks,
                    .likeness = arena_alloc(arena, pair->column_count * sizeof(Likeness)),
                    .is_untouched = arena_alloc(arena, pair->column_count * sizeof(bool))};
     for (size_t column = 0; column < pair->column_count; column++)
@@ -56,6 +61,15 @@ static bool version_matches(const Judge *judge)
     return judge->exists == (target_of(judge) != NULL) && !count_columns(judge, LIKENESS_OTHER);
 }
 
+static SourceRow copy_row(const Judge *judge, SourceRow row)
+{
+    Buffer bytes = {0};
+    encode_source_row(&bytes, judge->pair, row);
+    Slice copy = arena_copy(judge->arena, buffer_slice(&bytes));
+    buffer_free(&bytes);
+    return decode_source_row(judge->arena, &copy, judge->pair);
+}
+
 static void take_keyed(Judge *judge, const RowChange *change)
 {
     bool is_first = judge->changes == 0;
@@ -71,9 +85,17 @@ static void take_keyed(Judge *judge, const RowChange *change)
         judge->may_be_original |= is_presumed && is_pending;
         judge->has_match |= !is_presumed;
     }
-    if (is_pending && !judge->first_pending)
+    bool is_next = is_pending && !judge->first_pending;
+    if (is_next) {
         judge->was_expected = judge->exists;
+        judge->lacks_all = judge->marks.reached && change->position > judge->marks.reached;
+    }
     become(judge, change->after, true);
+    if (is_next && judge->lacks_all && !judge->was_expected && !change->is_update)
+        judge->blocks_insert = version_matches(judge);
+    if (judge->lacks_all && judge->was_expected && change->moved.values && !target_of(judge) &&
+        !judge->lost.values)
+        judge->lost = copy_row(judge, change->moved);
     if (!counts)
         return;
     judge->has_match |= version_matches(judge);
@@ -160,6 +182,10 @@ static RowVerdict finish_repeated(const Judge *judge, RowComparisons *difference
         if (match == sighting->targets.count)
             ARRAY_PUSH(*differences, (RowComparison){ROW_MISSING, source});
     }
+    /* By then the extra ones are gone. */
+    uint64_t present = sighting->sources.count - (differences->count - first);
+    for (size_t i = first; i < differences->count; i++)
+        differences->items[i].twins = present++;
     for (size_t i = sighting->targets.count; i-- > 0;) {
         Value *target = sighting->targets.items[i];
         if (!is_matched[i])
@@ -181,10 +207,25 @@ static bool has_damage_out_of_line(const Judge *judge)
     return false;
 }
 
+static RowVerdict finish_lost(const Judge *judge, RowComparisons *differences)
+{
+    for (size_t column = 0; column < judge->pair->column_count; column++)
+        if (!value_is_known(judge->lost.values[column]))
+            return JUDGED_UNKNOWN;
+    ARRAY_PUSH(*differences, (RowComparison){ROW_MISSING, judge->lost});
+    return JUDGED_DIFFERS;
+}
+
 static RowVerdict finish_keyed(const Judge *judge, RowComparisons *differences)
 {
     SourceRow source = source_of(judge);
     Value *target = target_of(judge);
+    if (judge->lost.values)
+        return finish_lost(judge, differences);
+    if (judge->blocks_insert) {
+        ARRAY_PUSH(*differences, (RowComparison){ROW_EXTRA, {0}, target, 1});
+        return JUDGED_DIFFERS;
+    }
     if (source.values && target ? row_agrees(judge->pair, source, target)
                                 : !source.values && !target)
         return JUDGED_EQUAL;

@@ -11,6 +11,7 @@ typedef struct Marks {
     Position source;  /* it had committed everything through here */
     Position applied; /* the consumer had taken everything through here */
     bool is_exact;    /* and the target had it too, with no queue between them */
+    Position reached; /* it had nothing later, even after the reading; 0 if that is not known */
 } Marks;
 
 /* One change to the row with a key. An update that moves a row is one for each of its keys. */
@@ -18,6 +19,7 @@ typedef struct RowChange {
     Position position;
     SourceRow before; /* what was not sent of either is unknown */
     SourceRow after;
+    SourceRow moved; /* where the row gets another key: itself, with what it will have then */
     bool is_update;
     bool may_replace; /* an insert that would not mention a row in its way */
 } RowChange;
@@ -45,8 +47,9 @@ typedef enum Likeness {
     LIKENESS_OTHER
 } Likeness;
 
-/* It borrows the first three, and its arrays live in the arena. */
+/* It borrows the first three, and its other parts live in the arena. */
 typedef struct Judge {
+    Arena *arena;
     const TablePair *pair;
     const Sighting *sighting;
     Marks marks;
@@ -61,6 +64,10 @@ typedef struct Judge {
     bool was_expected;  /* to exist, at the consumer's position */
     bool has_match;
     bool may_be_original;
+    /* The target is known to lack the changes from the first pending one on. */
+    bool lacks_all;
+    bool blocks_insert; /* by having the very row already */
+    SourceRow lost;     /* that is due to get another key, and is not there */
 
     /* Without: how the count of such rows has moved, and its range as each end may have seen it. */
     int64_t net;

@@ -185,6 +185,7 @@ bool lag_mark(Lag *lag, Marks *marks, Error *error)
         !find_end(lag, &end, error))
         return false;
     marks->source = end.inserted;
+    marks->reached = consumer_reach(lag->setup.consumer, confirmed);
     return true;
 }
 

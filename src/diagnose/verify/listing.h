@@ -14,6 +14,10 @@ typedef struct ListedTable {
     const char *columns; /* for publications_parse(); NULL for all */
     const char *excuses[DIFFERENCE_KINDS];
     bool is_streamed;
+    bool has_key; /* these three are known for partitions and their ancestors */
+    bool has_full_identity;
+    bool is_whole; /* all its partitions are listed alike and unfiltered, and have no key unless it
+                      has */
     struct ListedTable *parent; /* of a partition */
 } ListedTable;
 
@@ -21,6 +25,7 @@ typedef struct Listing {
     ARRAY(ListedTable) tables;
     ARRAY(ListedTable *) partitions; /* all of the database's, and their ancestors */
     bool is_published;               /* so generated columns are left out unless it lists them */
+    StringList left_out;             /* the names of virtual or unlogged tables */
 } Listing;
 
 /* `source` is NULL where there is no stream. */

@@ -101,23 +101,45 @@ static bool write_repair(void *argument, const TablePair *pair, const RowCompari
     return flush(writer);
 }
 
+static int compare_ancestors(const void *a, const void *b)
+{
+    const TablePair *first = *(const TablePair *const *)a;
+    const TablePair *second = *(const TablePair *const *)b;
+    uint64_t counts[] = {first->ends[END_TARGET]->ancestors, second->ends[END_TARGET]->ancestors};
+    if (counts[0] != counts[1])
+        return counts[0] < counts[1] ? -1 : 1;
+    return first->number < second->number ? -1 : 1;
+}
+
+/* Deletes go from the referring tables up, and the rest down. A row that was still referred to is
+ * deleted after that. */
 static bool write_sql(Verification *verification, FILE *file, Error *error)
 {
-    Outcome totals = verification_totals(verification);
-    if (!outcome_count_differences(&totals))
+    ARRAY(const TablePair *) pairs = {0};
+    for (size_t i = 0; i < verification->plan.pairs.count; i++)
+        if (outcome_count_differences(&verification->plan.pairs.items[i].outcome))
+            ARRAY_PUSH(pairs, &verification->plan.pairs.items[i]);
+    if (!pairs.count)
         return true;
+    qsort(pairs.items, pairs.count, sizeof(const TablePair *), compare_ancestors);
     Writer writer = {file};
     bool sound = true;
     repair_add_opening(&writer.line, verification);
-    for (RowState kind = ROW_EXTRA; kind <= ROW_MISSING; kind++)
-        for (size_t i = 0; sound && i < verification->plan.pairs.count; i++) {
-            const TablePair *pair = &verification->plan.pairs.items[i];
-            if (pair->outcome.differences[kind])
-                sound = verification_visit(verification, pair, kind, write_repair, &writer, error);
-        }
+    for (size_t i = pairs.count; sound && i-- > 0;)
+        sound = verification_visit(verification, pairs.items[i], ROW_EXTRA, write_repair, &writer,
+                                   error);
+    for (size_t i = 0; i < pairs.count; i++)
+        for (RowState kind = ROW_DIFFERENT; sound && kind <= ROW_MISSING; kind++)
+            sound = verification_visit(verification, pairs.items[i], kind, write_repair, &writer,
+                                       error);
+    for (size_t i = pairs.count; sound && i-- > 0;)
+        if (pairs.items[i]->ends[END_TARGET]->unreferenced)
+            sound = verification_visit(verification, pairs.items[i], ROW_EXTRA, write_repair,
+                                       &writer, error);
     repair_add_closing(&writer.line, verification);
     flush(&writer);
     buffer_free(&writer.line);
+    free(pairs.items);
     return sound;
 }
 

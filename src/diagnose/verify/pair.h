@@ -35,7 +35,9 @@ typedef struct EndTable {
     const char *filter; /* SQL for the rows that count; NULL for all */
     Index *indexes;
     size_t index_count;
-    Index lookup; /* finds rows by the pair's key; it has no columns if there is none */
+    Index lookup;             /* finds rows by the pair's key; it has no columns if there is none */
+    const char *unreferenced; /* " AND ..." no foreign key refers to the row; NULL if none can */
+    uint64_t ancestors;       /* tables that its own foreign keys lead to, however far */
 } EndTable;
 
 /* The differences come first, in the order in which a repair must go to free a unique value before
@@ -77,12 +79,15 @@ typedef struct TablePair {
     EndTable *ends[ENDS];    /* either is NULL if nothing can be compared */
     StringList stream_names; /* schema.name of each table whose changes are this one's */
     bool is_streamed;        /* its changes can be seen on their way */
+    bool is_never_ahead;     /* the target has no change from past its position */
     size_t column_count;
     size_t *key; /* the columns that tell a row; all of them in a table with no key */
     size_t key_count;
     bool has_key;
     bool *converts; /* by column: the target would not store the source's text as it is */
     bool has_conversions;
+    bool has_other_unique;   /* the target has a unique index beside the key */
+    bool leaves_out_columns; /* that the user ignores */
     /* Why a row may differ in that way on purpose, or NULL. */
     const char *excuses[DIFFERENCE_KINDS];
     Outcome outcome;
@@ -99,6 +104,7 @@ typedef struct RowComparison {
     SourceRow source;
     Value *target;  /* NULL where it has no such row */
     uint64_t twins; /* rows of the target that look like this one, before it is repaired */
+    bool must_wait; /* its repair could get in the way of the changes before it */
 } RowComparison;
 
 const char *row_state_name(RowState kind);

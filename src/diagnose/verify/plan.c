@@ -18,6 +18,7 @@ typedef struct Draft {
     StringList stream_names;
     Buffer filter;
     bool is_wanted;
+    bool is_whole; /* every row of an ancestor counts */
 } Draft;
 
 typedef struct Planner {
@@ -133,6 +134,7 @@ static void join_ancestor(Planner *self, const ListedTable *ancestor, const List
         ARRAY_PUSH(self->drafts, (Draft){ancestor, listed, target});
     Draft *draft = &self->drafts.items[place];
     draft->is_wanted |= is_wanted(self, listed);
+    draft->is_whole = ancestor->is_whole;
     string_list_add(&draft->stream_names, name_of(listed));
     buffer_printf(&draft->filter, "%s(tableoid = %u AND %s)", draft->filter.length ? " OR " : "",
                   listed->oid, listed->filter ? listed->filter : "true");
@@ -163,9 +165,28 @@ static bool split_partitions(Planner *self, uint32_t parent, const ListedTable *
     return true;
 }
 
+/* The highest ancestor that is wanted and can stand for its partitions, or NULL. */
+static const ListedTable *highest_whole(Planner *self, const ListedTable *listed)
+{
+    const ListedTable *highest = NULL;
+    bool has_own_rule = self->table_filter || self->consumer->filter || self->mappings.count;
+    for (const ListedTable *above = listed->parent; above && !has_own_rule; above = above->parent)
+        if (above->is_whole && is_wanted(self, above))
+            highest = above;
+    return highest;
+}
+
 static bool draft_table(Planner *self, const ListedTable *listed)
 {
     EndTable *target = NULL;
+    /* Only under the parent do rows show that the two ends keep in other partitions. */
+    const ListedTable *whole = highest_whole(self, listed);
+    if (whole && !find_target(self, whole, &target))
+        return false;
+    if (whole && target && (target->is_partitioned || !self->consumer->subscription)) {
+        join_ancestor(self, whole, listed, target);
+        return true;
+    }
     if (!find_target(self, listed, &target))
         return false;
     /* A subscription writes to the table of the name that it is sent, and to no other. */
@@ -265,7 +286,9 @@ static bool complete_pair(Planner *self, TablePair *pair, Draft *draft, ColumnRu
     }
     if (!pair->ends[END_TARGET])
         pair->ends[END_TARGET] = stand_in(arena, pair);
-    if (draft->filter.length)
+    if (draft->table != draft->listed && draft->listed->has_full_identity)
+        pair->ends[END_SOURCE]->relation->identity = IDENTITY_FULL;
+    if (draft->filter.length && !draft->is_whole)
         pair->ends[END_SOURCE]->filter = arena_copy(arena, buffer_slice(&draft->filter)).data;
     rules.published = draft->listed->columns;
     columns_match(arena, pair, &rules);
@@ -348,6 +371,11 @@ static bool add_pairs(Planner *self, bool has_stream)
             string_list_add(&self->plan->notes,
                             xformat("--ignore names \"%s\", and no table has such a column.",
                                     ignored.items[i]));
+    char *left_out = string_list_in_words(&self->listing.left_out, "and");
+    if (*left_out && !self->options->tables.count)
+        string_list_add(&self->plan->notes,
+                        xformat("Left out, as virtual or unlogged: %s.", left_out));
+    free(left_out);
     map_free(&taken, free);
     free(rules.was_ignored);
     string_list_free(&ignored);

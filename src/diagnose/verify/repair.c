@@ -14,8 +14,10 @@ typedef struct Repair {
 
 void repair_add_opening(Buffer *out, const Verification *verification)
 {
-    if (verification->target_engine != ENGINE_POSTGRES)
+    if (verification->target_engine != ENGINE_POSTGRES) {
+        buffer_add(out, "PRAGMA foreign_keys = OFF;\n");
         return;
+    }
     buffer_add(out, EXPORT_SQL_SETTINGS "SET lc_monetary = 'C'; SET array_nulls = on;\n");
     if (verification->is_subscriber)
         buffer_add(
@@ -135,7 +137,7 @@ static void add_insert(const Repair *repair, const RowComparison *difference)
     size_t count = repair->pair->column_count;
     bool has_identity = false;
     const char *separator = " (";
-    add_table(repair, "INSERT INTO ", false);
+    add_table(repair, repair->is_postgres ? "INSERT INTO " : "INSERT OR ABORT INTO ", false);
     for (size_t column = 0; column < count; column++) {
         has_identity |= column_at(repair, column)->always_identity;
         if (column_at(repair, column)->generated)
@@ -157,10 +159,11 @@ static void add_update(const Repair *repair, const RowComparison *difference)
 {
     size_t start = repair->out->length;
     size_t assigned = 0;
-    add_table(repair, "UPDATE ", true);
+    add_table(repair, repair->is_postgres ? "UPDATE " : "UPDATE OR ABORT ", true);
     for (size_t column = 0; column < repair->pair->column_count; column++) {
         const Column *target = column_at(repair, column);
-        if (column_agrees(difference->source, difference->target, column) || target->generated)
+        if (column_agrees(difference->source, difference->target, column) || target->generated ||
+            target->always_identity)
             continue;
         add_name(repair, assigned++ ? ", " : " SET ", target->name);
         add_value(repair, " = ", difference->source.as_read[column]);
@@ -193,11 +196,16 @@ void repair_add_statement(Buffer *out, const TablePair *pair, const RowCompariso
 {
     const EndTable *table = pair->ends[END_TARGET];
     Repair repair = {out, pair, table, table->engine == ENGINE_POSTGRES};
-    if (difference->kind == ROW_MISSING)
+    if (difference->must_wait)
+        buffer_add(
+            out, "-- A row with pending changes is left out. Verify again when they have arrived");
+    else if (difference->kind == ROW_MISSING)
         add_insert(&repair, difference);
     else if (difference->kind == ROW_DIFFERENT)
         add_update(&repair, difference);
     else
         add_delete(&repair, difference);
+    if (difference->kind == ROW_EXTRA && table->unreferenced)
+        buffer_add(out, table->unreferenced);
     buffer_add(out, ";\n");
 }

@@ -62,13 +62,14 @@ static Suspect decode_suspect(Slice bytes)
     return suspect;
 }
 
-bool review_add_suspect(const Reviewer *reviewer, Review *review, SourceRow row, Error *error)
+bool review_add_suspect(const Reviewer *reviewer, Review *review, SourceRow row,
+                        bool distrusts_scan, Error *error)
 {
     Buffer key = {0};
     Buffer data = {0};
     encode_key(&key, review->pair, row.as_read);
     encode_key(&data, review->pair, row.values);
-    encode_suspect(&data, &(Suspect){0});
+    encode_suspect(&data, &(Suspect){.verdict = distrusts_scan ? JUDGED_UNKNOWN : JUDGED_EQUAL});
     KeyedEntry entry = {buffer_slice(&key), ENTRY_SUSPECT, buffer_slice(&data)};
     bool added = workspace_add(reviewer->workspace, &review->suspects, entry, error);
     buffer_free(&key);
@@ -91,6 +92,14 @@ static bool report(Look *look, const RowComparison *difference)
     const char *excuse = look->pair->excuses[difference->kind];
     if (!excuse) {
         outcome->differences[difference->kind]++;
+        if (difference->must_wait)
+            pair_note(look->pair,
+                      "the repair leaves out rows with pending changes, whose new values a unique "
+                      "index might refuse too early; verify again when those have arrived");
+        if (difference->kind == ROW_MISSING && look->pair->leaves_out_columns)
+            pair_note(
+                look->pair,
+                "the repair inserts no value for an ignored column, which so gets its default");
         return store(look, difference);
     }
     outcome->unsettled++;
@@ -220,6 +229,20 @@ static bool is_worth_waiting_for(const Look *look, const Judge *judge)
     return is_near && look->reviewer->awaits_consumer;
 }
 
+/* Keys of the source that the target reads as one, as '01' and '1' are as integers. */
+static bool has_colliding_keys(const Look *look)
+{
+    const Sighting *sighting = &look->sighting;
+    for (size_t row = 1; row < sighting->sources.count; row++)
+        for (size_t i = 0; i < look->pair->key_count; i++) {
+            size_t column = look->pair->key[i];
+            if (!value_equal(sighting->sources.items[0].values[column],
+                             sighting->sources.items[row].values[column]))
+                return true;
+        }
+    return false;
+}
+
 static bool conclude(Look *look, const Judge *judge, RowVerdict verdict)
 {
     Suspect suspect = observe(look);
@@ -229,7 +252,12 @@ static bool conclude(Look *look, const Judge *judge, RowVerdict verdict)
         return pass_row(look, ROW_BEHIND);
     /* A row that was being written is read once more, as the reading may have raced with that. */
     bool is_confirmed = !judge->changes || look->suspect.verdict == JUDGED_DIFFERS;
-    if (suspect.verdict == JUDGED_DIFFERS && look->review->marks.is_exact && is_confirmed)
+    bool is_backlog = judge->first_pending && judge->first_pending <= look->review->began_at;
+    for (size_t i = 0; i < look->found.count; i++)
+        look->found.items[i].must_wait =
+            is_backlog && look->pair->has_other_unique && look->found.items[i].kind != ROW_EXTRA;
+    bool is_certain = look->review->marks.is_exact || has_colliding_keys(look);
+    if (suspect.verdict == JUDGED_DIFFERS && is_certain && is_confirmed)
         return report_found(look);
     return keep_suspect(look, &suspect);
 }
@@ -239,7 +267,7 @@ static bool judge_key(Look *look)
     const Sighting *sighting = &look->sighting;
     Judge judge = judge_start(&look->arena, look->pair, sighting, look->review->marks);
     RowVerdict verdict = judge_finish(&judge, &look->found);
-    if (verdict != JUDGED_EQUAL && look->changes.count) {
+    if ((verdict != JUDGED_EQUAL || look->source_key) && look->changes.count) {
         if (!changes_judge(look->reviewer->changes, buffer_slice(&look->key), &judge, look->error))
             return false;
         look->found.count = 0;
@@ -248,7 +276,9 @@ static bool judge_key(Look *look)
     if (judge.is_updated && verdict != JUDGED_DIFFERS)
         look->surplus +=
             (int64_t)sighting->counts[END_TARGET] - (int64_t)sighting->counts[END_SOURCE];
-    if (look->reviewer->is_first && look->source_key) {
+    bool was_scanned = look->suspect.verdict == JUDGED_EQUAL &&
+                       sighting->counts[END_SOURCE] + sighting->counts[END_TARGET];
+    if (look->reviewer->is_first && look->source_key && !was_scanned) {
         look->found.count = 0;
         return keep_suspect(look, &look->suspect);
     }

@@ -35,8 +35,10 @@ typedef struct Reviewer {
     void (*show_progress)(const struct Reviewer *reviewer, double share);
 } Reviewer;
 
-/* Before the first look: this row's key is to be read by itself, whatever the scan showed. */
-bool review_add_suspect(const Reviewer *reviewer, Review *review, SourceRow row, Error *error);
+/* Before the first look: this row's key is to be judged, though the scan may not have brought it.
+ * With `distrusts_scan`, it is read again in any case. */
+bool review_add_suspect(const Reviewer *reviewer, Review *review, SourceRow row,
+                        bool distrusts_scan, Error *error);
 /* Judges `rows` and `suspects`, and leaves the suspects that remain. */
 bool review_look(const Reviewer *reviewer, Review *review, Error *error);
 /* Concludes on those. `is_quiet`: the target has stopped catching up. */

@@ -199,7 +199,8 @@ static void add_reservations(Run *run)
     for (size_t i = 0; i < plan->pairs.count; i++) {
         const TablePair *pair = &plan->pairs.items[i];
         has_differences |= pair->is_streamed && outcome_count_differences(&pair->outcome);
-        lacks_stream |= !pair->is_streamed && pair_is_comparable(pair);
+        lacks_stream |=
+            !pair->is_streamed && pair_is_comparable(pair) && !pair->outcome.findings.count;
     }
     if (lacks_stream)
         add_note(run, "With no stream to read, rows that differed were read again until none had "
@@ -211,6 +212,11 @@ static void add_reservations(Run *run)
                       "again until none had arrived for 2 s. "
                       "Changes that are stuck in a queue after the source has let go of them look "
                       "like damage.");
+    Lag *lag = run->comparer.lag;
+    if (lag && run->consumer.subscription && verification_totals(run->result).behind &&
+        !lag_consumer_is_connected(lag))
+        add_note(run, "The subscription is not running, so the rows that are behind stay so. "
+                      "\"cdcscope doctor\" says why.");
     if (run->consumer.lacks_start && verification_totals(run->result).differences[ROW_MISSING])
         add_note(run, "The replica was made without --snapshot, so it lacks the rows that have not "
                       "changed since.");
@@ -275,7 +281,7 @@ Outcome verification_totals(const Verification *verification)
     Outcome totals = {0};
     for (size_t i = 0; i < verification->plan.pairs.count; i++) {
         const Outcome *outcome = &verification->plan.pairs.items[i].outcome;
-        totals.rows += outcome->rows;
+        totals.rows += outcome->error.message ? 0 : outcome->rows;
         totals.behind += outcome->behind;
         totals.unsettled += outcome->unsettled;
         for (size_t kind = 0; kind < DIFFERENCE_KINDS; kind++)

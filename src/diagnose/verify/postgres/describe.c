@@ -128,3 +128,54 @@ bool postgres_measure(Endpoint *endpoint, const EndTable *table, Extent *extent,
     PQclear(result);
     return true;
 }
+
+static const char references_sql[] =
+    "SELECT nspname, relname, f.attname, t.attname, place = 1, place = cardinality(conkey)"
+    " FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = "
+    "relnamespace,"
+    " unnest(conkey, confkey) WITH ORDINALITY u(own, other, place), pg_attribute f, pg_attribute t"
+    " WHERE confrelid = %u AND (f.attrelid, f.attnum, t.attrelid, t.attnum) = (conrelid, own, "
+    "confrelid, other)"
+    " AND (conparentid = 0 OR NOT c.relispartition) ORDER BY k.oid, place";
+
+static const char ancestors_sql[] = "WITH RECURSIVE up AS (SELECT %u::oid relid UNION SELECT "
+                                    "confrelid FROM pg_constraint JOIN up ON conrelid = relid"
+                                    " WHERE contype = 'f') SELECT count(*) - 1 FROM up";
+
+static void add_reference(Buffer *sql, const Relation *table, const PGresult *result, int row)
+{
+    if (cell_is_true(result, row, 4)) {
+        buffer_add(sql, " AND NOT EXISTS (SELECT FROM ");
+        sql_add_table(sql, slice_of(cell_text(result, row, 0)),
+                      slice_of(cell_text(result, row, 1)));
+    }
+    buffer_add(sql, cell_is_true(result, row, 4) ? " referrer WHERE referrer." : " AND referrer.");
+    sql_add_name(sql, slice_of(cell_text(result, row, 2)));
+    buffer_add(sql, " = ");
+    sql_add_table(sql, table->schema, table->name);
+    buffer_add(sql, ".");
+    sql_add_name(sql, slice_of(cell_text(result, row, 3)));
+    buffer_add(sql, cell_is_true(result, row, 5) ? ")" : "");
+}
+
+bool postgres_describe_references(Endpoint *endpoint, Arena *arena, EndTable *table, Error *error)
+{
+    Connection *connection = postgres_connection(endpoint, error);
+    PGresult *result =
+        connection ? connection_query(connection, error, references_sql, table->relation->oid)
+                   : NULL;
+    if (!result)
+        return false;
+    Buffer sql = {0};
+    for (int row = 0; row < PQntuples(result); row++)
+        add_reference(&sql, table->relation, result, row);
+    table->unreferenced = sql.length ? arena_copy(arena, buffer_slice(&sql)).data : NULL;
+    buffer_free(&sql);
+    PQclear(result);
+    result = connection_query(connection, error, ancestors_sql, table->relation->oid);
+    if (!result)
+        return false;
+    table->ancestors = cell_number(result, 0, 0);
+    PQclear(result);
+    return true;
+}

@@ -24,6 +24,9 @@ Connection *postgres_connection(Endpoint *endpoint, Error *error);
 /* Whether the server refused a value, and not the statement. */
 bool postgres_refused_value(const Error *error);
 
+/* Fills in what the table's foreign keys ask of a repair. */
+bool postgres_describe_references(Endpoint *endpoint, Arena *arena, EndTable *table, Error *error);
+
 /* The operations, from describe.c, read.c and convert.c. */
 bool postgres_describe(Endpoint *endpoint, Arena *arena, Slice schema, Slice name, EndTable **table,
                        Error *error);
