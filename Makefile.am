@@ -301,6 +301,8 @@ libcdcscope_a_SOURCES = \
 	src/base/charset.h \
 	src/base/error.c \
 	src/base/error.h \
+	src/base/file_status.c \
+	src/base/file_status.h \
 	src/base/json_text.c \
 	src/base/json_text.h \
 	src/base/map.c \
@@ -568,6 +570,7 @@ libcdcscope_a_SOURCES = \
 	src/replica/replica_private.h \
 	src/replica/resync.c \
 	src/replica/rows.c \
+	src/replica/schema_events.c \
 	src/replica/shape.c \
 	src/replica/tables.c \
 	src/report/finding.c \
@@ -616,16 +619,50 @@ libcdcscope_a_SOURCES = \
 	src/source/stream.h \
 	src/source/walk.c \
 	src/source/walk.h \
+	src/source/watch/commit.c \
+	src/source/watch/commit.h \
+	src/source/watch/frame_log.c \
+	src/source/watch/frame_log.h \
+	src/source/watch/image.c \
+	src/source/watch/image.h \
+	src/source/watch/locks.c \
+	src/source/watch/locks.h \
+	src/source/watch/notifier.c \
+	src/source/watch/notifier.h \
+	src/source/watch/objects.c \
+	src/source/watch/objects.h \
+	src/source/watch/page.c \
+	src/source/watch/page.h \
+	src/source/watch/pairing.c \
+	src/source/watch/pairing.h \
+	src/source/watch/rescan.c \
+	src/source/watch/rescan.h \
+	src/source/watch/row_diff.c \
+	src/source/watch/row_diff.h \
+	src/source/watch/tail.c \
+	src/source/watch/tail.h \
+	src/source/watch/tree.c \
+	src/source/watch/tree.h \
+	src/source/watch/wal.c \
+	src/source/watch/wal.h \
+	src/source/watch/watch.c \
+	src/source/watch/watch.h \
 	src/sqlite/database.c \
 	src/sqlite/database.h \
 	src/sqlite/layout.c \
 	src/sqlite/layout.h \
+	src/sqlite/record.c \
+	src/sqlite/record.h \
+	src/sqlite/stored_table.c \
+	src/sqlite/stored_table.h \
 	src/sqlite/tables.c \
 	src/sqlite/tables.h \
 	src/sqlite/tracking.c \
 	src/sqlite/tracking.h \
 	src/sqlite/triggers.c \
 	src/sqlite/triggers.h \
+	src/sqlite/values.c \
+	src/sqlite/values.h \
 	src/store/assembler.c \
 	src/store/assembler.h \
 	src/store/cursor.c \

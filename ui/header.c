@@ -45,8 +45,10 @@ static void add_source(Line *line, const App *app, Brevity brevity)
             line_add(line, STYLE_QUIET, "@%s", info->server);
         line_pad(line, line->width + 2);
     }
-    line_add_data(line, STYLE_NAME,
-                  slice_of(app->options.source.temporary ? "temporary slot" : info->name));
+    const char *name = info->name;
+    if (app->attachment->source->kind->starts_now)
+        name = info->server ? "temporary slot" : "watching";
+    line_add_data(line, STYLE_NAME, slice_of(name));
     if (info->plugin)
         add_plugin(line, info, brevity);
 }
@@ -97,13 +99,17 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
     line_add(line, is_plain ? STYLE_PLAIN : states[status->state].style, "%s",
              states[status->state].word);
     add_consumer(line, attachment, brevity);
+    /* How many transactions a batch holds is not known. */
+    bool counts_transactions = attachment->extent.inexact_end <= attachment->first_pending;
+    Label changes = label_plural(attachment->pending_changes, "change");
     line_add(line, STYLE_PLAIN, "%s%s%s%s", brevity < WITHOUT_SERVER ? "   " : "  ",
              is_partial ? "at least " : "",
-             label_plural(attachment->pending_transactions, "txn").text,
+             counts_transactions ? label_plural(attachment->pending_transactions, "txn").text
+                                 : changes.text,
              attachment->has_position && brevity < ONLY_NAME ? " pending" : "");
-    if (brevity < WITHOUT_CHANGES || (!status->source.retained && brevity < WITHOUT_HELD))
-        line_add(line, STYLE_PLAIN, " · %s",
-                 label_plural(attachment->pending_changes, "change").text);
+    if (counts_transactions &&
+        (brevity < WITHOUT_CHANGES || (!status->source.retained && brevity < WITHOUT_HELD)))
+        line_add(line, STYLE_PLAIN, " · %s", changes.text);
     if (status->source.retained && brevity < WITHOUT_HELD)
         line_add(line, STYLE_PLAIN, " · %s held", label_size(status->source.retained).text);
     /* Our copy costs the server something only where it holds more than the slot does. */

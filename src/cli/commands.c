@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 enum {
-    SOURCE = GROUP_CONNECTION | GROUP_SOURCE,
+    SOURCE = GROUP_CONNECTION | GROUP_SOURCE | GROUP_FORCE,
     DUMPING = GROUP_FORMAT | GROUP_FILTER | GROUP_FOLLOW | GROUP_DUMP,
 };
 
@@ -22,7 +22,7 @@ static const Command commands[] = {
     {"explain", "SOURCE [LOGFILE]", "show the transaction that stopped a subscriber", SOURCE | GROUP_PRINT | GROUP_EXPLAIN | GROUP_YES, 2, run_explain},
     {"verify", "SOURCE [TABLE]...", "compare the source with its target, and tell lag from damage", SOURCE | GROUP_FORMAT | GROUP_TARGET | GROUP_VERIFY, SIZE_MAX, run_verify},
     {"capture-ddl", "CONNECTION", "put the text of DDL into the stream", GROUP_CONNECTION | GROUP_PRINT | GROUP_DDL | GROUP_YES, 1, run_capture_ddl},
-    {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT, SIZE_MAX, run_track},
+    {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT | GROUP_FORCE, SIZE_MAX, run_track},
     {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},
     {"apply", "SOURCE --target FILE", "keep a SQLite replica in step with the stream", SOURCE | GROUP_TARGET | GROUP_APPLY | GROUP_FOLLOW | GROUP_FILTER | GROUP_YES, 1, run_apply},
     {"demo", "[--postgres]", "watch a throwaway shop with live traffic", GROUP_DEMO | GROUP_VIEWER, 0, run_demo},

@@ -11,16 +11,20 @@ static bool check_file_options(const SourceOptions *source, Error *error)
 {
     const ConnectionOptions *connection = &source->connection;
     if (connection->database || connection->host || connection->port || connection->user ||
-        source->slot || source->temporary || source->direct || source->publications ||
-        source->plugin)
+        source->slot || source->direct || source->publications || source->plugin)
         return USAGE(error, "cannot read both a file and a PostgreSQL server");
+    if (source->temporary && (source->changelog || source->columns || source->input_format))
+        return USAGE(
+            error, "cannot use --temporary together with --changelog, --columns or --input-format");
     return true;
 }
 
 static bool check_server_options(const SourceOptions *source, Error *error)
 {
-    if (source->changelog || source->columns || source->key || source->input_format)
-        return USAGE(error, "--changelog, --columns, --key and --input-format need a FILE");
+    if (source->changelog || source->columns || source->key || source->shows_all_tables ||
+        source->input_format)
+        return USAGE(error,
+                     "--changelog, --columns, --key, --all-tables and --input-format need a FILE");
     if (source->slot && source->temporary)
         return USAGE(error, "cannot use --temporary together with a slot");
     return true;

@@ -27,7 +27,8 @@ typedef enum OptionGroup {
     GROUP_EXPLAIN = 1 << 16,
     GROUP_TARGET = 1 << 17,
     GROUP_VERIFY = 1 << 18,
-    GROUP_EVERY = 1 << 19,
+    GROUP_FORCE = 1 << 19,
+    GROUP_EVERY = 1 << 20,
 } OptionGroup;
 
 /* What was typed. It borrows argv, and owns `kept`. */
@@ -60,6 +61,7 @@ typedef struct Arguments {
     const char *through_xid;
     const char *save;
     bool all;
+    bool deletes;
     bool dry_run;
     bool yes;
 

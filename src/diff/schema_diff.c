@@ -1,5 +1,7 @@
 #include "diff/schema_diff.h"
 
+#include <ctype.h>
+
 static bool same_type(const Column *a, const Column *b)
 {
     if (a->type_oid && b->type_oid)
@@ -134,7 +136,9 @@ static bool key_differs(const SchemaDiff *diff)
 static char *describe_identity(const Relation *relation, bool with_key)
 {
     Buffer text = {0};
-    buffer_add(&text, relation->identity ? identity_name(relation->identity) : "key");
+    buffer_add(&text, relation->identity && relation->schema.length
+                          ? identity_name(relation->identity)
+                          : "key");
     const char *separator = " (";
     for (size_t i = 0; with_key && i < relation->column_count; i++)
         if (relation->columns[i].key) {
@@ -168,6 +172,13 @@ static void compare_identity(SchemaDiff *diff)
 SchemaDiff schema_diff(const Relation *old_relation, const Relation *new_relation)
 {
     SchemaDiff diff = {.old_relation = old_relation, .new_relation = new_relation};
+    pair_columns(&diff);
+    if (relation_is_absent(old_relation) != relation_is_absent(new_relation)) {
+        ARRAY_PUSH(diff.changes,
+                   (SchemaChange){relation_is_absent(old_relation) ? SCHEMA_CREATE_TABLE
+                                                                   : SCHEMA_DROP_TABLE});
+        return diff;
+    }
     bool same_schema = slice_equal(old_relation->schema, new_relation->schema);
     if (!same_schema || !slice_equal(old_relation->name, new_relation->name))
         ARRAY_PUSH(diff.changes, (SchemaChange){.kind = SCHEMA_RENAME_TABLE,
@@ -176,7 +187,6 @@ SchemaDiff schema_diff(const Relation *old_relation, const Relation *new_relatio
                                                 .to = same_schema ? slice_dup(new_relation->name)
                                                                   : relation_name(new_relation),
                                                 .inferred = !new_relation->message.length});
-    pair_columns(&diff);
     for (size_t i = 0; i < diff.columns.count; i++)
         compare_pair(&diff, i);
     compare_identity(&diff);
@@ -186,7 +196,8 @@ SchemaDiff schema_diff(const Relation *old_relation, const Relation *new_relatio
 bool schema_diff_keeps_columns(const SchemaDiff *diff)
 {
     for (size_t i = 0; i < diff->changes.count; i++)
-        if (diff->changes.items[i].kind <= SCHEMA_ALTER_TYPE)
+        if (diff->changes.items[i].kind <= SCHEMA_ALTER_TYPE ||
+            diff->changes.items[i].kind >= SCHEMA_CREATE_TABLE)
             return false;
     return true;
 }
@@ -204,8 +215,9 @@ void schema_diff_free(SchemaDiff *diff)
 
 const char *schema_change_name(SchemaChangeKind kind)
 {
-    static const char *const names[] = {"add_column", "drop_column",      "rename_column",
-                                        "alter_type", "replica_identity", "rename_table"};
+    static const char *const names[] = {"add_column",   "drop_column",      "rename_column",
+                                        "alter_type",   "replica_identity", "rename_table",
+                                        "create_table", "drop_table"};
     return names[kind];
 }
 
@@ -227,10 +239,19 @@ static void add_change(Buffer *out, const SchemaChange *change)
                       change->from ? change->from : "?", change->to ? change->to : "?");
         break;
     case SCHEMA_REPLICA_IDENTITY:
-        buffer_printf(out, "replica identity from %s to %s", change->from, change->to);
+        buffer_printf(out, "%s %s to %s",
+                      slice_starts(slice_of(change->to), "key") ? "change"
+                                                                : "replica identity from",
+                      change->from, change->to);
         break;
     case SCHEMA_RENAME_TABLE:
         buffer_printf(out, "rename table %s to %s", change->from, change->to);
+        break;
+    case SCHEMA_CREATE_TABLE:
+        buffer_add(out, "create table");
+        break;
+    case SCHEMA_DROP_TABLE:
+        buffer_add(out, "drop table");
         break;
     }
     buffer_add(out, change->inferred ? " (inferred)" : "");
@@ -242,4 +263,26 @@ void schema_diff_add_summary(Buffer *out, const SchemaDiff *diff)
         buffer_add(out, i ? ", " : "");
         add_change(out, &diff->changes.items[i]);
     }
+    bool is_created = diff->changes.count && diff->changes.items[0].kind == SCHEMA_CREATE_TABLE;
+    for (size_t i = 0; is_created && i < diff->new_relation->column_count; i++)
+        buffer_printf(out, "%s%.*s", i ? ", " : " (",
+                      SLICE_ARGS(diff->new_relation->columns[i].name));
+    buffer_add(out, is_created ? ")" : "");
+}
+
+void schema_event_add_summary(Buffer *out, const Event *event)
+{
+    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
+    schema_diff_add_summary(out, &diff);
+    /* A table that was rebuilt, as for a new constraint, has only its whole definition to show. */
+    if (!diff.changes.count && slice_starts(event->text, "CREATE TABLE"))
+        buffer_add(out, "redefined: ");
+    bool is_after_space = false;
+    for (size_t i = 0; !diff.changes.count && i < event->text.length; i++) {
+        bool is_space = isspace((unsigned char)event->text.data[i]);
+        if (!is_space || !is_after_space)
+            buffer_add_char(out, (char)(is_space ? ' ' : event->text.data[i]));
+        is_after_space = is_space;
+    }
+    schema_diff_free(&diff);
 }

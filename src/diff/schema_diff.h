@@ -2,7 +2,7 @@
 #ifndef CDCSCOPE_DIFF_SCHEMA_DIFF_H
 #define CDCSCOPE_DIFF_SCHEMA_DIFF_H
 
-#include "model/relation.h"
+#include "model/event.h"
 
 typedef enum SchemaChangeKind {
     SCHEMA_ADD_COLUMN,
@@ -11,6 +11,8 @@ typedef enum SchemaChangeKind {
     SCHEMA_ALTER_TYPE,
     SCHEMA_REPLICA_IDENTITY, /* the key too */
     SCHEMA_RENAME_TABLE,
+    SCHEMA_CREATE_TABLE, /* these two come alone */
+    SCHEMA_DROP_TABLE,
 } SchemaChangeKind;
 
 typedef struct SchemaChange {
@@ -44,5 +46,7 @@ void schema_diff_free(SchemaDiff *diff);
 const char *schema_change_name(SchemaChangeKind kind);
 /* "add column note text, rename column a to b (inferred)" */
 void schema_diff_add_summary(Buffer *out, const SchemaDiff *diff);
+/* The same for an EVENT_SCHEMA, or its statement if that changes no column. */
+void schema_event_add_summary(Buffer *out, const Event *event);
 
 #endif

@@ -106,6 +106,12 @@ static Effect effect_of(const SchemaChange *change)
     case SCHEMA_RENAME_TABLE:
         return (Effect){STOPS, "tables are matched by name", 0, 0,
                         "events move to another topic and subject"};
+    case SCHEMA_CREATE_TABLE:
+        return (Effect){STOPS, "it has no such table", BOTH, BOTH,
+                        "its events get a topic and a subject of their own"};
+    case SCHEMA_DROP_TABLE:
+        return (Effect){CONTINUES, "it keeps the table and its rows", BOTH, BOTH,
+                        "its topic gets no more events, not even deletes"};
     case SCHEMA_REPLICA_IDENTITY:
         break;
     }
@@ -204,7 +210,7 @@ SchemaImpact schema_impact(const SchemaDiff *diff)
             change->kind == SCHEMA_ADD_COLUMN || change->kind == SCHEMA_ALTER_TYPE;
         if (change->kind == SCHEMA_RENAME_TABLE)
             add_rename_table(&impact, diff->old_relation, diff->new_relation);
-        else if (change->kind != SCHEMA_REPLICA_IDENTITY && !is_doubtful_drop(diff, change))
+        else if (change->kind <= SCHEMA_ALTER_TYPE && !is_doubtful_drop(diff, change))
             add_alter_column(&impact, diff->new_relation, change);
     }
     impact.subscriber = (Verdict){subscriber_words[all.subscriber], all.subscriber_reason};
@@ -274,11 +280,14 @@ void schema_event_describe(const Event *event, Engine engine, bool is_due, Repor
     if (event->text.length) {
         char *statements = slice_dup(event->text);
         report_add(report, TONE_NOTE,
-                   "DDL captured for this table (any role can send such a message):");
+                   engine == ENGINE_SQLITE
+                       ? "In the schema, that is:"
+                       : "DDL captured for this table (any role can send such a message):");
         report_add_code(report, statements);
         free(statements);
     }
     SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
-    schema_impact_describe(&diff, engine, is_due, report);
+    if (diff.changes.count)
+        schema_impact_describe(&diff, engine, is_due, report);
     schema_diff_free(&diff);
 }

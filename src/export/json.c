@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "diff/schema_impact.h"
 
+#include <inttypes.h>
+
 bool export_json_value(Buffer *out, Value value)
 {
     if (value.state == VALUE_SENT)
@@ -316,8 +318,6 @@ static void add_other(Exporter *exporter, const Transaction *transaction, const 
 
 void export_json(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
-    static const char *const groupings[] = {"transaction",
-                                            "batch", [GROUPING_SNAPSHOT] = "snapshot"};
     Buffer *out = &exporter->out;
     if (event_is_row_change(event->kind)) {
         add_change(exporter, transaction, event);
@@ -326,7 +326,9 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
         add_xid(out, transaction);
         if (exporter->info->engine == ENGINE_SQLITE ||
             transaction->grouping != GROUPING_TRANSACTION)
-            add_text(out, "grouping", slice_of(groupings[transaction->grouping]));
+            add_text(out, "grouping", slice_of(grouping_name(transaction->grouping)));
+        if (transaction->grouping == GROUPING_NET_CHANGE && transaction->xid)
+            buffer_printf(out, ",\"commits\":%" PRIu64, transaction->xid);
     } else if (event->kind == EVENT_COMMIT) {
         if (transaction->state != TRANSACTION_COMMITTED)
             return;

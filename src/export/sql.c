@@ -49,16 +49,18 @@ static bool is_written(const Event *event, size_t column)
            !event->relation->columns[column].generated;
 }
 
-/* SQLite fires no trigger for a row that REPLACE removes, so the replay has to remove it again. */
-static const char *conflict_clause(Engine engine)
+/* SQLite fires no trigger for a row that REPLACE removes, so the replay has to remove it again.
+ * Watching does see it go. */
+static const char *conflict_clause(Engine engine, const Event *event)
 {
-    return engine == ENGINE_SQLITE ? "OR REPLACE " : "";
+    return engine == ENGINE_SQLITE && event->relation->identity != IDENTITY_FULL ? "OR REPLACE "
+                                                                                 : "";
 }
 
 static void add_insert(Buffer *out, Engine engine, const Event *event)
 {
     Buffer values = {0};
-    buffer_printf(out, "INSERT %sINTO ", conflict_clause(engine));
+    buffer_printf(out, "INSERT %sINTO ", conflict_clause(engine, event));
     add_table(out, engine, event->relation);
     for (size_t i = 0; i < event->relation->column_count; i++)
         if (is_written(event, i)) {
@@ -323,7 +325,7 @@ static void add_update(Exporter *exporter, const Transaction *transaction, const
     Buffer assignments = {0};
     if (add_assignments(&assignments, engine, event)) {
         set_identities(out, event, "BY DEFAULT");
-        buffer_printf(out, "UPDATE %s", conflict_clause(engine));
+        buffer_printf(out, "UPDATE %s", conflict_clause(engine, event));
         add_table_alone(out, engine, event->relation);
         buffer_add_slice(out, buffer_slice(&assignments));
         buffer_printf(out, " WHERE %s;\n", condition);
@@ -415,7 +417,8 @@ static bool loses_changes(const Exporter *exporter, const Event *event)
     SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
     bool changes_rows = false;
     for (size_t i = 0; i < diff.changes.count; i++)
-        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY;
+        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY &&
+                        diff.changes.items[i].kind != SCHEMA_CREATE_TABLE;
     schema_diff_free(&diff);
     return changes_rows && !exporter->checks_schema;
 }

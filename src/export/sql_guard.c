@@ -5,7 +5,7 @@
 
 struct SqlGuard {
     Keeper keeper;
-    Guard *guard; /* NULL for a changelog */
+    Guard *guard; /* NULL for SQLite */
     Observer *observer;
     Buffer sql; /* not handed over yet */
     uint64_t doubts;
@@ -169,6 +169,8 @@ static bool start_guard(SqlGuard *self, Source *source, const Filter *filter, Er
 
 static bool check_triggers(SqlGuard *self, Source *source, const Filter *filter, Error *error)
 {
+    if (!source->ops->check_logging)
+        return true;
     Logging logging = {.schema_version = -1};
     bool checked = source->ops->check_logging(source, &logging, error);
     for (size_t i = 0; i < logging.tables.count; i++) {

@@ -84,14 +84,12 @@ static void add_row(Buffer *out, const Event *event)
 
 static void add_schema_change(Buffer *out, const Event *event)
 {
-    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
     Buffer summary = {0};
-    schema_diff_add_summary(&summary, &diff);
+    schema_event_add_summary(&summary, event);
     add_table(out, event->relation);
     buffer_add(out, "  ");
     text_add_visible(out, buffer_slice(&summary));
     buffer_free(&summary);
-    schema_diff_free(&diff);
 }
 
 void export_describe(Buffer *out, const StreamInfo *info, const Event *event)
@@ -136,9 +134,12 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
 {
     Buffer *out = &exporter->out;
     bool ends = event->kind == EVENT_COMMIT;
+    static const char *const words[] = {[GROUPING_BATCH] = "BATCH",
+                                        [GROUPING_LONE] = "",
+                                        [GROUPING_SNAPSHOT] = "SNAPSHOT",
+                                        [GROUPING_NET_CHANGE] = "GROUP"};
     if (transaction->grouping != GROUPING_TRANSACTION)
-        buffer_printf(out, "%s%s", ends ? "END " : "",
-                      transaction->grouping == GROUPING_BATCH ? "BATCH" : "SNAPSHOT");
+        buffer_printf(out, "%s%s", ends ? "END " : "", words[transaction->grouping]);
     else if (ends && transaction->state != TRANSACTION_COMMITTED)
         buffer_add(out, "END WITHOUT COMMIT");
     else
@@ -147,6 +148,8 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
         buffer_add_char(out, ' ');
         buffer_add_number(out, transaction->xid);
     }
+    if (!ends && transaction->grouping == GROUPING_NET_CHANGE)
+        buffer_printf(out, "  %s", net_change_label(transaction).text);
     if (ends && transaction->position) {
         buffer_add(out, "  ");
         position_add(out, exporter->info->positions, transaction->position);
@@ -176,7 +179,8 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
         if (event->kind == EVENT_MESSAGE && transaction->grouping == GROUPING_LONE &&
             event->position)
             buffer_printf(out, "  %s", lsn_label(event->position).text);
-        if (event->kind == EVENT_SCHEMA && event->text.length) {
+        if (event->kind == EVENT_SCHEMA && event->text.length &&
+            exporter->info->engine == ENGINE_POSTGRES) {
             buffer_add(out, "  statement: ");
             text_add_visible(out, event->text);
         }

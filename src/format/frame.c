@@ -134,7 +134,7 @@ bool frame_read_context(Codec *codec, Slice context, Event *event)
         event->boundary.grouping = (Grouping)wire_number(&wire, 1);
         event->boundary.xid = wire_number(&wire, 8);
         event->boundary.commit_lsn = wire_number(&wire, 8);
-        valid = event->boundary.grouping <= GROUPING_SNAPSHOT &&
+        valid = event->boundary.grouping <= GROUPING_NET_CHANGE &&
                 event->boundary.grouping != GROUPING_LONE;
     } else if (event->kind == EVENT_TRUNCATE) {
         valid = read_truncate(codec, &wire, event);

@@ -29,6 +29,16 @@ const char *event_name(EventKind kind)
     return names[kind];
 }
 
+const char *grouping_name(Grouping grouping)
+{
+    static const char *const names[] = {[GROUPING_TRANSACTION] = "transaction",
+                                        [GROUPING_BATCH] = "batch",
+                                        [GROUPING_LONE] = "alone",
+                                        [GROUPING_SNAPSHOT] = "snapshot",
+                                        [GROUPING_NET_CHANGE] = "net_change"};
+    return names[grouping];
+}
+
 char event_op(EventKind kind)
 {
     return "cudr"[kind - EVENT_INSERT];

@@ -47,6 +47,7 @@ typedef enum Grouping {
     GROUPING_BATCH, /* what became visible together; it may be several transactions */
     GROUPING_LONE,  /* one event outside any transaction */
     GROUPING_SNAPSHOT,
+    GROUPING_NET_CHANGE, /* of several commits. In place of an xid it has their number, or 0. */
 } Grouping;
 
 /* Recordings hold these numbers too. */
@@ -114,6 +115,8 @@ static inline bool value_equal(Value a, Value b)
 bool value_holds_hex(Value value, const char *tag, Slice *hex);
 /* INSERT, TRUNCATE, ... */
 const char *event_name(EventKind kind);
+/* As the JSON output has it. */
+const char *grouping_name(Grouping grouping);
 /* Debezium's letter for a row change. */
 char event_op(EventKind kind);
 

@@ -12,6 +12,12 @@ size_t relation_find_column(const Relation *relation, Slice name, size_t likely)
     return SIZE_MAX;
 }
 
+/* Only PostgreSQL, which has schemas, has tables with no columns. */
+bool relation_is_absent(const Relation *relation)
+{
+    return relation->columns_proven && !relation->column_count && !relation->schema.length;
+}
+
 bool relation_has_key(const Relation *relation)
 {
     for (size_t i = 0; i < relation->column_count; i++)

@@ -54,6 +54,8 @@ typedef struct Relation {
 
 /* The column's index, or SIZE_MAX. `likely` is tried first. */
 size_t relation_find_column(const Relation *relation, Slice name, size_t likely);
+/* It stands for a table before its creation or after its drop. */
+bool relation_is_absent(const Relation *relation);
 bool relation_has_key(const Relation *relation);
 /* The key's column if it has exactly one, else NULL. */
 const Column *relation_sole_key(const Relation *relation);

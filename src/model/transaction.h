@@ -2,6 +2,7 @@
 #ifndef CDCSCOPE_MODEL_TRANSACTION_H
 #define CDCSCOPE_MODEL_TRANSACTION_H
 
+#include "base/units.h"
 #include "model/event.h"
 
 enum {
@@ -52,6 +53,20 @@ static inline bool transaction_holds(const Transaction *transaction, EventKind k
 static inline bool transaction_is_undecided(const Transaction *transaction)
 {
     return transaction->state == TRANSACTION_OPEN || transaction->state == TRANSACTION_PREPARED;
+}
+
+/* It may be several transactions, or part of one. */
+static inline bool transaction_is_inexact(const Transaction *transaction)
+{
+    return transaction->grouping == GROUPING_BATCH || transaction->grouping == GROUPING_NET_CHANGE;
+}
+
+/* "3 commits, net change" */
+static inline Label net_change_label(const Transaction *transaction)
+{
+    return transaction->xid
+               ? label_format("%s, net change", label_plural(transaction->xid, "commit").text)
+               : (Label){"net change"};
 }
 
 static inline bool transaction_is_empty(const Transaction *transaction)

@@ -144,6 +144,8 @@ static bool apply_events(Apply *apply, uint64_t *changes, Error *error)
         EventKind kind = walk->cursor->event.kind;
         if (kind == EVENT_GAP || kind == EVENT_UNDECODABLE || kind == EVENT_CONTROL)
             return refuse_hole(cursor_event(walk->cursor), error);
+        if (kind == EVENT_SCHEMA && !apply_schema_event(apply, cursor_event(walk->cursor), error))
+            return false;
         if (!event_is_row_change(kind) && kind != EVENT_TRUNCATE)
             continue;
         if (kind != EVENT_READ && !audit_reach(apply, walk->cursor->event.position - 1, error))
@@ -189,6 +191,7 @@ static bool apply_stream(Apply *apply, Error *error)
     options.resumes = apply->has_position;
     options.resume_after = apply->state.position;
     options.notes_partitions = options.reads_consumed = true;
+    options.with_rewrites = !apply->source->kind->is_server;
     Source *reader = source_open(&options, apply->observer.cancel, error);
     if (!reader)
         return false;

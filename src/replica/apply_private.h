@@ -60,6 +60,9 @@ bool apply_save_fingerprint(Apply *apply, Error *error);
 /* A row change or a TRUNCATE. `is_applied` is set unless the replica has no use for it. */
 bool apply_change(Apply *apply, const Event *event, bool *is_applied, Error *error);
 
+/* schema_events.c */
+bool apply_schema_event(Apply *apply, const Event *event, Error *error);
+
 /* keeper.c. Call these between replica_begin() and replica_end(). */
 /* Makes the guard, and tells it what the replica holds. */
 bool keeper_start(Apply *apply, Error *error);

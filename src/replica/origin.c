@@ -10,7 +10,7 @@ char *apply_describe_source(const Source *source)
 {
     const StreamInfo *info = &source->info;
     if (!apply_can_resume(source))
-        return xstrdup(info->is_archive ? "a recording or a capture" : "a temporary slot");
+        return xstrdup(info->is_archive ? "a recording or a capture" : source->kind->noun);
     char *names = string_list_join(&info->publications, ", ");
     char *text = xformat("%s%s%s", info->identity, *names ? ", through " : "", names);
     free(names);

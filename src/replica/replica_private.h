@@ -64,6 +64,9 @@ void resync_add_name(Buffer *names, const char *name);
 ReplicaTable *replica_fit_table(Replica *replica, const Relation *relation, const Event *change,
                                 Error *error);
 
+/* Gives the table exactly these columns, and creates it if need be. */
+bool replica_alter_table(Replica *replica, const Relation *relation, Error *error);
+
 /* rows.c */
 typedef struct RowRules {
     Filter *filter;    /* keeps the rows that its value terms match; may be NULL */

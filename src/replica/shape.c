@@ -282,3 +282,40 @@ ReplicaTable *replica_fit_table(Replica *replica, const Relation *relation, cons
     table->fitted = fitted && change ? relation : NULL;
     return fitted && (change || exists) ? table : NULL;
 }
+
+/* The source sends a new column's values as updates, and so those of a renamed one. A file has
+ * neither. */
+static bool follow_columns(TableMigration *migration)
+{
+    const Relation *new = migration->relation;
+    const char *dropped = NULL;
+    bool sound = true;
+    for (size_t i = 0; sound && i < migration->columns.count; i++) {
+        const char *name = migration->columns.items[i];
+        if (relation_find_column(new, slice_of(name), i) != SIZE_MAX)
+            continue;
+        dropped = name;
+        sound = replica_drop_column(migration->replica, migration->table, name, migration->error);
+    }
+    for (size_t i = 0; sound && i < new->column_count; i++) {
+        const Column *column = &new->columns[i];
+        if (string_list_has(&migration->columns, column->name.data))
+            continue;
+        bool may_be_renamed = dropped && migration->replica->source->info.is_archive;
+        sound = may_be_renamed ? refuse_rename(migration, dropped, column->name.data)
+                               : add_column(migration, column);
+    }
+    return sound;
+}
+
+bool replica_alter_table(Replica *replica, const Relation *relation, Error *error)
+{
+    ReplicaTable *table = replica_table_for(replica, relation->schema, relation->name);
+    TableMigration migration = {replica, replica->database, table, relation, .error = error};
+    replica_table_reset(table);
+    bool altered =
+        list_columns(&migration) && replica_claim_name(replica, table->name, relation, error) &&
+        (migration.columns.count ? follow_columns(&migration) : create_table(&migration));
+    string_list_free(&migration.columns);
+    return altered;
+}

@@ -4,10 +4,15 @@
 #include "source/file/capture.h"
 #include "source/file/recording.h"
 #include "source/slot/slot.h"
-#include "sqlite/database.h"
+#include "source/watch/watch.h"
+#include "sqlite/layout.h"
 
 #include <errno.h>
 #include <sys/stat.h>
+
+enum {
+    SMALLEST_PAGE = 512
+};
 
 /* What the options name. */
 typedef struct Probe {
@@ -15,6 +20,7 @@ typedef struct Probe {
     bool is_file;
     bool is_regular;
     DatabaseHeader header;
+    bool passes_for_database; /* by its name and size, as a new or an encrypted one does */
 } Probe;
 
 static bool is_slot(const Probe *probe)
@@ -27,9 +33,41 @@ static bool is_temporary_slot(const Probe *probe)
     return !probe->is_file;
 }
 
-static bool is_changelog(const Probe *probe)
+static bool is_database(const Probe *probe)
 {
     return probe->header.valid && probe->header.application_id != RECORDING_APPLICATION_ID;
+}
+
+static bool lacks_changelog(const SourceOptions *options)
+{
+    enum {
+        ATTEMPTS = 10
+    };
+    bool is_absent = false;
+    bool has_failed = true;
+    for (int attempt = 0; has_failed && attempt < ATTEMPTS; attempt++) {
+        Error error = {0};
+        Layout layout = {0};
+        sqlite3 *database = database_open_to_glance(options->path, &error);
+        if (database)
+            layout_find(database, &(LayoutHints){options->path}, &layout, &error);
+        is_absent = layout_is_absent(&error);
+        has_failed = error.kind == ERROR_FAILED && error.message && !is_absent;
+        sqlite3_close(database);
+        layout_free(&layout);
+        error_clear(&error);
+    }
+    return is_absent;
+}
+
+static bool is_watched(const Probe *probe)
+{
+    const SourceOptions *options = probe->options;
+    if (!is_database(probe))
+        return !probe->header.valid && probe->is_regular &&
+               (probe->passes_for_database || options->temporary);
+    return options->temporary ||
+           (!options->changelog && !options->columns && lacks_changelog(options));
 }
 
 static bool is_recording(const Probe *probe)
@@ -57,9 +95,14 @@ static const struct {
       .has_tables = true, .can_reread = true}},
     {is_temporary_slot,
      {"-d DB --temporary", "a database that has no slot yet", "a temporary slot", slot_source_open,
-      .is_server = true, .has_tables = true, .can_reread = true,
+      .is_server = true, .has_tables = true, .can_reread = true, .starts_now = true,
       .no_advance_reason = "A temporary slot has no other consumer, and goes away on exit."}},
-    {is_changelog,
+    {is_watched,
+     {"FILE", "a SQLite database, from now on", "a watched database", watch_source_open,
+      .has_tables = true, .starts_now = true, .has_schema_events = true,
+      .no_advance_reason = "A watched database has no backlog and no consumer. For a log that "
+                           "lasts, run \"cdcscope track FILE\"."}},
+    {is_database,
      {"FILE", "a SQLite database with a changelog", "a changelog", changelog_source_open,
       .has_tables = true, .can_reread = true}},
     {is_recording,
@@ -77,6 +120,15 @@ static const struct {
 const SourceKind *source_kind_at(size_t index)
 {
     return index < COUNT_OF(kinds) ? &kinds[index].kind : NULL;
+}
+
+static bool is_named_like_database(const char *path)
+{
+    static const char *const patterns[] = {"%.db", "%.db3", "%.sqlite", "%.sqlite3"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (sqlite3_strlike(patterns[i], path, 0) == 0)
+            return true;
+    return false;
 }
 
 static bool probe_file(const char *path, Probe *probe, Error *error)
@@ -99,6 +151,7 @@ static bool probe_file(const char *path, Probe *probe, Error *error)
         return false;
     probe->header = database_header(database);
     sqlite3_close(database);
+    probe->passes_for_database = is_named_like_database(path) && file.st_size % SMALLEST_PAGE == 0;
     return true;
 }
 
@@ -128,6 +181,10 @@ Source *source_open(const SourceOptions *options, Wakeup *cancel, Error *error)
         return NULL;
     if (options->snapshot && !kind->has_tables) {
         error_set(error, ERROR_USAGE, "cannot take a snapshot of %s", kind->noun);
+        return NULL;
+    }
+    if (options->temporary && !kind->starts_now) {
+        error_set(error, ERROR_USAGE, "option \"--temporary\" does not apply to %s", kind->noun);
         return NULL;
     }
     Source *source = kind->open(options, cancel, error);

@@ -28,6 +28,7 @@ typedef struct SourceOptions {
     const char *changelog;
     const char *columns;
     const char *key;
+    bool shows_all_tables; /* also those that SQLite and its extensions keep for themselves */
     bool with_consumed;
     bool
         reads_consumed; /* after the first pending row, also those that were flagged out of order */
@@ -37,7 +38,7 @@ typedef struct SourceOptions {
     const StringList *snapshot_tables; /* as relation_name() spells them; NULL for all */
     bool snapshot_yields;  /* outside WAL mode it lets writers in, and fails if one comes */
     bool notes_partitions; /* see relation_set_take_partition_use() */
-    bool with_rewrites;    /* test_decoding also prints the rows that ALTER TABLE rewrites */
+    bool with_rewrites;    /* also the rows that ALTER TABLE writes, where the source has them */
     bool force;
     bool resumes; /* read only what comes after `resume_after` */
     Position resume_after;

@@ -123,6 +123,7 @@ typedef struct SourceKind {
     Source *(*open)(const SourceOptions *options, Wakeup *cancel, Error *error);
     bool is_server;
     bool has_tables; /* there is a database behind it, and not only changes */
+    bool starts_now; /* it has no backlog */
     bool can_reread;
     bool has_schema_events;
     const char *no_advance_reason; /* set where nothing can be consumed */

@@ -96,7 +96,10 @@ static void feed_retract(Feed *feed)
 
 static void feed_publish(Feed *feed)
 {
-    announce(CONTAINER_OF(feed, Stream, feed), STREAM_CONNECTING, NULL, NULL);
+    Stream *stream = CONTAINER_OF(feed, Stream, feed);
+    bool is_reading =
+        stream->status.state == STREAM_CATCHING_UP || stream->status.state == STREAM_LIVE;
+    announce(stream, is_reading ? stream->status.state : STREAM_CONNECTING, NULL, NULL);
 }
 
 static void feed_notice(Feed *feed, char *text)

@@ -1,5 +1,6 @@
 #include "sqlite/database.h"
 
+#include "base/buffer.h"
 #include "base/wire.h"
 
 #include <sys/stat.h>
@@ -9,13 +10,11 @@ enum {
     LOCK_WAIT_MS = 5000
 };
 
-sqlite3 *database_open(const char *path, int flags, Error *error)
+/* `name` is what SQLite is given, and `path` what the user is told. */
+static sqlite3 *open_named(const char *name, const char *path, int flags, Error *error)
 {
-    /* Some builds take "file:" for a URI, and every build takes ":memory:" for no file. */
-    char *plain = xformat("%s%s", *path == '/' ? "" : "./", path);
     sqlite3 *database = NULL;
-    int status = sqlite3_open_v2(plain, &database, flags | SQLITE_OPEN_NOMUTEX, NULL);
-    free(plain);
+    int status = sqlite3_open_v2(name, &database, flags | SQLITE_OPEN_NOMUTEX, NULL);
     if (status != SQLITE_OK) {
         int cause = sqlite3_system_errno(database);
         error_set(error, ERROR_FAILED, "could not open file \"%s\": %s", path,
@@ -26,6 +25,15 @@ sqlite3 *database_open(const char *path, int flags, Error *error)
     sqlite3_busy_timeout(database, LOCK_WAIT_MS);
     /* Or a column that was dropped would be read as a string that spells its name. */
     sqlite3_db_config(database, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    return database;
+}
+
+sqlite3 *database_open(const char *path, int flags, Error *error)
+{
+    /* Some builds take "file:" for a URI, and every build takes ":memory:" for no file. */
+    char *plain = xformat("%s%s", *path == '/' ? "" : "./", path);
+    sqlite3 *database = open_named(plain, path, flags, error);
+    free(plain);
     return database;
 }
 
@@ -70,6 +78,55 @@ sqlite3 *database_open_to_look(const char *path, Error *error)
         return database;
     sqlite3_close(database);
     return NULL;
+}
+
+static sqlite3 *open_without_locks(const char *path, Error *error)
+{
+    Buffer uri = {0};
+    buffer_add(&uri, *path == '/' ? "file://" : "file:./");
+    for (const char *at = path; *at; at++)
+        buffer_printf(&uri, *at == '/' ? "%c" : "%%%02X", (unsigned char)*at);
+    buffer_add(&uri, "?immutable=1");
+    sqlite3 *database =
+        open_named(buffer_string(&uri), path, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, error);
+    buffer_free(&uri);
+    /* Or it is called corrupt while a writer has counted pages that it has yet to add. */
+    if (database)
+        sqlite3_db_config(database, SQLITE_DBCONFIG_WRITABLE_SCHEMA, 1, NULL);
+    return database;
+}
+
+/* NULL if the WAL is empty or cannot be had, as from a writer in exclusive locking mode. */
+static sqlite3 *open_through_wal(const char *path)
+{
+    enum {
+        WAIT_MS = 100
+    };
+    char *wal_path = xformat("%s-wal", path);
+    struct stat wal;
+    Error ignored = {0};
+    sqlite3 *database =
+        stat(wal_path, &wal) == 0 && wal.st_size ? database_open_to_look(path, &ignored) : NULL;
+    if (database)
+        sqlite3_busy_timeout(database, WAIT_MS);
+    if (database && !database_run(database, &ignored, "PRAGMA schema_version")) {
+        sqlite3_close(database);
+        database = NULL;
+    }
+    error_clear(&ignored);
+    free(wal_path);
+    return database;
+}
+
+sqlite3 *database_open_to_glance(const char *path, Error *error)
+{
+    sqlite3 *unlocked = open_without_locks(path, error);
+    sqlite3 *through_wal =
+        unlocked ? open_through_wal(sqlite3_db_filename(unlocked, "main")) : NULL;
+    if (!through_wal)
+        return unlocked;
+    sqlite3_close(unlocked);
+    return through_wal;
 }
 
 static int is_cancelled(void *cancel)

@@ -12,6 +12,9 @@ sqlite3 *database_open(const char *path, int flags, Error *error);
 /* For reading another program's database. Close it soon: in WAL mode, that program's last close
  * leaves the checkpoint to whoever still has the file open. */
 sqlite3 *database_open_to_look(const char *path, Error *error);
+/* For reading only its schema, with no lock that a writer could meet. A migration that commits
+ * meanwhile may fail the read. */
+sqlite3 *database_open_to_glance(const char *path, Error *error);
 /* A private one on disk, which vanishes when it is closed. Raising `cancel` fails its statements.
  */
 sqlite3 *database_open_temporary(Wakeup *cancel, Error *error);

@@ -77,6 +77,22 @@ bool table_describe(sqlite3 *database, Arena *arena, Slice name, Relation **rela
     return database_finish(row, error);
 }
 
+bool tables_describe_all(sqlite3 *database, RelationSet *relations, Error *error)
+{
+    StringList names = {0};
+    bool sound = tables_list(database, NULL, &names, error);
+    for (size_t i = 0; sound && i < names.count; i++) {
+        Arena arena = {0};
+        Relation *table = NULL;
+        sound = table_describe(database, &arena, slice_of(names.items[i]), &table, error);
+        if (table)
+            relation_set_intern(relations, table);
+        arena_free(&arena);
+    }
+    string_list_free(&names);
+    return sound;
+}
+
 char *replica_name_for(Slice schema, Slice name)
 {
     if (!schema.length || slice_is(schema, "public"))

@@ -1,9 +1,9 @@
 #include "store/spool.h"
 
 #include "base/buffer.h"
+#include "base/private_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -55,27 +55,14 @@ void spool_append(Spool *spool, const Slice *parts, size_t count)
     pthread_mutex_unlock(&spool->lock);
 }
 
-static const char *directory(void)
-{
-    const char *chosen = getenv("TMPDIR");
-    return chosen && *chosen ? chosen : "/tmp";
-}
-
 static int segment_for(Spool *spool, uint64_t offset)
 {
     size_t index = offset / spool->segment_size;
     while (spool->segments.count <= index)
         ARRAY_PUSH(spool->segments, -1);
     int *segment = &spool->segments.items[index];
-    if (*segment < 0) {
-        char *path = xformat("%s/cdcscope-XXXXXX", directory());
-        *segment = mkstemp(path);
-        if (*segment >= 0) {
-            unlink(path);
-            fcntl(*segment, F_SETFD, FD_CLOEXEC);
-        }
-        free(path);
-    }
+    if (*segment < 0)
+        *segment = temporary_file_create();
     return *segment;
 }
 
@@ -104,7 +91,7 @@ bool spool_flush(Spool *spool, Error *error)
     bool flushed = spool->tail.length < FLUSH_SIZE || write_tail(spool);
     if (!flushed) {
         error_set(error, ERROR_FAILED, "could not write a temporary file in \"%s\": %s",
-                  directory(), strerror(errno));
+                  temporary_directory(), strerror(errno));
         error_hint(error, "Free some space there, or set TMPDIR to another directory.");
     }
     pthread_mutex_unlock(&spool->lock);

@@ -16,10 +16,11 @@ typedef struct StoreOptions {
 } StoreOptions;
 
 typedef struct StoreExtent {
-    uint64_t first;     /* transaction numbers: the oldest that is kept, */
-    uint64_t whole_end; /* one past the last whole one, */
-    uint64_t end;       /* and one past the one that is still arriving */
-    uint64_t era_start; /* the first since positions last went back */
+    uint64_t first;       /* transaction numbers: the oldest that is kept, */
+    uint64_t whole_end;   /* one past the last whole one, */
+    uint64_t end;         /* and one past the one that is still arriving */
+    uint64_t era_start;   /* the first since positions last went back */
+    uint64_t inexact_end; /* one past the last that is a batch or a net change */
     StoreOffset start_offset;
     StoreOffset whole_end_offset;
     StoreOffset end_offset;

@@ -28,6 +28,8 @@ static void open_transaction(Store *store, const Frame *frame, const Event *even
     writer->open.has_xid = event->boundary.has_xid;
     writer->open.commit_lsn = event->boundary.commit_lsn;
     writer->extent.transactions++;
+    if (transaction_is_inexact(&writer->open))
+        writer->extent.inexact_end = writer->extent.end;
     const WireFormat *format = wire_format_of(frame->format);
     writer->extent.may_be_prepared = format && format->prepares_unannounced;
 }

@@ -143,14 +143,9 @@ Label transaction_name(const Transaction *transaction)
 {
     if (transaction->has_xid)
         return label_format("%" PRIu64, transaction->xid);
-    const char *name = "alone";
-    if (transaction->grouping == GROUPING_SNAPSHOT)
-        name = "snapshot";
-    else if (transaction->grouping == GROUPING_BATCH)
-        name = "batch";
-    else if (transaction->grouping == GROUPING_TRANSACTION)
-        name = "transaction";
-    return label_format("%s", name);
+    if (transaction->grouping == GROUPING_NET_CHANGE)
+        return net_change_label(transaction);
+    return label_format("%s", grouping_name(transaction->grouping));
 }
 
 void transaction_line_add_head(Line *line, const Transaction *transaction)

@@ -139,6 +139,10 @@ void remarks_on_transaction(Report *notes, Store *store, const Transaction *tran
         report_add(notes, TONE_NOTE,
                    "A batch is what became visible together. The source does not say which "
                    "transactions these were.");
+    if (transaction->grouping == GROUPING_NET_CHANGE)
+        report_add(notes, TONE_NOTE,
+                   "This is how the database differs between two looks. Rows may have changed in "
+                   "other ways in between.");
     if (transaction_is_undecided(transaction))
         report_add(notes, TONE_WARNING,
                    "The stream ends before it commits or rolls back, so it is never exported.");

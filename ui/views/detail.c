@@ -21,7 +21,7 @@ static void show_change(Sides *sides, const Event *change)
         event_line_add_key(&sides->title, change);
     }
     bool has_before = change->kind == EVENT_UPDATE || change->kind == EVENT_DELETE;
-    if (has_before && relation->identity != IDENTITY_UNKNOWN)
+    if (has_before && relation->schema.length && relation->identity != IDENTITY_UNKNOWN)
         line_add(&sides->title, STYLE_QUIET, " · replica identity %s%s",
                  identity_name(relation->identity), relation->identity_proven ? "" : " today");
     for (size_t i = 0; i < relation->column_count; i++) {

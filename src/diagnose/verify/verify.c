@@ -7,7 +7,6 @@
 #include "pg/slots.h"
 #include "source/kinds.h"
 #include "source/slot/slot.h"
-#include "sqlite/layout.h"
 
 #include <unistd.h>
 
@@ -80,13 +79,12 @@ static bool open_stream(Run *run)
         return false;
     if (!kind->has_tables)
         return FAIL(run->error, "cannot verify %s, because it has no tables", kind->noun);
-    bool has_stream = !kind->is_server || options->temporary;
+    /* A temporary slot shows what is written meanwhile. A watched file is only looked at again. */
+    bool has_stream = kind->is_server ? options->temporary : !kind->starts_now;
     if (options->slot && !slot_is_readable(run, &has_stream))
         return false;
     if (has_stream)
         run->source = source_open(options, run->observer->cancel, run->error);
-    if (layout_is_absent(run->error))
-        error_clear(run->error);
     return !run->error->message;
 }
 

@@ -34,6 +34,8 @@ enum {
     NAME,
     TEXT,
     DEFINITIONS,
+    STATEMENT,
+    COMMITS,
     MEMBERS
 };
 
@@ -45,14 +47,15 @@ typedef struct Line {
 static bool read_line(Arena *arena, Slice text, Line *line)
 {
     static const char *const names[MEMBERS] = {
-        "type",          "op",       "xid",        "lsn",
-        "seq",           "schema",   "table",      "key",
-        "before",        "after",    "unchanged",  "probably_null",
-        "invalid_utf8",  "position", "commit_lsn", "time",
-        "grouping",      "tables",   "cascade",    "restart_identity",
-        "transactional", "prefix",   "content",    "content_hex",
-        "from",          "to",       "reason",     "raw_hex",
-        "name",          "text",     "definitions"};
+        "type",          "op",       "xid",         "lsn",
+        "seq",           "schema",   "table",       "key",
+        "before",        "after",    "unchanged",   "probably_null",
+        "invalid_utf8",  "position", "commit_lsn",  "time",
+        "grouping",      "tables",   "cascade",     "restart_identity",
+        "transactional", "prefix",   "content",     "content_hex",
+        "from",          "to",       "reason",      "raw_hex",
+        "name",          "text",     "definitions", "statement",
+        "commits"};
     line->arena = arena;
     return json_pick(text, names, line->members, MEMBERS);
 }
@@ -218,6 +221,7 @@ static bool scan_schema(Scanner *scanner, const Line *line, Event *event)
     Slice sides[2];
     json_pick(line->members[DEFINITIONS], (const char *const[]){"before", "after"}, sides, 2);
     event->kind = EVENT_SCHEMA;
+    event->text = text_of(line, STATEMENT);
     event->previous_relation = read_definition(scanner, sides[0]);
     event->relation = read_definition(scanner, sides[1]);
     if (!event->previous_relation || !event->relation)
@@ -248,10 +252,11 @@ static void scan_boundary(const Line *line, Event *event)
     Slice grouping = text_of(line, GROUPING);
     event->boundary.has_xid = slice_to_number(line->members[XID], &event->boundary.xid);
     event->boundary.grouping = GROUPING_TRANSACTION;
-    if (slice_is(grouping, "batch"))
-        event->boundary.grouping = GROUPING_BATCH;
-    else if (slice_is(grouping, "snapshot"))
-        event->boundary.grouping = GROUPING_SNAPSHOT;
+    for (Grouping other = GROUPING_BATCH; other <= GROUPING_NET_CHANGE; other++)
+        if (other != GROUPING_LONE && slice_is(grouping, grouping_name(other)))
+            event->boundary.grouping = other;
+    if (event->boundary.grouping == GROUPING_NET_CHANGE && !event->boundary.has_xid)
+        slice_to_number(line->members[COMMITS], &event->boundary.xid);
     event->boundary.commit_lsn = position_of(line, COMMIT_LSN);
     event->position = position_of(line, POSITION);
     timestamp_parse(text_of(line, TIME), ZONE_UTC, &event->time);

@@ -3,6 +3,8 @@
  * application's last close from checkpointing, and a cp or mv over the file then corrupts it. */
 #include "source/changelog/changelog_private.h"
 
+#include "base/file_status.h"
+
 enum {
     /* Opening and closing for each of many commits would get in the way of short-lived writers. */
     BUSY_MS = 3 * POLL_MS,
@@ -46,17 +48,6 @@ void changelog_note_news(ChangelogSource *self)
     self->last_news = now;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
-}
-
-static bool is_untouched(const struct stat *a, const struct stat *b)
-{
-    return is_same_file(a, b) && a->st_size == b->st_size &&
-           a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
 static bool is_just_written(const struct stat *file)
 {
     Timestamp written = file->st_mtim.tv_sec * MICROSECONDS + file->st_mtim.tv_nsec / 1000;
@@ -69,7 +60,8 @@ static bool is_look_due(ChangelogSource *self, const struct stat *file)
     struct stat wal = {0};
     if (stat(self->wal_path, &wal) != 0 || wal.st_size == 0)
         wal = (struct stat){0};
-    bool has_changed = !is_untouched(file, &self->file) || !is_untouched(&wal, &self->wal);
+    bool has_changed =
+        !file_status_equal(file, &self->file) || !file_status_equal(&wal, &self->wal);
     bool is_due = has_changed || (self->next_look && clock_ms() >= self->next_look);
     self->wal = wal;
     if (!is_due)
@@ -96,8 +88,9 @@ static bool has_lost_track(const ChangelogSource *self, const struct stat *file)
     DatabaseHeader header = database_header(self->database);
     /* SQLite would trust its cache of a file that was copied over with an equal counter. */
     bool overwritten = !header.is_wal && header.change_counter == self->version &&
-                       !is_untouched(file, &self->file);
-    return overwritten || header.is_wal != self->is_wal || !is_same_file(file, &self->file);
+                       !file_status_equal(file, &self->file);
+    return overwritten || header.is_wal != self->is_wal ||
+           !file_status_is_same_file(file, &self->file);
 }
 
 bool changelog_notice_changes(ChangelogSource *self, Error *error)
@@ -120,9 +113,9 @@ bool changelog_notice_changes(ChangelogSource *self, Error *error)
     }
     bool is_due = self->is_wal && is_look_due(self, &file);
     self->must_look |= !self->database && (is_due || !self->is_wal);
-    if (!self->database && (self->must_reopen || !is_untouched(&file, &self->file)))
+    if (!self->database && (self->must_reopen || !file_status_equal(&file, &self->file)))
         self->schema_version = -1;
-    self->was_replaced |= !is_same_file(&file, &self->file);
+    self->was_replaced |= !file_status_is_same_file(&file, &self->file);
     self->must_reopen = false;
     self->file = file;
     if (!self->database && !self->must_look)

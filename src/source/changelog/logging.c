@@ -6,17 +6,8 @@
 bool changelog_list_tables(Source *source, RelationSet *relations, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
-    StringList names = {0};
-    bool sound = changelog_open(self, error) && tables_list(self->database, NULL, &names, error);
-    for (size_t i = 0; sound && i < names.count; i++) {
-        Arena arena = {0};
-        Relation *table = NULL;
-        sound = table_describe(self->database, &arena, slice_of(names.items[i]), &table, error);
-        if (table)
-            relation_set_intern(relations, table);
-        arena_free(&arena);
-    }
-    string_list_free(&names);
+    bool sound =
+        changelog_open(self, error) && tables_describe_all(self->database, relations, error);
     changelog_let_go(self);
     return sound;
 }

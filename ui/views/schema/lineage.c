@@ -15,7 +15,8 @@ static void take_version(Lineage *lineage, Cursor *cursor, const RelationVersion
     TableLineage *table = table_of(lineage, version->relation);
     size_t count = table->versions.count;
     if (!count && version->is_schema_event && cursor_seek(cursor, version->offset) &&
-        cursor_event(cursor)->kind == EVENT_SCHEMA)
+        cursor_event(cursor)->kind == EVENT_SCHEMA &&
+        !relation_is_absent(cursor->event.previous_relation))
         ARRAY_PUSH(table->versions, (Version){cursor->event.previous_relation, OFFSET_NONE,
                                               OFFSET_NONE, version->transaction});
     if (!count || version->is_schema_event)

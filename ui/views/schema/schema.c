@@ -90,17 +90,22 @@ static bool work(View *view, int64_t deadline)
 static void add_summary(Line *line, const SchemaView *self, Entry entry)
 {
     const Relation *relation = relation_of(self, entry);
-    if (!relation || entry.version == 0) {
+    if (!relation || (entry.version == 0 && version_of(self, entry)->event == OFFSET_NONE)) {
         line_add(line, relation ? STYLE_QUIET : STYLE_WARNING, "%s",
                  relation ? label_plural(relation->column_count, "column").text
                           : "the table is gone");
         return;
     }
-    SchemaDiff diff =
-        schema_diff(relation_of(self, (Entry){entry.table, entry.version - 1}), relation);
+    SchemaDiff diff = schema_diff(
+        relation_of(self, (Entry){entry.table, entry.version - (entry.version > 0)}), relation);
     Buffer summary = {0};
-    schema_diff_add_summary(&summary, &diff);
-    if (!version_of(self, entry))
+    const Version *version = version_of(self, entry);
+    if (version && cursor_seek(self->cursor, version->event) &&
+        cursor_event(self->cursor)->kind == EVENT_SCHEMA)
+        schema_event_add_summary(&summary, &self->cursor->event);
+    else
+        schema_diff_add_summary(&summary, &diff);
+    if (!version)
         line_add(line, diff.changes.count ? STYLE_WARNING : STYLE_QUIET,
                  diff.changes.count ? "no row has shown this yet: "
                                     : "the catalog has the same columns");
@@ -151,7 +156,7 @@ static void add_verdicts(SchemaView *self, Entry older, Entry newer)
     Report *notes = &self->sides.notes.report;
     Engine engine = self->view.attachment->info->engine;
     const Version *version = version_of(self, newer);
-    if (version && older.version + 1 == newer.version &&
+    if (version && older.version + 1 >= newer.version &&
         cursor_seek(self->cursor, version->event) &&
         cursor_event(self->cursor)->kind == EVENT_SCHEMA) {
         schema_event_describe(&self->cursor->event, engine, true, notes);
@@ -186,7 +191,7 @@ static void show_comparison(SchemaView *self)
         return;
     }
     definitions_add(sides, has_two ? relation_of(self, older) : NULL, relation_of(self, newer));
-    if (has_two)
+    if (has_two || version_of(self, newer)->event != OFFSET_NONE)
         add_verdicts(self, older, newer);
     else
         report_add(&sides->notes.report, TONE_NOTE,

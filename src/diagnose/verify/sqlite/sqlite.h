@@ -5,6 +5,7 @@
 
 #include "diagnose/verify/endpoint.h"
 #include "sqlite/database.h"
+#include "sqlite/values.h"
 
 /* It owns its connections. */
 typedef struct SqliteEndpoint {
@@ -28,8 +29,6 @@ bool sqlite_read(Endpoint *endpoint, const Selection *selection, RowSink *sink, 
 Value sqlite_cell(Arena *arena, sqlite3_stmt *row, int column);
 Value sqlite_logged_value(Arena *arena, Value logged);
 void sqlite_bind(Arena *arena, sqlite3_stmt *statement, int index, Value value);
-/* The type that SQLite takes a declared one for; empty if it stores values as they come. */
-const char *sqlite_affinity(Slice declared_type);
 bool sqlite_convert(Endpoint *endpoint, const TablePair *pair, size_t column, Arena *arena,
                     Value **values, size_t count, Error *error);
 

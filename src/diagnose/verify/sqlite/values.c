@@ -1,9 +1,7 @@
 #include "diagnose/verify/sqlite/sqlite.h"
 
 #include <errno.h>
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 
 static Value typed(Arena *arena, Slice json)
 {
@@ -15,25 +13,15 @@ static Value integer_value(Arena *arena, int64_t number)
     return typed(arena, slice_of(label_format("%" PRId64, number).text));
 }
 
-/* The fewest digits that give the number back. */
 static Value real_value(Arena *arena, double number)
 {
-    if (isinf(number))
-        return typed(arena, slice_of(number < 0 ? "-9e999" : "9e999"));
-    Label text = {"0"};
-    for (int digits = DBL_DIG; strtod(text.text, NULL) != number; digits++)
-        text = label_format("%.*g", digits, number);
-    if (!strpbrk(text.text, ".e"))
-        text = label_format("%s.0", text.text);
-    return typed(arena, slice_of(text.text));
+    return typed(arena, slice_of(real_label(number).text));
 }
 
 static Value blob_value(Arena *arena, Slice bytes)
 {
     Buffer json = {0};
-    buffer_add(&json, "{\"hex\":\"");
-    buffer_add_hex(&json, bytes);
-    buffer_add(&json, "\"}");
+    json_add_blob(&json, bytes);
     Value value = typed(arena, buffer_slice(&json));
     buffer_free(&json);
     return value;
@@ -98,17 +86,6 @@ void sqlite_bind(Arena *arena, sqlite3_stmt *statement, int index, Value value)
         else
             sqlite3_bind_double(statement, index, strtod(digits, NULL));
     }
-}
-
-const char *sqlite_affinity(Slice declared_type)
-{
-    static const char *const rules[][2] = {{"INT", "INTEGER"}, {"CHAR", "TEXT"}, {"CLOB", "TEXT"},
-                                           {"TEXT", "TEXT"},   {"BLOB", ""},     {"REAL", "REAL"},
-                                           {"FLOA", "REAL"},   {"DOUB", "REAL"}};
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (strcasestr(declared_type.data, rules[i][0]))
-            return rules[i][1];
-    return declared_type.length ? "NUMERIC" : "";
 }
 
 /* Most values of a replica are such, and need no trial. */
