@@ -50,6 +50,7 @@ FUZZERS = \
 	tests/fuzz/json_text \
 	tests/fuzz/lesson \
 	tests/fuzz/own_json \
+	tests/fuzz/pages \
 	tests/fuzz/pgoutput \
 	tests/fuzz/subscriber_error \
 	tests/fuzz/test_decoding \
@@ -348,6 +349,7 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/doctor/doctor_private.h \
 	src/diagnose/doctor/server.c \
 	src/diagnose/doctor/tables.c \
+	src/diagnose/doctor/triggers.c \
 	src/diagnose/explain/explain.c \
 	src/diagnose/explain/explain.h \
 	src/diagnose/explain/incident.c \
@@ -581,15 +583,19 @@ libcdcscope_a_SOURCES = \
 	src/report/json_line.h \
 	src/report/report.c \
 	src/report/report.h \
+	src/source/changelog/advance.c \
 	src/source/changelog/changelog.c \
 	src/source/changelog/changelog.h \
 	src/source/changelog/changelog_private.h \
 	src/source/changelog/continuity.c \
+	src/source/changelog/fields.c \
 	src/source/changelog/file.c \
 	src/source/changelog/logging.c \
 	src/source/changelog/reader.c \
+	src/source/changelog/records.c \
 	src/source/changelog/schema.c \
 	src/source/changelog/snapshot.c \
+	src/source/changelog/trial.c \
 	src/source/file/capture.c \
 	src/source/file/capture.h \
 	src/source/file/recording.c \
@@ -647,12 +653,16 @@ libcdcscope_a_SOURCES = \
 	src/source/watch/wal.h \
 	src/source/watch/watch.c \
 	src/source/watch/watch.h \
+	src/sqlite/coverage.c \
+	src/sqlite/coverage.h \
 	src/sqlite/database.c \
 	src/sqlite/database.h \
 	src/sqlite/layout.c \
 	src/sqlite/layout.h \
 	src/sqlite/record.c \
 	src/sqlite/record.h \
+	src/sqlite/row_json.c \
+	src/sqlite/row_json.h \
 	src/sqlite/stored_table.c \
 	src/sqlite/stored_table.h \
 	src/sqlite/tables.c \

@@ -180,6 +180,10 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
     plan->source = source_open(&options, observer->cancel, error);
     if (!plan->source || !advance_check(plan->source, request->force, &plan->consumer, error))
         return false;
+    if (options.deletes && plan->source->kind->is_server) {
+        error_set(error, ERROR_USAGE, "option \"--delete\" applies only to a changelog");
+        return false;
+    }
     plan->target = plan->consumer.confirmed;
     if (request->kind == TARGET_POSITION && request->value == plan->target)
         return true;
@@ -242,7 +246,7 @@ bool advance_save(AdvancePlan *plan, const char *path, Error *error)
 }
 
 /* An advance that fails or is cancelled may have taken place all the same. */
-static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
+static bool settle_failure(AdvancePlan *plan, const Move *move, Error *error)
 {
     Source *source = plan->source;
     Error later = {0};
@@ -260,12 +264,19 @@ static bool settle_failure(AdvancePlan *plan, Position from, Error *error)
         error_set(error, ERROR_FAILED, "the advance was cancelled");
     else if (error->kind == ERROR_FAILED)
         plan->may_have_moved = false;
-    if (plan->may_have_moved) {
+    if (move->has_begun && located) {
+        plan->may_have_moved = true;
+        error_detail(error,
+                     "The %s was advanced in part, and is at %s. That may be inside a transaction.",
+                     advance_noun(plan), advance_label(plan, plan->consumer.confirmed).text);
+        error_hint(error, "Repeat the command to go on.");
+    } else if (plan->may_have_moved || move->has_begun) {
+        plan->may_have_moved = true;
         error_detail(error, "It is not known whether the %s has moved.", advance_noun(plan));
         error_hint(error, "Look at its position before you repeat the command.");
     } else if (located && !error->detail) {
         error_detail(error, "The %s is %s at %s. Nothing was consumed by this command.",
-                     advance_noun(plan), plan->consumer.confirmed == from ? "still" : "now",
+                     advance_noun(plan), plan->consumer.confirmed == move->from ? "still" : "now",
                      advance_label(plan, plan->consumer.confirmed).text);
     }
     return false;
@@ -283,7 +294,7 @@ bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error)
     bool moved = allowed && source->ops->advance(source, &move, error);
     source->cancel = NULL;
     if (!moved)
-        return allowed && settle_failure(plan, move.from, error);
+        return allowed && settle_failure(plan, &move, error);
     plan->may_have_moved = true;
     return source->ops->locate(source, &plan->consumer, error);
 }

@@ -85,6 +85,8 @@ void advance_plan_describe(const AdvancePlan *plan, Report *report)
     if (plan->hidden)
         report_add(report, TONE_WARNING, "That includes %s hidden by the filter.",
                    label_plural(plan->hidden, "change").text);
+    if (plan->source->options.deletes)
+        report_add(report, TONE_WARNING, "The rows are deleted from the changelog.");
     if (plan->may_split)
         report_add(report, TONE_WARNING,
                    "The changelog does not record these rows' transactions, so this may split a "
@@ -95,6 +97,9 @@ void advance_plan_describe(const AdvancePlan *plan, Report *report)
 
 char *advance_describe_outcome(const AdvancePlan *plan)
 {
+    if (plan->source->options.deletes && plan->may_have_moved)
+        return xformat("changelog \"%s\" is consumed through %s, and those rows are deleted",
+                       plan->source->info.name, advance_label(plan, plan->target).text);
     return xformat("%s \"%s\" is now at %s", advance_noun(plan), plan->source->info.name,
                    advance_label(plan, plan->consumer.confirmed).text);
 }

@@ -26,13 +26,15 @@ static void report_limits(Report *report, const StringList *virtual_tables)
                "The triggers block DROP COLUMN: untrack that table, alter it, and track it again.");
 }
 
-bool track_install(const char *path, const StringList *tables, Report *report, Error *error)
+bool track_install(const char *path, const StringList *tables, bool force, Report *report,
+                   Error *error)
 {
     StringList tracked = {0};
     StringList virtual_tables = {0};
     Buffer script = {0};
     sqlite3 *database = tracking_begin(path, true, error);
-    bool done = database && tracking_plan(database, tables, &tracked, &script, error) &&
+    bool done = database && (force || tracking_check_unmanaged(database, error)) &&
+                tracking_plan(database, tables, &tracked, &script, error) &&
                 (tables->count ||
                  database_list(database, &virtual_tables, error,
                                "SELECT name FROM pragma_table_list WHERE type = 'virtual'")) &&
@@ -76,13 +78,26 @@ static bool drop_spent_changelog(sqlite3 *database, Leftovers *found, Error *err
         !database_number(database, &found->has_changelog, error,
                          "SELECT count(*) FROM sqlite_master WHERE name = '" OWN_CHANGELOG "'"))
         return false;
-    return !found->has_changelog ||
-           (database_number(database, &found->pending, error,
-                            "SELECT count(*) FROM " OWN_CHANGELOG
-                            " WHERE coalesce(consumed, 0) = 0") &&
-            (found->pending ||
-             database_run(database, error,
-                          "DROP TABLE " OWN_CHANGELOG "; DROP TABLE IF EXISTS " OWN_MARKER)));
+    if (found->has_changelog &&
+        !database_number(database, &found->pending, error,
+                         "SELECT count(*) FROM " OWN_CHANGELOG " WHERE coalesce(consumed, 0) = 0"))
+        return false;
+    return database_run(database, error, "DROP TABLE IF EXISTS " OWN_TRACKED) &&
+           (found->pending || database_run(database, error,
+                                           "DROP TABLE IF EXISTS " OWN_CHANGELOG
+                                           "; DROP TABLE IF EXISTS " OWN_MARKER));
+}
+
+static bool forget(sqlite3 *database, const StringList *tables, Error *error)
+{
+    int64_t remembers = false;
+    bool sound = database_number(database, &remembers, error,
+                                 "SELECT count(*) FROM pragma_table_list('" OWN_TRACKED "')");
+    for (size_t i = 0; sound && remembers && i < tables->count; i++)
+        sound = database_run(database, error,
+                             "DELETE FROM " OWN_TRACKED " WHERE name = %Q COLLATE NOCASE",
+                             tables->items[i]);
+    return sound;
 }
 
 static void report_removal(Report *report, const StringList *removed, Leftovers found)
@@ -109,7 +124,8 @@ bool track_remove(const char *path, const StringList *tables, Report *report, Er
     bool done = database && choose_removed(database, tables, &removed, error) &&
                 triggers_add_drops(database, &removed, &script, error) &&
                 database_run(database, error, "%s", buffer_string(&script)) &&
-                (tables->count || drop_spent_changelog(database, &found, error)) &&
+                (tables->count ? forget(database, &removed, error)
+                               : drop_spent_changelog(database, &found, error)) &&
                 database_run(database, error, "COMMIT");
     if (done)
         report_removal(report, &removed, found);

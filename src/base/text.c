@@ -165,3 +165,17 @@ size_t text_search(Slice haystack, Slice needle)
     }
     return SIZE_MAX;
 }
+
+char *shell_word(const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
+    if (*text && !text[strspn(text, plain)])
+        return xstrdup(text);
+    Buffer word = {0};
+    buffer_add_char(&word, '\'');
+    for (; *text; text++)
+        buffer_add_slice(&word, *text == '\'' ? slice_of("'\\''") : (Slice){text, 1});
+    buffer_add_char(&word, '\'');
+    return buffer_take(&word);
+}

@@ -34,5 +34,7 @@ void text_add_visible_lines(Buffer *out, Slice text);
 
 /* Where `needle` first occurs, or SIZE_MAX. A needle without capitals matches any letter case. */
 size_t text_search(Slice haystack, Slice needle);
+/* Quoted only where a shell needs it. The caller frees the result. */
+NEVER_NULL char *shell_word(const char *text);
 
 #endif

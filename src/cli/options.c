@@ -46,7 +46,7 @@ static const Option options[] = {
     {"through-xid", 0, "N", GROUP_ADVANCE, AT(through_xid), "through this transaction"},
     {"all", 0, NULL, GROUP_ADVANCE, AT(all), "through everything that the preview read"},
     {"dry-run", 0, NULL, GROUP_ADVANCE, AT(dry_run), "only show the preview"},
-    {"delete", 0, NULL, GROUP_ADVANCE, AT(deletes), "remove a changelog's consumed rows"},
+    {"delete", 0, NULL, GROUP_ADVANCE, AT(source.deletes), "remove the rows from a changelog, and not only flag them"},
     {"save", 0, "FILE", GROUP_ADVANCE, AT(save), "first record what will be discarded"},
     {"yes", 'y', NULL, GROUP_YES, AT(yes), "do not ask"},
     {"output", 'o', "FILE", GROUP_RECORD, AT(output), "the recording to create"},

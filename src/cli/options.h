@@ -61,7 +61,6 @@ typedef struct Arguments {
     const char *through_xid;
     const char *save;
     bool all;
-    bool deletes;
     bool dry_run;
     bool yes;
 

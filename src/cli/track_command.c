@@ -4,17 +4,30 @@
 #include "cli/open.h"
 #include "sqlite/tracking.h"
 
-typedef bool Operation(const char *path, const StringList *tables, Report *report, Error *error);
+typedef bool Operation(const Arguments *arguments, const StringList *tables, Report *report,
+                       Error *error);
 
-static bool print_script(const char *path, const StringList *tables, Report *report, Error *error)
+static bool print_script(const Arguments *arguments, const StringList *tables, Report *report,
+                         Error *error)
 {
-    (void)report;
-    char *script = tracking_script(path, tables, error);
+    char *script = tracking_script(arguments->operands[0], tables, error);
     if (!script)
         return false;
     fputs(script, stdout);
     free(script);
     return true;
+}
+
+static bool install(const Arguments *arguments, const StringList *tables, Report *report,
+                    Error *error)
+{
+    return track_install(arguments->operands[0], tables, arguments->source.force, report, error);
+}
+
+static bool uninstall(const Arguments *arguments, const StringList *tables, Report *report,
+                      Error *error)
+{
+    return track_remove(arguments->operands[0], tables, report, error);
 }
 
 static ExitStatus run(const Arguments *arguments, const char *name, Operation *operation,
@@ -28,7 +41,7 @@ static ExitStatus run(const Arguments *arguments, const char *name, Operation *o
     for (size_t i = 1; i < arguments->operand_count; i++)
         string_list_add(&tables, xstrdup(arguments->operands[i]));
     Report report = {0};
-    bool done = operation(arguments->operands[0], &tables, &report, error);
+    bool done = operation(arguments, &tables, &report, error);
     console_print_report(stdout, &report);
     report_free(&report);
     string_list_free(&tables);
@@ -37,10 +50,10 @@ static ExitStatus run(const Arguments *arguments, const char *name, Operation *o
 
 ExitStatus run_track(Arguments *arguments, Error *error)
 {
-    return run(arguments, "track", arguments->print ? print_script : track_install, error);
+    return run(arguments, "track", arguments->print ? print_script : install, error);
 }
 
 ExitStatus run_untrack(Arguments *arguments, Error *error)
 {
-    return run(arguments, "untrack", track_remove, error);
+    return run(arguments, "untrack", uninstall, error);
 }

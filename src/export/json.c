@@ -53,7 +53,9 @@ static void add_xid(Buffer *out, const Transaction *transaction)
 static void add_offset(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     add_xid(&exporter->out, transaction);
-    if (event->position && exporter->info->positions == POSITION_SEQUENCE) {
+    /* A reader tells by it that the rows are SQLite's. */
+    if ((event->position || event->kind == EVENT_READ) &&
+        exporter->info->positions == POSITION_SEQUENCE) {
         buffer_add(&exporter->out, ",\"seq\":");
         buffer_add_number(&exporter->out, event->position);
     } else if (event->position) {

@@ -178,8 +178,7 @@ static bool check_triggers(SqlGuard *self, Source *source, const Filter *filter,
         if (table->fault.length && filter_admits_table(filter, slice_of(""), table->name))
             add_doubt(self, table->name.data, table->fault.data);
     }
-    free(logging.tables.items);
-    arena_free(&logging.arena);
+    logging_free(&logging);
     return checked;
 }
 

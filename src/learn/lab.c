@@ -3,6 +3,7 @@
 #include "admin/advance.h"
 #include "admin/track.h"
 #include "base/sql_text.h"
+#include "base/text.h"
 #include "export/dump.h"
 #include "learn/sandbox.h"
 #include "learn/server.h"
@@ -259,7 +260,7 @@ bool lab_capture(Lab *lab, Error *error)
     Report ignored = {0};
     lab->is_capturing =
         lab->engine == ENGINE_SQLITE
-            ? track_install(lab->source_path, &(StringList){0}, &ignored, error)
+            ? track_install(lab->source_path, &(StringList){0}, true, &ignored, error)
             : lab_sql(lab, SEAT_SOURCE, "CREATE PUBLICATION " SOURCE_NAME " FOR ALL TABLES", NULL,
                       error) &&
                   lab_sql(lab, SEAT_SOURCE,
@@ -273,21 +274,6 @@ bool lab_capture(Lab *lab, Error *error)
 void lab_set_cancel(Lab *lab, Wakeup *cancel)
 {
     lab->observer.cancel = cancel;
-}
-
-/* Quoted only where a shell needs it. The caller frees the result. */
-static char *shell_word(const char *text)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
-    if (!text[strspn(text, plain)])
-        return xstrdup(text);
-    Buffer word = {0};
-    buffer_add_char(&word, '\'');
-    for (; *text; text++)
-        buffer_add_slice(&word, *text == '\'' ? slice_of("'\\''") : (Slice){text, 1});
-    buffer_add_char(&word, '\'');
-    return buffer_take(&word);
 }
 
 Lab *lab_open(Engine engine, Error *error)

@@ -104,7 +104,7 @@ static bool renew_triggers(SqliteSession *self, Error *error)
     self->needs_triggers = false;
     Report ignored = {0};
     bool renewed = track_install(sqlite3_db_filename(self->database, "main"), &(StringList){0},
-                                 &ignored, error);
+                                 true, &ignored, error);
     report_free(&ignored);
     return renewed;
 }

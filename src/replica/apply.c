@@ -168,6 +168,10 @@ static bool apply_transaction(Apply *apply, Error *error)
     const Transaction *transaction = &apply->walk.transaction;
     if (transaction->state != TRANSACTION_COMMITTED)
         return FAIL(error, "cannot apply a transaction whose commit is missing");
+    /* A capture reveals these only to its reader. */
+    const StreamInfo *read = store_info(apply->walk.cursor->store);
+    apply->source->info.engine = read->engine;
+    apply->source->info.positions = read->positions;
     RelationSet *relations = store_relations(apply->walk.cursor->store);
     uint64_t changes = 0;
     bool may_pass = apply->guard ? guard_enter(apply->guard, transaction, relations, error)

@@ -35,6 +35,40 @@ static bool mark_checked(Apply *apply, int64_t version, Error *error)
         (long long)apply->audit.checked_version);
 }
 
+static bool refuse_blind(Apply *apply, const char *name, Error *error)
+{
+    const LoggedTable *logged = find_logged(&apply->audit, name);
+    if (logged)
+        error_set(error, ERROR_FAILED, "cannot keep the replica equal: table \"%s\" %s", name,
+                  logged->fault.data);
+    else
+        error_set(error, ERROR_FAILED,
+                  "cannot keep the replica equal: table \"%s\" was dropped or renamed, or has lost "
+                  "its triggers",
+                  name);
+    error_detail(error,
+                 "If it is to be followed, it needs its triggers first; see \"cdcscope doctor\".");
+    return replica_refuse_table(apply->replica, name, error);
+}
+
+static bool is_blind(const Audit *audit, const char *name)
+{
+    const LoggedTable *logged = find_logged(audit, name);
+    return logged ? logged->missing_operations.length > 0 : audit->logging.is_own;
+}
+
+static bool check_none_blind(Apply *apply, Error *error)
+{
+    const Logging *logging = &apply->audit.logging;
+    for (size_t i = 0; logging->is_own && is_active(apply) && i < logging->tables.count; i++) {
+        Slice name = logging->tables.items[i].name;
+        if (is_blind(&apply->audit, name.data) &&
+            filter_admits_table(apply->filter, slice_of(""), name))
+            return refuse_blind(apply, name.data, error);
+    }
+    return true;
+}
+
 bool audit_start(Apply *apply, Error *error)
 {
     Audit *audit = &apply->audit;
@@ -54,6 +88,8 @@ bool audit_start(Apply *apply, Error *error)
         !source->ops->check_logging(source, &audit->logging, error))
         return false;
     bool takes_snapshot = source->options.snapshot && !apply->has_position;
+    if (takes_snapshot && !check_none_blind(apply, error))
+        return false;
     audit->is_owed = !takes_snapshot;
     /* Triggers written by hand may log other values than the table has, on purpose. */
     bool trusts_start = audit->checked_version < 0 && !audit->logging.is_own;
@@ -238,29 +274,6 @@ static bool compare(Apply *apply, const char *name, int64_t *differs, Error *err
     return sound;
 }
 
-static bool refuse_blind(Apply *apply, const char *name, Error *error)
-{
-    const LoggedTable *logged = find_logged(&apply->audit, name);
-    if (logged)
-        error_set(error, ERROR_FAILED,
-                  "cannot keep the replica equal: no trigger on \"%s\" logs %s", name,
-                  logged->missing_operations.data);
-    else
-        error_set(error, ERROR_FAILED,
-                  "cannot keep the replica equal: table \"%s\" was dropped or renamed, or has lost "
-                  "its triggers",
-                  name);
-    error_detail(error,
-                 "If it is to be followed, it needs its triggers first; see \"cdcscope doctor\".");
-    return replica_refuse_table(apply->replica, name, error);
-}
-
-static bool is_blind(const Audit *audit, const char *name)
-{
-    const LoggedTable *logged = find_logged(audit, name);
-    return logged ? logged->missing_operations.length > 0 : audit->logging.is_own;
-}
-
 bool audit_reach(Apply *apply, Position position, Error *error)
 {
     Audit *audit = &apply->audit;
@@ -306,6 +319,5 @@ bool audit_admit(Apply *apply, const ReplicaTable *table, Error *error)
 void audit_free(Audit *audit)
 {
     string_list_free(&audit->tables);
-    free(audit->logging.tables.items);
-    arena_free(&audit->logging.arena);
+    logging_free(&audit->logging);
 }

@@ -29,6 +29,7 @@ typedef struct SourceOptions {
     const char *columns;
     const char *key;
     bool shows_all_tables; /* also those that SQLite and its extensions keep for themselves */
+    bool deletes;          /* an advance removes the rows */
     bool with_consumed;
     bool
         reads_consumed; /* after the first pending row, also those that were flagged out of order */

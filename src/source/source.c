@@ -11,6 +11,12 @@ void source_close(Source *source)
     free(source);
 }
 
+void logging_free(Logging *logging)
+{
+    free(logging->tables.items);
+    arena_free(&logging->arena);
+}
+
 void source_status_copy(SourceStatus *to, const SourceStatus *from)
 {
     source_status_clear(to);

@@ -59,6 +59,7 @@ typedef struct Move {
     bool counts_rows;
     uint64_t rows;      /* that a changelog must have pending between the two */
     Observer *observer; /* is told what the move waits for; may be NULL */
+    bool has_begun;     /* set by a source that moves in steps, once it has made one */
 } Move;
 
 /* A table whose triggers write to a changelog. */
@@ -69,7 +70,7 @@ typedef struct LoggedTable {
     bool may_mislead; /* a write can change what its triggers do not log, or log it out of order */
 } LoggedTable;
 
-/* It starts zeroed. */
+/* It starts zeroed, and logging_free() frees it. */
 typedef struct Logging {
     int64_t schema_version;
     bool is_own; /* cdcscope wrote the triggers, so they log each value exactly */
@@ -100,7 +101,7 @@ typedef struct SourceOps {
     bool (*fingerprint)(Source *source, Position position, const char *earlier, char **text,
                         bool *differs, Error *error);
     /* Refuses unless the consumer is still at `from`. */
-    bool (*advance)(Source *source, const Move *move, Error *error);
+    bool (*advance)(Source *source, Move *move, Error *error);
     /* The table as the database has it now, in `arena`; NULL if it is gone. */
     bool (*describe)(Source *source, Arena *arena, const Relation *seen, Relation **live,
                      Error *error);
@@ -144,6 +145,7 @@ struct Source {
 /* Accepts NULL. */
 void source_close(Source *source);
 
+void logging_free(Logging *logging);
 void source_status_copy(SourceStatus *to, const SourceStatus *from);
 void source_status_clear(SourceStatus *status);
 

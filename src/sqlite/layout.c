@@ -1,6 +1,9 @@
 #include "sqlite/layout.h"
 
+#include "sqlite/coverage.h"
+#include "sqlite/row_json.h"
 #include "sqlite/tables.h"
+#include "sqlite/triggers.h"
 
 #include <strings.h>
 
@@ -12,7 +15,7 @@ static const char *const spellings[ROLES] = {
     "before,sebelum,old,old_row,old_data,old_values,old_value,oldvals,old_json,before_json,before_"
     "data,before_image,previous_values,previous",
     "after,sesudah,new,new_row,new_data,new_values,new_value,newvals,new_json,after_json,after_"
-    "data,after_image,updated_values,row_data,data,payload,changes",
+    "data,after_image,updated_values,row_data,data,payload,changes,diff",
     "consumed,dipakai,processed,applied,acked,acknowledged,synced,published,delivered,sent,done,is_"
     "consumed,is_processed,is_applied,is_synced,consumed_at,processed_at,applied_at,synced_at,"
     "published_at",
@@ -20,7 +23,7 @@ static const char *const spellings[ROLES] = {
     "txid,xid,txn,txn_id,tx,transaction_id,change_txn_id",
     "time,ts,timestamp,changed_at,created_at,created,change_time,occurred_at,logged_at,at,ts_ms,"
     "waktu",
-    "row_id,obj_id,object_id,record_id,entity_id",
+    "row_id,obj_id,object_id,record_id,entity_id,primary_key",
 };
 
 /* Letter case and underscores aside: newRow is new_row. */
@@ -95,6 +98,32 @@ static void guess_role(Layout *layout, const Relation *table, Role role)
     }
 }
 
+static bool holds_new_values(const char *column)
+{
+    static const char *const starts[] = {"new%", "after%", "updated%", "sesudah"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (sqlite3_strlike(starts[i], column, 0) == 0)
+            return true;
+    return false;
+}
+
+static Dialect dialect_of(const Relation *table, const Layout *layout)
+{
+    const char *after = layout->columns[ROLE_AFTER];
+    size_t index = relation_find_column(table, slice_of(after), 0);
+    if (changelog_is_own(layout->changelog))
+        return DIALECT_OWN;
+    if (find_column(table, "change_id") && find_column(table, "change_type") &&
+        find_column(table, "id") && index != SIZE_MAX &&
+        sqlite3_stricmp(table->columns[index].type.data, "BLOB") == 0)
+        return DIALECT_RECORDS;
+    if (layout->columns[ROLE_BEFORE] || !after)
+        return DIALECT_JSON;
+    if (strcasecmp(after, "updated_values") == 0)
+        return DIALECT_MARKED_NULLS;
+    return holds_new_values(after) ? DIALECT_JSON : DIALECT_PAIRS;
+}
+
 /* Fills in what it can, and says whether that makes a changelog. */
 static bool recognise(const Relation *table, char *const given[ROLES], Layout *layout)
 {
@@ -108,12 +137,14 @@ static bool recognise(const Relation *table, char *const given[ROLES], Layout *l
     for (Role role = 0; role < ROLES; role++)
         if (!given[role])
             guess_role(layout, table, role);
-    /* Beside an integer primary key, "id" is the changed row's. */
-    if (!given[ROLE_SEQ] && alias &&
-        (!layout->columns[ROLE_SEQ] || (strcasecmp(layout->columns[ROLE_SEQ], "id") == 0)))
-        replace_string(&layout->columns[ROLE_SEQ], xstrdup(alias->name.data));
-    if (!given[ROLE_SEQ] && !layout->columns[ROLE_SEQ])
-        layout->columns[ROLE_SEQ] = xstrdup("rowid");
+    /* Unless it is the log's own key, "id" is the changed row's. */
+    const Column *key = relation_sole_key(table);
+    const char *guessed = layout->columns[ROLE_SEQ];
+    bool is_of_row =
+        guessed && strcasecmp(guessed, "id") == 0 && !(key && slice_is(key->name, guessed));
+    if (!given[ROLE_SEQ] && (!guessed || is_of_row))
+        replace_string(&layout->columns[ROLE_SEQ], xstrdup(alias ? alias->name.data : "rowid"));
+    layout->dialect = dialect_of(table, layout);
     for (size_t i = 0; i < table->column_count; i++)
         if (strncasecmp(table->columns[i].name.data, "pk_", 3) == 0)
             string_list_add(&layout->key_columns, xstrdup(table->columns[i].name.data));
@@ -191,10 +222,8 @@ static void explain_failure(const LayoutHints *hints, const char *unknown_column
         error->subject = "changelog";
     if (*found)
         error_detail(error, "Found %s.", found);
-    error_hint(error,
-               "Name the columns with --changelog TABLE --columns seq=A,op=B,before=C,after=D, or "
-               "install a changelog with \"cdcscope track %s\".",
-               hints->path);
+    error_hint(error, "Name the columns with --changelog TABLE --columns "
+                      "seq=A,op=B,before=C,after=D. " LAYOUT_OFFER);
 }
 
 bool layout_find(sqlite3 *database, const LayoutHints *hints, Layout *layout, Error *error)
@@ -314,11 +343,11 @@ static void add_key_object(Buffer *sql, const Layout *layout)
             layout->key_columns.count ? slice_from(columns[i].name, strlen("pk_")) : slice_of("");
     }
     if (count)
-        table_add_row_json(
-            sql, &(RowJson){.table = &(Relation){.columns = columns, .column_count = count},
-                            .prefix = "",
-                            .keys = keys,
-                            .uses_json_quote = true});
+        row_json_add(sql,
+                     &(RowJson){.table = &(Relation){.columns = columns, .column_count = count},
+                                .prefix = "",
+                                .keys = keys,
+                                .uses_json_quote = true});
     else
         buffer_add(sql, "NULL");
     free(columns);
@@ -340,5 +369,9 @@ char *layout_select_list(const Layout *layout)
         buffer_add(&sql, ", ");
     }
     add_key_object(&sql, layout);
+    if (layout->dialect == DIALECT_OWN)
+        buffer_add(&sql, ", *");
+    else if (layout->dialect == DIALECT_RECORDS)
+        buffer_add(&sql, ", id");
     return buffer_take(&sql);
 }

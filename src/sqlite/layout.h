@@ -4,6 +4,8 @@
 
 #include "sqlite/database.h"
 
+#define LAYOUT_OFFER "\"cdcscope FILE --temporary\" watches the database with no changelog."
+
 typedef enum Role {
     ROLE_SEQ,
     ROLE_OP,
@@ -17,12 +19,22 @@ typedef enum Role {
     ROLES,
 } Role;
 
+/* How a log holds a row. */
+typedef enum Dialect {
+    DIALECT_JSON,
+    DIALECT_OWN,          /* JSON, or a column for each value */
+    DIALECT_PAIRS,        /* one JSON column, which may hold the old and the new value together */
+    DIALECT_MARKED_NULLS, /* {"null":1} is NULL */
+    DIALECT_RECORDS       /* as SQLite stores it, which is Turso's way */
+} Dialect;
+
 typedef struct Layout {
     char *changelog;
     char *columns[ROLES];   /* NULL where it has none */
     StringList key_columns; /* pk_id and the like */
     char *only_table;       /* of a log that has no table column */
     bool seq_is_rowid;
+    Dialect dialect;
 } Layout;
 
 /* What the user has said of it. It borrows its strings, of which only `path` is never NULL. */
@@ -40,7 +52,8 @@ void layout_free(Layout *layout);
 NEVER_NULL char *layout_consumed_test(const Layout *layout);
 /* SQL for what flags a pending row as consumed. The caller frees it. */
 NEVER_NULL char *layout_consumed_value(const Layout *layout);
-/* The columns seq, txid, consumed and then each ChangelogField. The caller frees it. */
+/* The columns seq, txid, consumed and then each ChangelogField. After those come all of our own
+ * log's, or the rowid of a record. The caller frees it. */
 NEVER_NULL char *layout_select_list(const Layout *layout);
 
 #endif

@@ -65,7 +65,38 @@ bool tracking_check_own_tables(sqlite3 *database, Error *error)
 {
     return check_own_table(database, OWN_CHANGELOG,
                            "seq, table_name, op, before, after, txid, time, consumed", error) &&
-           check_own_table(database, OWN_MARKER, "txid", error);
+           check_own_table(database, OWN_MARKER, "txid", error) &&
+           check_own_table(database, OWN_TRACKED, "name", error);
+}
+
+bool tracking_check_unmanaged(sqlite3 *database, Error *error)
+{
+    StringList tracked = {0};
+    StringList ledgers = {0};
+    bool sound =
+        triggers_list_tracked(database, &tracked, error) &&
+        database_list(
+            database, &ledgers, error,
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND (name LIKE '%%migrat%%' OR "
+            "name LIKE '%%schema_history'"
+            " OR lower(name) IN ('alembic_version', 'aerich', 'atlas_schema_revisions', "
+            "'databasechangelog', 'goose_db_version',"
+            " 'phinxlog', 'room_master_table', 'schema_version', 'sequelizemeta')) ORDER BY 1");
+    if (sound && ledgers.count && !tracked.count) {
+        sound = FAIL(
+            error,
+            "cannot safely track this database, because a migration tool manages it (table \"%s\")",
+            ledgers.items[0]);
+        error_detail(
+            error,
+            "The triggers make its DROP COLUMN fail, and its table rebuilds remove them. If it "
+            "drops the changelog as an unknown table, every write of the application fails.");
+        error_hint(error, "\"cdcscope FILE\" watches the database with nothing installed. For a "
+                          "lasting log all the same, pass --force.");
+    }
+    string_list_free(&tracked);
+    string_list_free(&ledgers);
+    return sound;
 }
 
 /* All are made afresh, since a renamed table still has triggers under its old name. */
@@ -79,9 +110,9 @@ bool tracking_plan(sqlite3 *database, const StringList *named, StringList *table
     if (!tables->count)
         return FAIL(error, "file \"%s\" has no tables to track",
                     sqlite3_db_filename(database, "main"));
-    triggers_add_changelog(script);
     return triggers_add_drops(database, tables, script, error) &&
-           triggers_add_creates(database, tables, script, error);
+           triggers_add_creates(database, tables, script, error) &&
+           triggers_add_blind_marks(database, script, error);
 }
 
 /* SQLite has no escapes in names, so such a name can be neither printed nor disguised. */

@@ -11,6 +11,8 @@ sqlite3 *tracking_begin(const char *path, bool writes, Error *error);
 bool tracking_resolve(sqlite3 *database, const StringList *named, StringList *tables, Error *error);
 /* Fails if a table that we did not create has the name of one of ours. */
 bool tracking_check_own_tables(sqlite3 *database, Error *error);
+/* Fails if a migration tool manages the database, unless it is tracked already. */
+bool tracking_check_unmanaged(sqlite3 *database, Error *error);
 /* `tables` gets the named ones and those that are tracked already. */
 bool tracking_plan(sqlite3 *database, const StringList *named, StringList *tables, Buffer *script,
                    Error *error);

@@ -9,13 +9,26 @@
 #define OWN_CHANGELOG OWN_PREFIX "changelog"
 /* Holds a row while a cooperating writer's transaction is open. */
 #define OWN_MARKER OWN_PREFIX "transaction"
+/* Outlives the triggers, which a table's rebuild drops. */
+#define OWN_TRACKED OWN_PREFIX "tracked"
+/* In the changelog, before the columns v1, v2 and so on. */
+#define OWN_NAMES_COLUMN "column_names"
+/* What an update logs in place of a value that might take its row past SQLite's limit. */
+#define OWN_TOO_LARGE "\xCD\xC5\xC0\x9E\xB1\x6B\xB1\x0B"
+
+enum {
+    LARGEST_LOGGED_VALUE = 100000000
+};
 
 bool table_is_own(const char *table);
-/* The tables that have our triggers. */
+bool changelog_is_own(const char *changelog);
+/* Adds the tables that have our triggers, or had them and were not untracked. */
 bool triggers_list_tracked(sqlite3 *database, StringList *tables, Error *error);
 /* These add statements to `script`, and run nothing. */
-void triggers_add_changelog(Buffer *script);
 bool triggers_add_drops(sqlite3 *database, const StringList *tables, Buffer *script, Error *error);
+/* A row in the log for each table that has lost a trigger, so that the hole stays known. */
+bool triggers_add_blind_marks(sqlite3 *database, Buffer *script, Error *error);
+/* With the changelog, or the columns that it lacks. */
 bool triggers_add_creates(sqlite3 *database, const StringList *tables, Buffer *script,
                           Error *error);
 

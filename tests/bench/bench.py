@@ -11,6 +11,8 @@ import live
 import replicas
 import responses
 import throughput
+import tracking
+import watchers
 import workloads
 from measure import progress
 from postgres import PLUGINS, Database, Server
@@ -20,6 +22,8 @@ from settings import Settings
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
     "sqlite": throughput.measure_changelog,
+    "watch": watchers.measure_watching,
+    "track": tracking.measure_tracking,
     "apply": replicas.measure_growth,
     "verify": comparisons.measure_verify,
     "scroll": responses.measure_scrolling,

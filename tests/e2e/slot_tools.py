@@ -119,7 +119,7 @@ class Proxy:
 
     def relay(self, end):
         with contextlib.suppress(OSError):
-            if data := end.recv(65536):
+            if data := end.recv(16384):
                 if self.catalog_delay and b"pg_attribute" in data:
                     return threading.Timer(self.catalog_delay, self.peers[end].sendall, [data]).start()
                 self.peers[end].sendall(data)
@@ -135,7 +135,10 @@ class Proxy:
                 self.cut(*self.peers)
             if spent:
                 self.budget = None
-            for end in select.select([self.listener, *(set(self.peers) - self.frozen)], [], [], 0.02)[0]:
+            # A send that blocked would stop the other links too, and cdcscope may be waiting on one of those.
+            takers = select.select([], list(self.peers), [], 0)[1]
+            sources = {self.peers[taker] for taker in takers} - self.frozen
+            for end in select.select([self.listener, *sources], [], [], 0.005)[0]:
                 if end is self.listener:
                     self.accept()
                 elif end in self.peers and end not in self.frozen:

@@ -92,8 +92,9 @@ def test_several_changelogs_are_listed(tmp_path):
 
 def test_an_unknown_layout_shows_its_columns_and_the_option_to_pass(tmp_path):
     path = log(tmp_path, "n INTEGER, wie, vorher, nachher", """5, 'c', NULL, '{"a":1}'""", name="spur")
-    error = run("dump", path, status=1).stderr
-    assert "spur(n, wie, vorher, nachher)" in error and "--columns" in error and "cdcscope track" in error
+    assert "--changelog" in run("dump", path, status=1).stderr
+    error = run("dump", path, "--changelog", "spur", status=1).stderr
+    assert "spur(n, wie, vorher, nachher)" in error and "--columns" in error and "--temporary" in error
     assert changes(dump(path, "--columns", "seq=n, op=WIE,before=vorher,after=nachher"))[0]["seq"] == 5
     assert 'column "typo"' in run("dump", path, "--columns", "op=wie,after=typo", status=1).stderr
     run("dump", path, "--columns", "colour=wie", status=2)

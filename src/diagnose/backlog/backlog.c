@@ -5,6 +5,7 @@
 #include "filter/filter.h"
 #include "report/grid.h"
 #include "report/json_line.h"
+#include "source/kinds.h"
 
 #include <inttypes.h>
 
@@ -40,6 +41,34 @@ static bool ask_subscriber(const SourceOptions *options, Observer *observer, Fin
     return watched;
 }
 
+/* Triggers that someone wrote by hand may leave things out on purpose. */
+static bool find_unlogged(const SourceOptions *options, Observer *observer, Findings *findings,
+                          Error *error)
+{
+    Logging logging = {.schema_version = -1};
+    Source *source = source_open(options, observer->cancel, error);
+    bool checked = source && (!source->ops->check_logging ||
+                              source->ops->check_logging(source, &logging, error));
+    Finding *finding = NULL;
+    for (size_t i = 0; logging.is_own && i < logging.tables.count; i++) {
+        const LoggedTable *table = &logging.tables.items[i];
+        if (!table->fault.length)
+            continue;
+        if (!finding) {
+            finding = findings_add(findings, SEVERITY_PROBLEM, "not_logged", source->info.name,
+                                   "the changelog does not get every change");
+            finding_add_fix(
+                finding, NULL,
+                "\"cdcscope track\" renews the triggers. What they missed cannot be recovered.");
+        }
+        report_add(&finding->evidence, TONE_TEXT, "Table \"%s\" %s.", table->name.data,
+                   table->fault.data);
+    }
+    logging_free(&logging);
+    source_close(source);
+    return checked;
+}
+
 static bool study(const SourceOptions *options, Stream *viewed, Observer *observer,
                   Backlog *backlog, Error *error)
 {
@@ -49,8 +78,9 @@ static bool study(const SourceOptions *options, Stream *viewed, Observer *observ
     if (stats->info->is_archive || !stats->info->name)
         return true;
     if (stats->info->engine == ENGINE_SQLITE) {
+        bool checked = find_unlogged(options, observer, &backlog->findings, error);
         verdict_for_changelog(stats, &backlog->findings);
-        return true;
+        return checked;
     }
     if (!slot_watch(options, stats, observer, &backlog->watch, error))
         return false;

@@ -343,6 +343,8 @@ void verdict_for_changelog(const BacklogStats *stats, Findings *findings)
                      "the changelog does not record what has been consumed");
         return;
     }
+    if (findings->count)
+        return;
     Finding *finding = findings_add(findings, SEVERITY_OK, "healthy", name, "healthy");
     report_add(
         &finding->evidence, TONE_TEXT, "%s",

@@ -1,16 +1,17 @@
 /* Whether a SQLite changelog gets every change, and whether anything takes them. */
 #include "diagnose/doctor/doctor_private.h"
 
+#include "base/text.h"
 #include "diagnose/backlog/verdict.h"
+#include "sqlite/coverage.h"
 #include "sqlite/layout.h"
 #include "sqlite/tables.h"
-#include "sqlite/tracking.h"
 #include "sqlite/triggers.h"
 
 /* Only their author knows how another program's triggers spell an operation or a value. */
 static void advise_triggers(Doctor *doctor, const Layout *layout, Finding *finding)
 {
-    if (sqlite3_stricmp(layout->changelog, OWN_CHANGELOG) != 0) {
+    if (layout->dialect != DIALECT_OWN) {
         finding_add_fix(
             finding, NULL,
             "What was not logged cannot be recovered. Extend the triggers that write to \"%s\", or "
@@ -18,16 +19,14 @@ static void advise_triggers(Doctor *doctor, const Layout *layout, Finding *findi
             layout->changelog);
         return;
     }
-    Error error = {0};
-    StringList tables = {0};
-    string_list_add(&tables, xstrdup(finding->object));
-    char *script = tracking_script(doctor->options->path, &tables, &error);
-    finding_add_fix(
-        finding, script,
-        "What was not logged cannot be recovered. To log it from now on, run \"cdcscope track\"%s",
-        script ? ", or this:" : ".");
-    string_list_free(&tables);
-    error_clear(&error);
+    char *path = shell_word(doctor->options->path);
+    char *table = shell_word(finding->object);
+    finding_add_fix(finding, NULL,
+                    "What was not logged cannot be recovered. To log it from now on, run: cdcscope "
+                    "track %s %s%s",
+                    path, *finding->object == '-' ? "-- " : "", table);
+    free(path);
+    free(table);
 }
 
 static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layout,
@@ -51,10 +50,17 @@ static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layo
                         findings_add(doctor->findings, SEVERITY_PROBLEM, "stale_triggers", name,
                                      "The triggers on table \"%s\" are stale: they leave out %s.",
                                      name, columns));
+    if (missing.has_former_name || missing.is_out_of_order)
+        advise_triggers(doctor, layout,
+                        findings_add(doctor->findings, SEVERITY_PROBLEM, "stale_triggers", name,
+                                     "The triggers on table \"%s\" are stale: %s.", name,
+                                     missing.has_former_name
+                                         ? "they log it under a former name"
+                                         : "a newer trigger writes to it, and is logged before the "
+                                           "write that fired it"));
     free(operations);
     free(columns);
-    string_list_free(&missing.operations);
-    string_list_free(&missing.columns);
+    coverage_free(&missing);
     arena_free(&arena);
     return checked;
 }
@@ -97,11 +103,10 @@ static bool examine(Doctor *doctor, const BacklogStats *stats)
         if (sqlite3_stricmp(tables.items[i], layout.changelog) != 0 &&
             !table_is_own(tables.items[i]))
             examined = check_triggers(doctor, database, &layout, tables.items[i]);
-    /* The scripts can be pages long, and this stays in sight below them. */
-    if (examined && findings_count(doctor->findings, SEVERITY_PROBLEM) &&
-        sqlite3_stricmp(layout.changelog, OWN_CHANGELOG) == 0)
+    if (examined && findings_count(doctor->findings, SEVERITY_PROBLEM) > 1 &&
+        layout.dialect == DIALECT_OWN)
         findings_add(doctor->findings, SEVERITY_NOTE, "run_track", layout.changelog,
-                     "In short, \"cdcscope track\" on this file renews the triggers.");
+                     "\"cdcscope track\" with no table named renews the triggers of all.");
     if (examined)
         check_consumer(doctor, &layout, stats);
     string_list_free(&tables);

@@ -58,7 +58,16 @@ bool doctor_examine(const SourceOptions *options, bool seeks_causes, Observer *o
     Doctor doctor = {options, observer, findings, error, seeks_causes};
     if (options->subscription)
         return examine_subscription(&doctor);
-    return kind->is_server ? examine_server(&doctor) : doctor_examine_changelog(&doctor);
+    if (kind->is_server)
+        return examine_server(&doctor);
+    if (!doctor_find_broken_triggers(&doctor))
+        return false;
+    if (!kind->starts_now)
+        return doctor_examine_changelog(&doctor);
+    findings_add(findings, SEVERITY_NOTE, "no_changelog", NULL,
+                 "No changelog is read, so there is no consumer to check. Watching needs nothing "
+                 "installed.");
+    return true;
 }
 
 void doctor_render(const Findings *findings, Report *report)

@@ -35,6 +35,7 @@ bool doctor_check(Doctor *doctor, struct Connection *connection, const char *com
                   const TableCheck *check);
 
 bool doctor_examine_server(Doctor *doctor);
+bool doctor_find_broken_triggers(Doctor *doctor);
 bool doctor_examine_changelog(Doctor *doctor);
 bool doctor_examine_tables(Doctor *doctor, struct Connection *connection,
                            const StringList *publications);

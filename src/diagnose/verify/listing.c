@@ -5,6 +5,7 @@
 #include "diagnose/verify/sqlite/sqlite.h"
 #include "pg/catalog.h"
 #include "pg/published.h"
+#include "sqlite/coverage.h"
 #include "sqlite/tables.h"
 
 static const char partitions_sql[] =

@@ -23,7 +23,7 @@ static bool split_record(Slice record, Slice fields[CHANGELOG_FIELDS])
     return !wire.overrun;
 }
 
-static bool parse_op(Slice op, EventKind *kind)
+bool changelog_parse_op(Slice op, EventKind *kind)
 {
     static const struct {
         const char *name;
@@ -141,10 +141,12 @@ static bool lacks_large_value(const Fields *image)
     return false;
 }
 
-static const char *parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
-                             const Relation *keyed, Event *event)
+const char *changelog_parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
+                                const Relation *keyed, Event *event)
 {
-    if (!parse_op(fields[CHANGELOG_OP], &event->kind))
+    if (slice_is(fields[CHANGELOG_OP], CHANGELOG_BLIND_OP))
+        return "the table had lost its triggers, so changes to it may be missing before this";
+    if (!changelog_parse_op(fields[CHANGELOG_OP], &event->kind))
         return "unrecognized operation";
     /* A log with one data column keeps a deleted row there. */
     bool deletes = event->kind == EVENT_DELETE;
@@ -168,7 +170,8 @@ static const char *parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
 bool changelog_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Slice fields[CHANGELOG_FIELDS];
-    return split_record(event->raw, fields) && !parse_row(codec, fields, event->relation, event) &&
+    return split_record(event->raw, fields) &&
+           !changelog_parse_row(codec, fields, event->relation, event) &&
            codec_fill_images(codec, event);
 }
 
@@ -220,9 +223,13 @@ const char *changelog_scan(Scanner *scanner, Event *event)
         return "malformed changelog record";
     TableState *table = scanner_table(scanner, 0, slice_of(""), fields[CHANGELOG_TABLE]);
     scanner_consult(scanner, table, false);
-    const char *failure = parse_row(codec, fields, table->facts, event);
+    const char *failure = changelog_parse_row(codec, fields, table->facts, event);
     if (!failure) {
-        event->relation = json_row_relation(scanner, table, is_complete(codec, table, event->kind));
+        /* An insert that lists old values lists only those that it changed from NULL. */
+        bool lists_changes =
+            event->kind == EVENT_INSERT && json_count_members(fields[CHANGELOG_BEFORE]);
+        event->relation = json_row_relation(
+            scanner, table, !lists_changes && is_complete(codec, table, event->kind));
         if (!event->relation || !codec_fill_images(codec, event))
             failure = "the row has too many columns";
     }

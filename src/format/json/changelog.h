@@ -14,6 +14,13 @@ typedef enum ChangelogField {
     CHANGELOG_FIELDS,
 } ChangelogField;
 
+/* The operation of a row that marks a hole in its table's changes. */
+#define CHANGELOG_BLIND_OP "blind"
+
+bool changelog_parse_op(Slice op, EventKind *kind);
+/* Reads the images into the codec's fields. Gives why it cannot, or NULL. `keyed` may be NULL. */
+const char *changelog_parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
+                                const Relation *keyed, Event *event);
 /* The record for a row: each field behind its length. */
 void changelog_write(Buffer *record, const Slice fields[CHANGELOG_FIELDS]);
 const char *changelog_scan(Scanner *scanner, Event *event);

@@ -1,4 +1,4 @@
-/* Opens the database, finds the consumer's position, and flags rows when told to. */
+/* Opens the database, and finds the consumer's position. */
 #include "source/changelog/changelog_private.h"
 
 #include "format/formats.h"
@@ -42,18 +42,19 @@ bool changelog_seek_pending(ChangelogSource *self, sqlite3 *database, int64_t *c
      */
     int64_t given_out = 0;
     int64_t later = 0;
-    if (count == 0 && (!changelog_high_water(self, database, &given_out, error) ||
-                       !database_number(database, &later, error,
-                                        "SELECT 1 FROM \"%w\" WHERE \"%w\" > %lld LIMIT 1",
-                                        self->layout.changelog, seq, (long long)*confirmed)))
+    bool is_at_end = *settled && !pending;
+    if (is_at_end && (!changelog_high_water(self, database, &given_out, error) ||
+                      !database_number(database, &later, error,
+                                       "SELECT 1 FROM \"%w\" WHERE \"%w\" > %lld LIMIT 1",
+                                       self->layout.changelog, seq, (long long)*confirmed)))
         return false;
     *settled &= !later;
     *confirmed = MAX(*confirmed, later ? 0 : given_out);
     return true;
 }
 
-static bool find_confirmed(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
-                           Error *error)
+bool changelog_find_confirmed(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
+                              Error *error)
 {
     for (bool settled = false; !settled;)
         if (!changelog_seek_pending(self, database, confirmed, &settled, error))
@@ -67,7 +68,7 @@ static bool locate(Source *source, ConsumerState *consumer, Error *error)
     int64_t confirmed = 0;
     int64_t end = 0;
     bool located = changelog_open(self, error) &&
-                   find_confirmed(self, self->database, &confirmed, error) &&
+                   changelog_find_confirmed(self, self->database, &confirmed, error) &&
                    changelog_high_water(self, self->database, &end, error);
     changelog_let_go(self);
     if (located)
@@ -86,37 +87,6 @@ static bool fingerprint(Source *source, Position position, const char *earlier, 
     *text = row.hash ? xformat("%" PRIx64, row.hash) : NULL;
     *differs = earlier && *text && strcmp(earlier, *text) != 0;
     return read;
-}
-
-static bool flag_rows(ChangelogSource *self, sqlite3 *database, const Move *move, Error *error)
-{
-    const Layout *layout = &self->layout;
-    int64_t confirmed = 0;
-    char *value = layout_consumed_value(layout);
-    bool flagged =
-        database_run(database, error, "BEGIN IMMEDIATE") &&
-        find_confirmed(self, database, &confirmed, error) &&
-        database_run(
-            database, error,
-            "UPDATE \"%w\" SET \"%w\" = %s WHERE \"%w\" > %lld AND \"%w\" <= %lld AND NOT %s",
-            layout->changelog, layout->columns[ROLE_CONSUMED], value, layout->columns[ROLE_SEQ],
-            (long long)move->from, layout->columns[ROLE_SEQ], (long long)move->to,
-            self->consumed_test);
-    free(value);
-    if (!flagged)
-        return false;
-    if ((Position)confirmed != move->from ||
-        (move->counts_rows && (uint64_t)sqlite3_changes64(database) != move->rows))
-        return FAIL(error, "changelog \"%s\" has moved since the preview", layout->changelog);
-    return database_run(database, error, "COMMIT");
-}
-
-static bool advance(Source *source, const Move *move, Error *error)
-{
-    sqlite3 *database = database_open(source->options.path, SQLITE_OPEN_READWRITE, error);
-    bool flagged = database && flag_rows((ChangelogSource *)source, database, move, error);
-    sqlite3_close(database);
-    return flagged;
 }
 
 static bool describe_live(Source *source, Arena *arena, const Relation *seen, Relation **live,
@@ -175,27 +145,13 @@ static void close_source(Source *source)
     watched_tables_free(&self->watched);
     error_clear(&self->catalog_error);
     buffer_free(&self->record);
+    buffer_free(&self->images[0]);
+    buffer_free(&self->images[1]);
+    changelog_forget_definitions(self);
+    string_list_free(&self->warnings);
     free(self->trail.items);
     free(self->select_list);
     free(self->consumed_test);
-}
-
-static bool check_numbers(ChangelogSource *self, Error *error)
-{
-    const char *seq = self->layout.columns[ROLE_SEQ];
-    int64_t unusable = 0;
-    if (!database_number(self->database, &unusable, error,
-                         "SELECT (SELECT min(\"%w\") FROM \"%w\") < 1 OR typeof((SELECT "
-                         "max(\"%w\") FROM \"%w\")) NOT IN ('integer', 'null')",
-                         seq, self->layout.changelog, seq, self->layout.changelog))
-        return false;
-    if (unusable) {
-        error_set(error, ERROR_FAILED,
-                  "column \"%s\" of changelog \"%s\" does not hold positive integers only", seq,
-                  self->layout.changelog);
-        error_hint(error, "Name another with --columns seq=COLUMN; seq=rowid often serves.");
-    }
-    return !unusable;
 }
 
 static void describe_source(ChangelogSource *self)
@@ -210,11 +166,11 @@ static void describe_source(ChangelogSource *self)
     info->identity =
         xformat("changelog %s of file %s", info->name, path ? path : self->source.options.path);
     free(path);
-    if (!self->layout.columns[ROLE_CONSUMED])
-        info->no_advance_reason =
-            xformat("Changelog \"%s\" has no column that flags consumed rows. If it has one by "
-                    "another name, pass --columns consumed=COLUMN.",
-                    info->name);
+    if (!self->layout.columns[ROLE_CONSUMED] && !self->source.options.deletes)
+        info->no_advance_reason = xformat(
+            "Changelog \"%s\" has no column that flags consumed rows. If it has one by "
+            "another name, pass --columns consumed=COLUMN. --delete removes the rows instead.",
+            info->name);
 }
 
 Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Error *error)
@@ -226,7 +182,7 @@ Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Erro
         .close = close_source,
         .locate = locate,
         .fingerprint = fingerprint,
-        .advance = advance,
+        .advance = changelog_advance,
         .describe = describe_live,
         .list_tables = changelog_list_tables,
         .check_logging = changelog_check_logging,
@@ -237,12 +193,13 @@ Source *changelog_source_open(const SourceOptions *options, Wakeup *cancel, Erro
     self->schema_version = -1;
     stat(options->path, &self->file);
     LayoutHints hints = {options->path, options->changelog, options->columns};
-    if (!changelog_open(self, error) ||
-        !layout_find(self->database, &hints, &self->layout, error) || !check_numbers(self, error)) {
+    bool is_found =
+        changelog_open(self, error) && layout_find(self->database, &hints, &self->layout, error);
+    self->select_list = is_found ? layout_select_list(&self->layout) : NULL;
+    if (!is_found || !changelog_check_understood(self, error)) {
         source_close(&self->source);
         return NULL;
     }
-    self->select_list = layout_select_list(&self->layout);
     self->consumed_test = layout_consumed_test(&self->layout);
     describe_source(self);
     changelog_let_go(self);

@@ -2,7 +2,9 @@
 #ifndef CDCSCOPE_SOURCE_CHANGELOG_CHANGELOG_PRIVATE_H
 #define CDCSCOPE_SOURCE_CHANGELOG_CHANGELOG_PRIVATE_H
 
+#include "format/json/changelog.h"
 #include "source/changelog/changelog.h"
+#include "sqlite/coverage.h"
 #include "sqlite/layout.h"
 #include "sqlite/tables.h"
 
@@ -12,7 +14,8 @@ enum {
     COLUMN_SEQ,
     COLUMN_TXID,
     COLUMN_CONSUMED,
-    COLUMN_FIELDS
+    COLUMN_FIELDS,
+    COLUMN_EXTRAS = COLUMN_FIELDS + CHANGELOG_FIELDS
 };
 
 enum {
@@ -45,6 +48,9 @@ typedef struct ChangelogSource {
     Catalog catalog;
     Error catalog_error;
     Buffer record;
+    Buffer images[2]; /* a row's old and new one, where they are made here */
+    Map definitions;  /* of the tables whose records the log holds */
+    StringList warnings;
 
     /* What tells that the file has changed. */
     struct stat file;
@@ -74,14 +80,34 @@ typedef struct ChangelogSource {
     struct TableSnapshot *snapshot;
 } ChangelogSource;
 
-/* changelog_source.c */
+/* changelog.c */
 /* Moves `confirmed` over some more consumed rows; `settled` tells that it reached a pending one. */
 bool changelog_seek_pending(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
                             bool *settled, Error *error);
+bool changelog_find_confirmed(ChangelogSource *self, sqlite3 *database, int64_t *confirmed,
+                              Error *error);
 /* The highest number ever given out, as far as the database remembers. */
 bool changelog_high_water(ChangelogSource *self, sqlite3 *database, int64_t *seq, Error *error);
 
-/* changelog_file.c */
+/* advance.c */
+bool changelog_advance(Source *source, Move *move, Error *error);
+
+/* fields.c */
+/* Puts a row of the log into the form that the decoder reads. The fields last until the next call.
+ */
+bool changelog_read_fields(ChangelogSource *self, sqlite3_stmt *row, Slice fields[CHANGELOG_FIELDS],
+                           bool *is_change, Error *error);
+
+/* records.c */
+bool changelog_read_records(ChangelogSource *self, sqlite3_stmt *row,
+                            Slice fields[CHANGELOG_FIELDS], bool *is_change, Error *error);
+void changelog_forget_definitions(ChangelogSource *self);
+
+/* trial.c */
+/* Fails if the log's numbers or its latest rows are not what its columns' names suggest. */
+bool changelog_check_understood(ChangelogSource *self, Error *error);
+
+/* file.c */
 /* Opens the connection unless it is open. */
 bool changelog_open(ChangelogSource *self, Error *error);
 /* Closes it where that leaves the application alone with its files, as it is in WAL mode. */
@@ -92,15 +118,15 @@ void changelog_close(ChangelogSource *self);
 bool changelog_notice_changes(ChangelogSource *self, Error *error);
 void changelog_note_news(ChangelogSource *self);
 
-/* changelog_logging.c */
+/* logging.c */
 bool changelog_list_tables(Source *source, RelationSet *relations, Error *error);
 bool changelog_check_logging(Source *source, Logging *logging, Error *error);
 
-/* changelog_reader.c */
+/* reader.c */
 ReadResult changelog_read(Source *source, Error *error);
 void changelog_put_gap(ChangelogSource *self, int64_t from, int64_t to, const char *reason);
 
-/* changelog_continuity.c. Call these inside a read transaction. */
+/* continuity.c. Call these inside a read transaction. */
 bool changelog_landmark(ChangelogSource *self, int64_t seq, Landmark *landmark, Error *error);
 uint64_t changelog_row_hash(sqlite3_stmt *row);
 /* Makes it the last row read. */
@@ -108,14 +134,14 @@ void changelog_pass(ChangelogSource *self, Landmark landmark);
 /* Checks that the log is still the one that was being read, and sets the horizon. */
 bool changelog_check_continuity(ChangelogSource *self, Error *error);
 
-/* changelog_watch.c */
+/* schema.c */
 bool changelog_describe(ChangelogSource *self, Arena *arena, Slice name, Relation **relation,
                         Error *error);
 /* Reports what ALTER TABLE did since the last call. */
 bool changelog_watch_tables(ChangelogSource *self, Error *error);
 void watched_tables_free(WatchedTables *watched);
 
-/* table_snapshot.c */
+/* snapshot.c */
 bool table_snapshot_read(ChangelogSource *self, Error *error);
 /* Whether it has failed in a way that waiting does not fix. */
 bool table_snapshot_is_void(const ChangelogSource *self);

@@ -3,12 +3,20 @@
 #include "source/changelog/changelog_private.h"
 
 #include "format/json/changelog.h"
+#include "sqlite/triggers.h"
 
 uint64_t changelog_row_hash(sqlite3_stmt *row)
 {
     uint64_t hash = 0;
     for (int i = 0; i < CHANGELOG_FIELDS; i++)
         hash = slice_hash(database_text(row, COLUMN_FIELDS + i), hash);
+    /* Our own log gains columns over time, and its flag changes. */
+    bool is_value = false;
+    for (int i = COLUMN_EXTRAS; i < sqlite3_column_count(row); i++) {
+        if (is_value && sqlite3_column_type(row, i) != SQLITE_NULL)
+            hash = slice_hash(database_text(row, i), hash + (uint64_t)i);
+        is_value = is_value || strcmp(sqlite3_column_name(row, i), OWN_NAMES_COLUMN) == 0;
+    }
     return hash | 1;
 }
 

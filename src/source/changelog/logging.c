@@ -1,8 +1,6 @@
 /* What a changelog's database has, and how much of it the triggers log. */
 #include "source/changelog/changelog_private.h"
 
-#include "sqlite/triggers.h"
-
 bool changelog_list_tables(Source *source, RelationSet *relations, Error *error)
 {
     ChangelogSource *self = (ChangelogSource *)source;
@@ -27,10 +25,14 @@ static bool has_other_key(sqlite3 *database, const char *name, int64_t *has_one,
 /* The caller frees it. */
 static char *describe_fault(const Coverage *missing, bool is_own, const char *operations)
 {
+    if (missing->operations.count == TRIGGER_OPERATIONS)
+        return xstrdup("has lost its triggers");
     if (*operations)
         return xformat("has no trigger that logs %s", operations);
     if (is_own && missing->columns.count)
         return xformat("has triggers that do not log column \"%s\"", missing->columns.items[0]);
+    if (missing->has_former_name)
+        return xstrdup("is logged under a former name");
     if (is_own && missing->is_out_of_order)
         return xstrdup("has a newer trigger whose writes to it are logged out of order");
     return NULL;
@@ -57,8 +59,7 @@ static bool describe_logging(ChangelogSource *self, const char *name, Logging *l
                              arena_copy(&logging->arena, slice_of(fault)), may_mislead});
     free(fault);
     free(operations);
-    string_list_free(&missing.operations);
-    string_list_free(&missing.columns);
+    coverage_free(&missing);
     arena_free(&arena);
     return sound;
 }
@@ -66,7 +67,7 @@ static bool describe_logging(ChangelogSource *self, const char *name, Logging *l
 static bool list_logged(ChangelogSource *self, Logging *logging, Error *error)
 {
     StringList names = {0};
-    logging->is_own = sqlite3_stricmp(self->layout.changelog, OWN_CHANGELOG) == 0;
+    logging->is_own = self->layout.dialect == DIALECT_OWN;
     logging->tables.count = 0;
     arena_reset(&logging->arena);
     bool sound = tables_feeding(self->database, self->layout.changelog, &names, error);

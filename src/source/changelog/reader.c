@@ -82,21 +82,25 @@ static void enter_group(ChangelogSource *self, sqlite3_stmt *row, bool consumed)
     scanner_put(scanner, &begin);
 }
 
-static void take_row(ChangelogSource *self, sqlite3_stmt *row)
+static bool take_row(ChangelogSource *self, sqlite3_stmt *row, Error *error)
 {
     const SourceOptions *options = &self->source.options;
     /* A row that comes while we watch is shown even if its consumer was quicker. */
     bool consumed = self->in_backlog && !options->resumes && !options->reads_consumed &&
                     sqlite3_column_int(row, COLUMN_CONSUMED);
-    self->read_to = sqlite3_column_int64(row, COLUMN_SEQ);
-    if (consumed && !options->with_consumed)
-        return;
-    enter_group(self, row, consumed);
+    bool is_wanted = !consumed || options->with_consumed;
     Slice fields[CHANGELOG_FIELDS];
-    for (int i = 0; i < CHANGELOG_FIELDS; i++)
-        fields[i] = database_text(row, COLUMN_FIELDS + i);
+    if (is_wanted && !changelog_read_fields(self, row, fields, &is_wanted, error))
+        return false;
+    self->read_to = sqlite3_column_int64(row, COLUMN_SEQ);
+    /* apply compares such a table with its replica, and so learns whether anything is missing. */
+    if (!is_wanted ||
+        (options->reads_consumed && slice_is(fields[CHANGELOG_OP], CHANGELOG_BLIND_OP)))
+        return true;
+    enter_group(self, row, consumed);
     changelog_write(&self->record, fields);
     scanner_feed(self->scanner, (Position)self->read_to, buffer_slice(&self->record));
+    return true;
 }
 
 /* In the backlog a hole is an old one, unless the row before it has gone since we read it. A
@@ -132,9 +136,8 @@ static bool read_page(ChangelogSource *self, Error *error)
     bool sound = true;
     bool full = false;
     for (int count = 1; sound && !full && sqlite3_step(row) == SQLITE_ROW; count++) {
-        sound = mark_hole(self, sqlite3_column_int64(row, COLUMN_SEQ), count == 1, error);
-        if (sound)
-            take_row(self, row);
+        sound = mark_hole(self, sqlite3_column_int64(row, COLUMN_SEQ), count == 1, error) &&
+                take_row(self, row, error);
         bytes += self->record.length;
         full = count == ROWS_PER_LOCK || bytes >= BYTES_PER_PAGE || self->read_to >= self->horizon;
         if (sound && (full || self->horizon - self->read_to < TRAIL_LENGTH))

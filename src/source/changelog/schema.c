@@ -2,7 +2,6 @@
 #include "source/changelog/changelog_private.h"
 
 #include "diff/schema_diff.h"
-#include "sqlite/triggers.h"
 
 bool changelog_describe(ChangelogSource *self, Arena *arena, Slice name, Relation **relation,
                         Error *error)
@@ -67,31 +66,67 @@ static void report_change(ChangelogSource *self, const WatchedTable *table)
     schema_diff_free(&diff);
 }
 
-static bool check_triggers(ChangelogSource *self, const WatchedTable *table, char **warning,
+typedef struct Faults {
+    StringList blind; /* quoted names */
+    StringList others;
+} Faults;
+
+static bool check_triggers(ChangelogSource *self, const WatchedTable *table, Faults *faults,
                            Error *error)
 {
+    const char *name = table->relation->name.data;
     Coverage missing = {0};
     bool checked = table_find_uncovered(self->database, self->layout.changelog, table->relation,
                                         &missing, error);
     char *columns = string_list_join(&missing.columns, ", ");
     char *operations = string_list_join(&missing.operations, " or ");
-    if (!*warning && missing.columns.count)
-        *warning = xformat("the triggers on \"%s\" do not cover every column: %s not logged, or "
-                           "only under an old name; %s",
-                           table->relation->name.data, columns,
-                           sqlite3_stricmp(self->layout.changelog, OWN_CHANGELOG) == 0
-                               ? "\"cdcscope track\" renews them"
-                               : "\"cdcscope doctor\" has the fix");
-    else if (!*warning && missing.operations.count == TRIGGER_OPERATIONS)
-        *warning = xformat("table \"%s\" has lost its triggers, so its changes are not logged",
-                           table->relation->name.data);
-    else if (!*warning && missing.operations.count)
-        *warning = xformat("no trigger on \"%s\" logs %s", table->relation->name.data, operations);
+    if (missing.operations.count == TRIGGER_OPERATIONS)
+        string_list_add(&faults->blind, xformat("\"%s\"", name));
+    else if (missing.operations.count)
+        string_list_add(&faults->others, xformat("no trigger on \"%s\" logs %s", name, operations));
+    if (missing.columns.count)
+        string_list_add(&faults->others, xformat("the triggers on \"%s\" do not cover every "
+                                                 "column: %s not logged, or only under an old name",
+                                                 name, columns));
+    if (missing.has_former_name)
+        string_list_add(&faults->others,
+                        xformat("table \"%s\" is logged under a former name", name));
+    if (missing.is_out_of_order)
+        string_list_add(&faults->others, xformat("a newer trigger on \"%s\" writes to it, and is "
+                                                 "logged before the write that fired it",
+                                                 name));
     free(columns);
     free(operations);
-    string_list_free(&missing.columns);
-    string_list_free(&missing.operations);
+    coverage_free(&missing);
     return checked;
+}
+
+/* Each is said once, and all stay in the status for as long as they hold. */
+static void warn(ChangelogSource *self, const Faults *faults)
+{
+    StringList warnings = {0};
+    char *names = string_list_in_words(&faults->blind, "and");
+    if (faults->blind.count)
+        string_list_add(
+            &warnings,
+            xformat(faults->blind.count == 1
+                        ? "table %s has lost its triggers, so its changes are not logged"
+                        : "tables %s have lost their triggers, so their changes are not logged",
+                    names));
+    free(names);
+    string_list_add_all(&warnings, &faults->others);
+    const char *remedy = self->layout.dialect == DIALECT_OWN
+                             ? "\"cdcscope track\" renews the triggers"
+                             : "\"cdcscope doctor\" has the fix";
+    for (size_t i = 0; i < warnings.count; i++)
+        if (!string_list_has(&self->warnings, warnings.items[i]))
+            source_notice(&self->source, "%s; %s", warnings.items[i], remedy);
+    char *all = string_list_join(&warnings, "; ");
+    replace_string(&self->source.status.warning,
+                   warnings.count ? xformat("%s; %s", all, remedy) : NULL);
+    free(all);
+    string_list_free(&self->warnings);
+    self->warnings = warnings;
 }
 
 static bool watch(ChangelogSource *self, const char *name, WatchedTables *watched, Error *error)
@@ -123,7 +158,7 @@ bool changelog_watch_tables(ChangelogSource *self, Error *error)
         return true;
     StringList names = {0};
     WatchedTables watched = {0};
-    char *warning = NULL;
+    Faults faults = {0};
     bool sound = tables_feeding(self->database, self->layout.changelog, &names, error);
     for (size_t i = 0; i < self->watched.count; i++)
         if (!string_list_has(&names, self->watched.items[i].relation->name.data))
@@ -131,11 +166,14 @@ bool changelog_watch_tables(ChangelogSource *self, Error *error)
     for (size_t i = 0; sound && i < names.count; i++)
         sound = watch(self, names.items[i], &watched, error);
     for (size_t i = 0; sound && i < watched.count; i++)
-        sound = check_triggers(self, &watched.items[i], &warning, error);
+        sound = check_triggers(self, &watched.items[i], &faults, error);
+    if (sound)
+        warn(self, &faults);
+    string_list_free(&faults.blind);
+    string_list_free(&faults.others);
     string_list_free(&names);
     if (!sound) {
         watched_tables_free(&watched);
-        free(warning);
         return false;
     }
     for (size_t i = 0; i < watched.count; i++)
@@ -144,12 +182,10 @@ bool changelog_watch_tables(ChangelogSource *self, Error *error)
         if (!other_version(&watched, &self->watched.items[i]))
             source_notice(&self->source, "table \"%s\" was dropped, which logs no deletes",
                           self->watched.items[i].relation->name.data);
-    if (warning && !slice_is(slice_of(self->source.status.warning), warning))
-        source_notice(&self->source, "%s", warning);
-    replace_string(&self->source.status.warning, warning);
     watched_tables_free(&self->watched);
     self->watched = watched;
     self->schema_version = version;
     self->catalog.generation++;
+    changelog_forget_definitions(self);
     return true;
 }

@@ -2,6 +2,7 @@
 #include "source/changelog/changelog_private.h"
 
 #include "format/json/changelog.h"
+#include "sqlite/row_json.h"
 
 enum {
     ROWS_PER_PAGE = 500
@@ -90,8 +91,7 @@ static bool open_table(ChangelogSource *self, Error *error)
     Buffer parameters = {0};
     if (table_describe(self->database, &arena, slice_of(name), &table, error) && table &&
         add_paging_key(self->database, table, &key, &parameters, error)) {
-        table_add_row_json(&json,
-                           &(RowJson){.table = table, .prefix = "", .uses_json_quote = true});
+        row_json_add(&json, &(RowJson){.table = table, .prefix = "", .uses_json_quote = true});
         const char *order = buffer_string(&key);
         snapshot->pages[0] = database_prepare(
             self->database, error, "SELECT %s, %s FROM \"%w\" ORDER BY %s LIMIT %d",

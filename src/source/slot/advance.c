@@ -73,7 +73,7 @@ static PGresult *run(Advance *advance, char *sql, Error *error)
     return result;
 }
 
-bool slot_advance(Source *source, const Move *move, Error *error)
+bool slot_advance(Source *source, Move *move, Error *error)
 {
     Advance advance = {(SlotSource *)source, move};
     advance.connection = slot_source_catalog(advance.self, error);

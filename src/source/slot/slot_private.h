@@ -102,7 +102,7 @@ bool slot_has_older_values(Source *source, const TableDefinition *table, Slice c
                            bool *has_any, Error *error);
 
 /* slot_advance.c */
-bool slot_advance(Source *source, const Move *move, Error *error);
+bool slot_advance(Source *source, Move *move, Error *error);
 
 /* slot_copy.c. These may run on any thread. */
 /* Fails if `taking` more walsenders would leave none for a consumer that is not connected. */
