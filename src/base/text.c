@@ -41,8 +41,12 @@ void utf8_encode(Buffer *out, uint32_t code_point)
 bool utf8_valid(Slice text)
 {
     while (text.length) {
+        uint64_t word = UINT64_MAX;
+        if (text.length >= sizeof word)
+            memcpy(&word, text.data, sizeof word);
         uint32_t code_point;
-        size_t length = utf8_decode(text, &code_point);
+        size_t length =
+            word & UINT64_C(0x8080808080808080) ? utf8_decode(text, &code_point) : sizeof word;
         if (length == 0)
             return false;
         text = slice_from(text, length);

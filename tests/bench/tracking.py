@@ -1,6 +1,7 @@
 """track's triggers beside plain ones that call json_object(), and how long advance keeps a writer waiting."""
 
 import contextlib
+import os
 import sqlite3
 import subprocess
 import tempfile
@@ -57,6 +58,7 @@ def writes(rows: int) -> str:
 def longest_wait(path: Path) -> float:
     """Of a writer that commits every few milliseconds while the whole log is consumed."""
     waits = []
+    os.sync()
     with subprocess.Popen([BINARY, "advance", path, "--all", "--yes"], env=environment(),
                           stdout=subprocess.DEVNULL) as advance:
         with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as writer:

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from measure import MB, cpu_seconds, megabytes, memory, milliseconds, percentile, print_heading, print_row
+from measure import MB, cpu_seconds, megabytes, memory, milliseconds, percentile, print_heading, print_row, running
 from postgres import Server
 from program import BINARY, environment
 from screen import Screen, watched_viewer
@@ -50,6 +50,8 @@ def rate_of(path: Path, synchronous: str, observer: str) -> float:
         subprocess.run([BINARY, "track", copy], env=environment(), check=True, stdout=subprocess.DEVNULL)
     os.sync()
     with contextlib.ExitStack() as stack:
+        if observer == "loop":
+            stack.enter_context(running(["sh", "-c", "while :; do :; done"]))
         if observer == "viewer":
             screen = stack.enter_context(watched_viewer([str(copy)]))
             screen.until(screen.is_loaded)
@@ -57,14 +59,15 @@ def rate_of(path: Path, synchronous: str, observer: str) -> float:
 
 
 def measure_rates(directory: Path, rounds: int) -> None:
-    print_heading("A writer of one-row commits", ["Journal", "synchronous", "Alone", "Watched", "Tracked"])
+    print_heading("A writer of one-row commits", ["Journal", "synchronous", "Alone", "Watched", "Tracked",
+                                                  "Beside a busy loop"])
     for journal, synchronous in ("wal", "full"), ("wal", "normal"), ("delete", "full"):
         path = directory / f"{journal}-{synchronous}.db"
         create(path, journal, MB)
-        runs = [[rate_of(path, synchronous, observer) for observer in ("none", "viewer", "track")]
+        runs = [[rate_of(path, synchronous, observer) for observer in ("none", "viewer", "track", "loop")]
                 for _ in range(rounds)]
-        alone, watched, tracked = map(median, zip(*runs))
-        print_row([journal, synchronous, f"{alone:,.0f}/s", f"{watched / alone:.2f} ×", f"{tracked / alone:.2f} ×"])
+        alone, *others = map(median, zip(*runs))
+        print_row([journal, synchronous, f"{alone:,.0f}/s", *(f"{rate / alone:.2f} ×" for rate in others)])
 
 
 def time_commit(screen: Screen, writer: sqlite3.Connection, number: int) -> float:

@@ -32,14 +32,19 @@ def spelled(groups):
             for name, letter, value, group in OPTIONS if group in groups}
 
 
+def own_groups(groups):
+    """--force stands among the source's options."""
+    return groups - set(SHARED) - ({"GROUP_FORCE"} if "GROUP_SOURCE" in groups else set())
+
+
 def test_every_command_has_a_section_with_exactly_its_own_options(sections):
     assert {heading: described(text) for heading, text in sections.items() if re.match(r"cdcscope \S", heading)} == {
-        USAGES[command]: spelled(groups - set(SHARED)) for command, groups in COMMANDS.items()}
+        USAGES[command]: spelled(own_groups(groups)) for command, groups in COMMANDS.items()}
 
 
 def test_shared_options_have_their_sections(sections):
     for group, heading in SHARED.items():
-        assert described(sections[heading]) == spelled({group})
+        assert described(sections[heading]) == spelled({group, "GROUP_FORCE"} if group == "GROUP_SOURCE" else {group})
     for command, groups in COMMANDS.items():
         assert ("VIEWER OPTIONS" in sections[USAGES[command]]) == ("GROUP_VIEWER" in groups)
 

@@ -27,8 +27,32 @@ static void close_files(const PageFiles *files)
             close(files->descriptors[i]);
 }
 
+static void empty_cache(Image *image)
+{
+    for (size_t i = 0; i < CACHED_PAGES; i++) {
+        buffer_free(&image->cache[i].bytes);
+        image->cache[i] = (CachedPage){0};
+    }
+}
+
+static CachedPage *cache_for(Image *image, int slot, uint32_t number)
+{
+    return &image->cache[(2 * (size_t)number + (size_t)slot) % CACHED_PAGES];
+}
+
+static void remember(Image *image, const PageFiles *files, int slot, uint32_t number,
+                     const char *page)
+{
+    CachedPage *cached = cache_for(image, slot, number);
+    cached->number = number;
+    cached->descriptor = files->descriptors[slot];
+    buffer_clear(&cached->bytes);
+    buffer_add_bytes(&cached->bytes, page, files->page_size);
+}
+
 void image_free(Image *image)
 {
+    empty_cache(image);
     if (changes_files(image))
         close_files(&image->files[AGE_NEW]);
     close_files(&image->files[AGE_OLD]);
@@ -50,6 +74,7 @@ bool image_set_page_size(Image *image, uint32_t size, Error *error)
     PageFiles *files = &image->files[AGE_NEW];
     if (files->page_size == size)
         return true;
+    empty_cache(image);
     if (changes_files(image))
         close_files(files);
     for (; image->staged.count; image->staged.count--)
@@ -93,6 +118,7 @@ bool image_stage(Image *image, uint32_t number, const char *page, Error *error)
     if (pwrite(files->descriptors[!note->slot], page, files->page_size, offset_of(files, number)) !=
         (ssize_t)files->page_size)
         return fail_to_write(error);
+    remember(image, files, !note->slot, number, page);
     if (!note->is_staged)
         ARRAY_PUSH(image->staged, number);
     note->is_staged = true;
@@ -182,6 +208,16 @@ bool image_read(Image *image, Age age, uint32_t number, char *page, Error *error
     if (number > image->page_counts[age])
         return image_corrupt(number, "lies past the end", error);
     const PageFiles *files = &image->files[age];
-    return check_number(image, number, error) &&
-           read_pages(files, slot_of(image, age, number), number, page, files->page_size, error);
+    if (!check_number(image, number, error))
+        return false;
+    int slot = slot_of(image, age, number);
+    const CachedPage *cached = cache_for(image, slot, number);
+    if (cached->number == number && cached->descriptor == files->descriptors[slot]) {
+        memcpy(page, cached->bytes.data, files->page_size);
+        return true;
+    }
+    if (!read_pages(files, slot, number, page, files->page_size, error))
+        return false;
+    remember(image, files, slot, number, page);
+    return true;
 }

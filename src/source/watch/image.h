@@ -3,8 +3,8 @@
 #ifndef CDCSCOPE_SOURCE_WATCH_IMAGE_H
 #define CDCSCOPE_SOURCE_WATCH_IMAGE_H
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/slice.h"
 
 typedef enum Age {
     AGE_OLD,
@@ -28,6 +28,17 @@ typedef struct PageFiles {
     uint32_t page_size; /* 0 before the first page */
 } PageFiles;
 
+enum {
+    CACHED_PAGES = 61
+};
+
+/* A commit reads each page on its way several times. */
+typedef struct CachedPage {
+    uint32_t number; /* 0 for none */
+    int descriptor;
+    Buffer bytes;
+} CachedPage;
+
 /* It starts as image_start() gives it, and owns its parts. */
 typedef struct Image {
     PageFiles files[AGES]; /* the same unless the page size is changing */
@@ -35,6 +46,7 @@ typedef struct Image {
     ARRAY(PageNote) notes; /* by page number */
     ARRAY(uint32_t) staged;
     uint32_t round;
+    CachedPage cache[CACHED_PAGES];
 } Image;
 
 Image image_start(void);

@@ -40,6 +40,19 @@ bool edition_open(Image *image, Age age, Edition *edition, Error *error);
 bool page_load(const Edition *edition, uint32_t number, Page *page, Error *error);
 bool page_cell(const Edition *edition, const Page *page, uint32_t index, PageCell *cell,
                Error *error);
+/* For an interior page, where most children matter to a commit only by their number. 0 if the cell
+ * does not fit. */
+static inline uint32_t page_child(const Edition *edition, const Page *page, uint32_t index)
+{
+    const unsigned char *bytes = (const unsigned char *)page->bytes.data;
+    const unsigned char *pointer = bytes + page->pointers + 2 * (size_t)index;
+    size_t offset = (size_t)(pointer[0] << 8 | pointer[1]);
+    if (offset + 4 > edition->usable)
+        return 0;
+    const unsigned char *at = bytes + offset;
+    return (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3];
+}
+
 /* The whole record, in the cell's page or in `buffer`. */
 bool cell_record(const Edition *edition, const PageCell *cell, Buffer *buffer, Slice *record,
                  Error *error);

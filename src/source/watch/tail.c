@@ -12,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    BUSY_POLL_MS = 1,
+    EXPOSED_POLL_MS = 1,
+    BUSY_POLL_MS = 5,
     IDLE_POLL_MS = 10,
     NOTIFIED_POLL_MS = 100,
     BUSY_FOR_MS = 200,
@@ -218,11 +219,26 @@ static void look(Tail *tail)
         wakeup_raise(tail->news);
 }
 
+/* Each look takes a processor from the application for a moment. */
 static int pause_ms(const Tail *tail, int descriptor)
 {
-    if (tail->wal.file >= 0)
-        return clock_ms() < tail->busy_until || tail->wal.shm < 0 ? BUSY_POLL_MS : IDLE_POLL_MS;
-    return descriptor >= 0 ? NOTIFIED_POLL_MS : BUSY_POLL_MS * 2;
+    if (tail->wal.file < 0 && descriptor >= 0)
+        return NOTIFIED_POLL_MS;
+    if (tail->wal.file < 0)
+        return BUSY_POLL_MS;
+    if (clock_ms() >= tail->busy_until && tail->wal.shm >= 0)
+        return IDLE_POLL_MS;
+    return wal_is_exposed(&tail->wal) ? EXPOSED_POLL_MS : BUSY_POLL_MS;
+}
+
+/* With a rollback journal one break is as good as many, and whoever mends it looks for more. */
+static int descriptor_to_wait_on(const Tail *tail)
+{
+    bool is_journaled =
+        memcmp(tail->counter, (char[sizeof tail->counter]){0}, sizeof tail->counter) != 0;
+    return tail->notifier && !(is_journaled && clock_ms() < tail->busy_until)
+               ? notifier_descriptor(tail->notifier)
+               : -1;
 }
 
 static void run(void *argument, Wakeup *cancel)
@@ -238,10 +254,9 @@ static void run(void *argument, Wakeup *cancel)
         if (tail->wal.may_not_pin)
             wal_unpin(&tail->wal);
         bool awaits_checkpoint = tail->wal.is_checkpointing;
-        struct pollfd waits[] = {
-            {tail->notifier ? notifier_descriptor(tail->notifier) : -1, POLLIN},
-            {wakeup_descriptor(cancel), POLLIN},
-            {wakeup_descriptor(&tail->stopping), POLLIN}};
+        struct pollfd waits[] = {{descriptor_to_wait_on(tail), POLLIN},
+                                 {wakeup_descriptor(cancel), POLLIN},
+                                 {wakeup_descriptor(&tail->stopping), POLLIN}};
         int timeout_ms = pause_ms(tail, waits[0].fd);
         pthread_mutex_unlock(&tail->lock);
         if (is_stopping) {

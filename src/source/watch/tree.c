@@ -28,6 +28,22 @@ static bool map_overflow(const Mapping *mapping, const PageCell *cell, uint32_t 
            (is_known || cell_note_overflow(mapping->edition, cell, mapping->error));
 }
 
+/* What claim() does for most children of an interior page, and no more. */
+static inline bool share(const Mapping *mapping, uint32_t number, uint32_t parent)
+{
+    Image *image = mapping->edition->image;
+    if (!mapping->may_share || number >= image->notes.count || number > image->page_counts[AGE_NEW])
+        return false;
+    PageNote *note = &image->notes.items[number];
+    if (note->owner != mapping->owner || note->dirty_in == image->round ||
+        note->seen_in == image->round)
+        return false;
+    note->parent = parent;
+    note->seen_in = image->round;
+    note->is_shared = true;
+    return true;
+}
+
 static bool map_page(const Mapping *mapping, uint32_t number, uint32_t parent, int depth)
 {
     bool is_known = false;
@@ -40,6 +56,9 @@ static bool map_page(const Mapping *mapping, uint32_t number, uint32_t parent, i
     Page page = {0};
     bool sound = page_load(mapping->edition, number, &page, mapping->error);
     for (uint32_t i = 0; sound && i < page.cell_count; i++) {
+        if (!page.is_leaf && page.has_rowids &&
+            share(mapping, page_child(mapping->edition, &page, i), number))
+            continue;
         PageCell cell;
         sound = page_cell(mapping->edition, &page, i, &cell, mapping->error) &&
                 (page.is_leaf || map_page(mapping, cell.child, number, depth + 1)) &&
@@ -63,11 +82,27 @@ static void disown(const TreeCursor *cursor, uint32_t number)
         image->notes.items[number].owner = image->notes.items[number].parent = 0;
 }
 
+static inline bool is_shared(const Image *image, uint32_t number)
+{
+    const PageNote *note = number < image->notes.count ? &image->notes.items[number] : NULL;
+    return note && note->seen_in == image->round && note->is_shared;
+}
+
+/* The interior cells of a table with rowids hold no rows. */
+static void pass_shared(const Edition *edition, TreeLevel *level)
+{
+    const Page *page = &level->page;
+    if (page->is_leaf || !page->has_rowids || level->has_descended)
+        return;
+    while (level->next < page->cell_count &&
+           is_shared(edition->image, page_child(edition, page, level->next)))
+        level->next++;
+}
+
 static bool descend(TreeCursor *cursor, uint32_t number, Error *error)
 {
     Image *image = cursor->edition->image;
-    const PageNote *note = number < image->notes.count ? &image->notes.items[number] : NULL;
-    if (note && note->seen_in == image->round && note->is_shared)
+    if (is_shared(image, number))
         return true;
     if (cursor->depth == TREE_DEPTH ||
         ++cursor->pages_read > image->page_counts[cursor->edition->age])
@@ -85,6 +120,7 @@ bool tree_cursor_next(TreeCursor *cursor, Error *error)
     while (cursor->depth && !cursor->has_row) {
         TreeLevel *level = &cursor->levels[cursor->depth - 1];
         const Page *page = &level->page;
+        pass_shared(cursor->edition, level);
         bool is_past_cells = level->next == page->cell_count;
         if (!is_past_cells && !page_cell(cursor->edition, page, level->next, &cursor->cell, error))
             return false;

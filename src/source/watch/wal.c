@@ -15,7 +15,7 @@ enum {
     READ_BYTES = 256 << 10,
     /* SQLite checkpoints at 1,000, and starts the WAL anew if nobody holds it. What we have not
      * read by then survives until the new one is as long. */
-    UNPINNED_FROM_FRAMES = 900,
+    UNPINNED_FROM_FRAMES = 700,
     LONG_READ_FRAMES = 200,
     ATTEMPTS = 20
 };
@@ -59,6 +59,11 @@ void wal_close(Wal *wal)
 bool wal_is_deleted(const Wal *wal)
 {
     return !file_is_at(wal->file, wal->path);
+}
+
+bool wal_is_exposed(const Wal *wal)
+{
+    return !wal->is_pinned && wal->place.frames < UNPINNED_FROM_FRAMES;
 }
 
 void wal_rewind(Wal *wal)

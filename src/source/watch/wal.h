@@ -42,6 +42,8 @@ typedef enum WalResult {
 bool wal_open(Wal *wal, const char *path, const char *shm_path);
 void wal_close(Wal *wal);
 bool wal_is_deleted(const Wal *wal);
+/* Whether a few more commits could overwrite one that has not been read. */
+bool wal_is_exposed(const Wal *wal);
 /* Adds and publishes the new commits, and then holds or lets go of the WAL as befits its size. */
 WalResult wal_read(Wal *wal, FrameLog *log, Error *error);
 /* Makes the next read start at the beginning of the current generation. */

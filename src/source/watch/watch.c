@@ -12,7 +12,8 @@
 enum {
     READ_MS = 10,
     IDLE_MS = 1000,
-    RETRY_NS = 200000,
+    RETRY_NS = 400000,
+    LONGEST_RETRY = 20, /* times that */
     PATIENCE_MS = 1000,
     SLOW_RETRY_MS = 20,
     START_LIMIT_MS = 5000,
@@ -113,7 +114,7 @@ static bool wait_out(WatchSource *self, const char *obstacle, Error *error)
     /* A busy writer leaves the file alone for moments only. */
     if (waited > PATIENCE_MS)
         wakeup_wait(&self->news, self->source.cancel, SLOW_RETRY_MS);
-    nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = RETRY_NS * MIN(1 + waited, LONGEST_RETRY)}, NULL);
     return true;
 }
 
