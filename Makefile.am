@@ -248,6 +248,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/schema/lineage.c \
 	ui/views/schema/lineage.h \
 	ui/views/schema/schema.c \
+	ui/views/stream/open_pane.c \
+	ui/views/stream/open_pane.h \
 	ui/views/stream/outline.c \
 	ui/views/stream/outline.h \
 	ui/views/stream/row_line.c \
@@ -259,6 +261,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/stream/stream.c \
 	ui/views/stream/timeline.c \
 	ui/views/stream/timeline.h \
+	ui/views/stream/uncommitted.c \
+	ui/views/stream/uncommitted.h \
 	ui/views/value/layout.c \
 	ui/views/value/layout.h \
 	ui/views/value/value.c \
@@ -362,6 +366,8 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/explain/repair.h \
 	src/diagnose/explain/subscriber_error.c \
 	src/diagnose/explain/subscriber_error.h \
+	src/diagnose/open_report.c \
+	src/diagnose/open_report.h \
 	src/diagnose/slot_health.c \
 	src/diagnose/slot_health.h \
 	src/diagnose/standby.c \
@@ -529,6 +535,8 @@ libcdcscope_a_SOURCES = \
 	src/model/definition.h \
 	src/model/event.c \
 	src/model/event.h \
+	src/model/open_transaction.c \
+	src/model/open_transaction.h \
 	src/model/position.c \
 	src/model/position.h \
 	src/model/relation.c \
@@ -547,6 +555,8 @@ libcdcscope_a_SOURCES = \
 	src/pg/connection.h \
 	src/pg/connector.c \
 	src/pg/connector.h \
+	src/pg/open_transactions.c \
+	src/pg/open_transactions.h \
 	src/pg/options.h \
 	src/pg/published.c \
 	src/pg/published.h \
@@ -606,11 +616,14 @@ libcdcscope_a_SOURCES = \
 	src/source/name_check.h \
 	src/source/options.h \
 	src/source/slot/advance.c \
+	src/source/slot/blocks.c \
 	src/source/slot/catch_up.c \
 	src/source/slot/consumer.c \
 	src/source/slot/consumer.h \
 	src/source/slot/copy.c \
+	src/source/slot/open.c \
 	src/source/slot/peek.c \
+	src/source/slot/plugin.c \
 	src/source/slot/reader.c \
 	src/source/slot/renewal.c \
 	src/source/slot/slot.c \
@@ -713,7 +726,8 @@ LESSONS = \
 	src/learn/lessons/08-snapshot.lesson \
 	src/learn/lessons/09-schema.lesson \
 	src/learn/lessons/10-subscription.lesson \
-	src/learn/lessons/11-drift.lesson
+	src/learn/lessons/11-drift.lesson \
+	src/learn/lessons/12-uncommitted.lesson
 dist_noinst_DATA = $(LESSONS) src/learn/embed.sh
 nodist_libcdcscope_a_SOURCES = lesson_texts.c
 MOSTLYCLEANFILES = lesson_texts.c

@@ -7,6 +7,17 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+static bool refuse_two_phase(const StreamInfo *info, Error *error)
+{
+    error_set(error, ERROR_FAILED,
+              "cannot safely advance replication slot \"%s\", because it is a two_phase slot",
+              info->name);
+    error_detail(error, "The preview cannot show prepared transactions, and the rows of one "
+                        "prepared before the target would be lost.");
+    error_hint(error, "If pg_prepared_xacts has been empty since before the target, pass --force.");
+    return false;
+}
+
 bool advance_check(Source *source, bool force, ConsumerState *consumer, Error *error)
 {
     const StreamInfo *info = &source->info;
@@ -25,23 +36,14 @@ bool advance_check(Source *source, bool force, ConsumerState *consumer, Error *e
         error_hint(error, "Stop that consumer first. Looking needs no such step.");
         return false;
     }
-    if (consumer->two_phase && !force) {
-        error_set(error, ERROR_FAILED,
-                  "cannot safely advance replication slot \"%s\", because it is a two_phase slot",
-                  info->name);
-        error_detail(error, "The preview cannot show prepared transactions, and the rows of one "
-                            "prepared before the target would be lost.");
-        error_hint(error,
-                   "If pg_prepared_xacts has been empty since before the target, pass --force.");
-        return false;
-    }
-    return true;
+    return force || !consumer->two_phase || refuse_two_phase(info, error);
 }
 
 /* The viewer's store serves if it has every transaction from the slot's position to the target. */
 static bool covers(Stream *viewed, const AdvancePlan *plan, const AdvanceRequest *request)
 {
-    if (!viewed || plan->source->info.engine != ENGINE_POSTGRES || request->kind != TARGET_POSITION)
+    if (!viewed || plan->consumer.two_phase || plan->source->info.engine != ENGINE_POSTGRES ||
+        request->kind != TARGET_POSITION)
         return false;
     Store *store = stream_store(viewed);
     StoreExtent extent = store_extent(store);
@@ -74,7 +76,9 @@ static bool start_walk(const SourceOptions *options, const AdvanceRequest *reque
         return false;
     plan->walk = walk_start(source,
                             (StreamOptions){.max_store = request->keeps_changes ? UINT64_MAX : 0,
-                                            .index_rows = filter_needs_recall(filter)},
+                                            .index_rows = filter_needs_recall(filter),
+                                            .interest.in_prepared = plan->consumer.two_phase,
+                                            .interest.in_open = true},
                             observer);
     if (request->keeps_changes)
         plan->walk.kept_bytes = UINT64_MAX;
@@ -128,12 +132,32 @@ static bool refuse_position(const AdvancePlan *plan, Position wanted, const Tran
     return false;
 }
 
-static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, StoreFilter *store_filter,
-                        Error *error)
+/* The rest of the stream has those that commit after the target, or have yet to. */
+static bool find_prepared(AdvancePlan *plan, Error *error)
 {
     Walk *walk = &plan->walk;
     while (walk_next_transaction(walk)) {
         const Transaction *transaction = &walk->transaction;
+        if (transaction->prepared_at && transaction->prepared_at <= plan->target)
+            ARRAY_PUSH(plan->prepared, (LostPrepared){transaction->xid, transaction->changes,
+                                                      !transaction_is_undecided(transaction)});
+    }
+    if (walk->error.message)
+        error_copy(error, &walk->error);
+    return !walk->error.message;
+}
+
+static bool find_target(AdvancePlan *plan, const AdvanceRequest *request, StoreFilter *store_filter,
+                        Error *error)
+{
+    Walk *walk = &plan->walk;
+    walk->takes_undecided = true;
+    while (walk_next_transaction(walk)) {
+        const Transaction *transaction = &walk->transaction;
+        if (transaction_is_undecided(transaction)) {
+            walk->next--;
+            break;
+        }
         bool overshoots =
             request->kind == TARGET_POSITION && transaction->position > request->value;
         if (overshoots && transaction->grouping != GROUPING_BATCH)
@@ -178,8 +202,11 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
     options.follow = options.snapshot = options.with_consumed = options.resumes = false;
     plan->cut = OFFSET_NONE;
     plan->source = source_open(&options, observer->cancel, error);
-    if (!plan->source || !advance_check(plan->source, request->force, &plan->consumer, error))
+    plan->is_forced = request->force;
+    if (!plan->source || !advance_check(plan->source, true, &plan->consumer, error))
         return false;
+    if (plan->consumer.two_phase && !plan->consumer.shows_prepared && !request->force)
+        return refuse_two_phase(&plan->source->info, error);
     if (options.deletes && plan->source->kind->is_server) {
         error_set(error, ERROR_USAGE, "option \"--delete\" applies only to a changelog");
         return false;
@@ -198,7 +225,13 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
     bool found = start_walk(&options, request, viewed, filter, observer, plan, error);
     if (found) {
         StoreFilter store_filter = store_filter_create(plan->walk.cursor->store, filter);
-        found = find_target(plan, request, &store_filter, error);
+        found = find_target(plan, request, &store_filter, error) &&
+                (!plan->consumer.two_phase || find_prepared(plan, error));
+        StreamStatus status = {0};
+        stream_status(plan->walk.stream, &status);
+        open_transactions_copy(&plan->open, &status.source.open);
+        plan->may_lack_prepared = plan->consumer.two_phase && !status.source.has_prepared;
+        stream_status_clear(&status);
         store_filter_free(&store_filter);
         /* Or our own copy would hold the WAL while the user thinks. */
         if (plan->walk.owns_stream)
@@ -207,6 +240,22 @@ bool advance_plan(const SourceOptions *viewed_options, const AdvanceRequest *req
     filter_free(filter);
     tally_sort(&plan->tally);
     return found;
+}
+
+bool advance_plan_check(const AdvancePlan *plan, Error *error)
+{
+    if (plan->is_forced || !(plan->prepared.count || plan->may_lack_prepared))
+        return true;
+    if (plan->may_lack_prepared)
+        return refuse_two_phase(&plan->source->info, error);
+    error_set(error, ERROR_FAILED,
+              "cannot safely advance replication slot \"%s\" past prepared transaction %" PRIu64,
+              plan->source->info.name, plan->prepared.items[0].xid);
+    error_detail(error, "It is a two_phase slot, so its consumer would get that transaction's "
+                        "commit without its rows.");
+    error_hint(error, "Advance through its commit, or stop before it was prepared. --force goes on "
+                      "all the same.");
+    return false;
 }
 
 bool advance_plan_is_empty(const AdvancePlan *plan)
@@ -288,7 +337,8 @@ bool advance_execute(AdvancePlan *plan, Observer *observer, Error *error)
     Move move = {plan->consumer.confirmed, plan->target, true,
                  plan->tally.changes + plan->tally.undecodable, observer};
     source->cancel = observer->cancel;
-    bool allowed = advance_check(source, true, &plan->consumer, error);
+    bool allowed =
+        advance_plan_check(plan, error) && advance_check(source, true, &plan->consumer, error);
     if (wakeup_is_raised(observer->cancel))
         allowed = FAIL(error, "the advance was cancelled before it began");
     bool moved = allowed && source->ops->advance(source, &move, error);
@@ -307,6 +357,8 @@ void advance_plan_free(AdvancePlan *plan)
     error_clear(&ignored);
     source_close(plan->source);
     tally_free(&plan->tally);
+    free(plan->prepared.items);
+    open_transactions_free(&plan->open);
     free(plan->consumer.holder);
     *plan = (AdvancePlan){0};
 }

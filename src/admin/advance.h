@@ -21,6 +21,13 @@ typedef struct AdvanceRequest {
     bool keeps_changes; /* for advance_save() */
 } AdvanceRequest;
 
+/* A two_phase slot's consumer would get its commit, and never its rows. */
+typedef struct LostPrepared {
+    uint64_t xid;
+    uint64_t changes;
+    bool has_committed;
+} LostPrepared;
+
 /* It starts zeroed, and owns all but a borrowed stream. */
 typedef struct AdvancePlan {
     Source *source; /* the one that is moved */
@@ -31,7 +38,11 @@ typedef struct AdvancePlan {
     ConsumerState consumer;
     Position target;
     Tally tally;
+    ARRAY(LostPrepared) prepared;
+    OpenTransactions open; /* whose WAL stays */
     uint64_t hidden;
+    bool is_forced;
+    bool may_lack_prepared;
     bool may_split;
     bool may_have_moved; /* after advance_execute(), also one that failed */
     Transaction last;
@@ -43,6 +54,8 @@ bool advance_plan(const SourceOptions *options, const AdvanceRequest *request, S
                   Observer *observer, AdvancePlan *plan, Error *error);
 bool advance_plan_is_empty(const AdvancePlan *plan);
 void advance_plan_describe(const AdvancePlan *plan, Report *report);
+/* Fails if the plan is one that only --force carries out. */
+bool advance_plan_check(const AdvancePlan *plan, Error *error);
 /* Writes what will go to a new recording, durably. */
 bool advance_save(AdvancePlan *plan, const char *path, Error *error);
 /* Moves the source, and reads its position back into `plan->bookmark`. Once it has returned,

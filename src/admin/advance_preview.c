@@ -49,7 +49,22 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
                    info->publications.count > 1 ? "them" : "it");
         free(names);
     }
-    if (plan->consumer.two_phase)
+    for (size_t i = 0; i < plan->prepared.count; i++) {
+        const LostPrepared *lost = &plan->prepared.items[i];
+        report_add(report, TONE_WARNING,
+                   "Transaction %" PRIu64
+                   " was prepared before the target, and %s. Its %s would be lost too.",
+                   lost->xid, lost->has_committed ? "commits after it" : "has not ended",
+                   label_plural(lost->changes, "change").text);
+    }
+    for (size_t i = 0; i < plan->open.count; i++)
+        if (plan->open.items[i].has_lasted && !plan->open.items[i].is_rolled_back) {
+            report_add(report, TONE_WARNING,
+                       "No WAL since the first write of transaction %u is freed until that ends.",
+                       (Xid)plan->open.items[i].xid);
+            break;
+        }
+    if (plan->may_lack_prepared)
         report_add(report, TONE_WARNING,
                    "This is a two_phase slot: the rows of a transaction prepared before the target "
                    "are lost unseen.");

@@ -95,7 +95,8 @@ static bool forget(sqlite3 *database, const StringList *tables, Error *error)
                                  "SELECT count(*) FROM pragma_table_list('" OWN_TRACKED "')");
     for (size_t i = 0; sound && remembers && i < tables->count; i++)
         sound = database_run(database, error,
-                             "DELETE FROM " OWN_TRACKED " WHERE name = %Q COLLATE NOCASE",
+                             "DELETE FROM " OWN_TRACKED
+                             " WHERE name = %Q COLLATE NOCASE OR name IS NULL",
                              tables->items[i]);
     return sound;
 }

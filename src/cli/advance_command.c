@@ -59,7 +59,8 @@ static bool carry_out(const Arguments *arguments, AdvancePlan *plan, Error *erro
     }
     bool saves = arguments->save && !arguments->dry_run;
     /* A preview that nobody can read confirms nothing. */
-    if (!console_flush(error) || (moves && !console_confirm(arguments->yes, "Advance?", error)))
+    if (!console_flush(error) || !advance_plan_check(plan, error) ||
+        (moves && !console_confirm(arguments->yes, "Advance?", error)))
         return false;
     if (!save_and_move(saves ? arguments->save : NULL, plan, error))
         return false;

@@ -12,6 +12,14 @@ static bool read_options(const Arguments *arguments, DumpOptions *options, Error
     options->format = arguments_format(arguments, "text");
     if (arguments->limit && !slice_to_number(slice_of(arguments->limit), &options->limit))
         return USAGE(error, "invalid number \"%s\" for --limit", arguments->limit);
+    if (arguments->uncommitted && !options->format->shows_undecided)
+        return USAGE(
+            error,
+            "cannot use --uncommitted with --format %s, which could pass its rows off as committed",
+            options->format->name);
+    if (arguments->uncommitted && arguments->source.follow)
+        return USAGE(error,
+                     "cannot use --uncommitted together with --follow, except in the viewer");
     return true;
 }
 
@@ -51,6 +59,7 @@ static bool print_stream(Source *source, DumpOptions *options, StreamOptions str
     if (source) {
         stream_options.index_rows = dump_needs_recall(options);
         Walk walk = walk_start(source, stream_options, &observer);
+        walk.takes_undecided = stream_options.interest.in_open;
         DumpCounts counts = {0};
         done = dump_text(&walk, options, stdout, &counts, error);
         if (typed_filter && !checks_first && done)
@@ -71,6 +80,8 @@ ExitStatus run_dump(Arguments *arguments, Error *error)
         !arguments_stream_options(arguments, &stream_options, error) ||
         !arguments_filter(arguments, &options.filter, error))
         return STATUS_USAGE;
+    if (arguments->uncommitted)
+        stream_options.interest = (Interest){true, true, true, !arguments->read_only};
     const char *typed_filter = arguments->filter;
     Source *source = arguments_open_source(arguments, error);
     /* A connector's table lists join the filter. */

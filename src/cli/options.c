@@ -41,6 +41,7 @@ static const Option options[] = {
     {"follow", 0, NULL, GROUP_FOLLOW, AT(source.follow), "go on with new changes"},
     {"snapshot", 0, NULL, GROUP_FOLLOW, AT(source.snapshot), "start with the rows that exist"},
     {"recall", 0, NULL, GROUP_DUMP, AT(recall), "add old values remembered from the stream"},
+    {"uncommitted", 0, NULL, GROUP_DUMP, AT(uncommitted), "also every row of the open transactions"},
     {"limit", 0, "TXNS", GROUP_DUMP, AT(limit), "stop after this many transactions"},
     {"to", 0, "POSITION", GROUP_ADVANCE, AT(to), "through the transaction that ends here"},
     {"through-xid", 0, "N", GROUP_ADVANCE, AT(through_xid), "through this transaction"},

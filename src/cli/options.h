@@ -56,6 +56,7 @@ typedef struct Arguments {
     const char *filter;
     const char *limit;
     bool recall;
+    bool uncommitted;
 
     const char *to;
     const char *through_xid;

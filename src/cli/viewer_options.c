@@ -35,6 +35,7 @@ bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Err
                                .ascii = arguments->ascii,
                                .uses_mouse = !arguments->no_mouse,
                                .read_only = arguments->read_only,
+                               .uncommitted = arguments->uncommitted,
                                .follows = arguments->source.follow};
     bool is_valid = arguments_verify_options(arguments, &options->verify, error);
     options->verify.source = NULL;

@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 #include "base/timestamp.h"
-#include "diagnose/backlog/slot_watch.h"
-#include "pg/connection.h"
+#include "diagnose/open_report.h"
+#include "pg/open_transactions.h"
 #include "pg/slots.h"
 #include "report/grid.h"
 #include "report/json_line.h"
@@ -29,6 +29,7 @@ struct SlotMonitor {
     ConnectionOptions options;
     Connection *connection;
     SlotList list;
+    OpenTransactions open;
     Map trends; /* by slot name */
 };
 
@@ -68,7 +69,8 @@ bool slot_monitor_sample(SlotMonitor *monitor, Wakeup *cancel, Error *error)
     if (!monitor->connection)
         return false;
     monitor->connection->cancel = cancel;
-    if (!slot_list_fetch(monitor->connection, true, &monitor->list, error)) {
+    if (!slot_list_fetch(monitor->connection, true, &monitor->list, error) ||
+        !open_transactions_fetch(monitor->connection, &monitor->open, error)) {
         connection_close(monitor->connection);
         monitor->connection = NULL;
         return false;
@@ -189,27 +191,6 @@ static void advise(const SlotInfo *slot, Report *report)
     free(drop);
 }
 
-/* It is named only where a slot keeps much more than its consumer has yet to confirm. */
-static void name_open_transaction(SlotMonitor *monitor, Report *report)
-{
-    bool is_held = false;
-    for (size_t i = 0; i < monitor->list.slots.count; i++) {
-        const SlotInfo *slot = &monitor->list.slots.items[i];
-        is_held |= slot->restart && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL;
-    }
-    OpenTransaction open = {0};
-    Error ignored = {0};
-    if (is_held && open_transaction_find(monitor->connection, &open, &ignored) && open.is_idle &&
-        open.xid_age > 1) {
-        report_gap(report);
-        report_add(report, TONE_WARNING,
-                   "%s is still open. Every logical slot keeps all WAL since its first write.",
-                   open.description);
-    }
-    open_transaction_free(&open);
-    error_clear(&ignored);
-}
-
 bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Report *report,
                          Error *error)
 {
@@ -251,7 +232,7 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
     }
     for (size_t i = 0; i < count; i++)
         advise(&slots[i], report);
-    name_open_transaction(monitor, report);
+    open_report_add(&monitor->open, report);
     if (monitor->list.is_standby) {
         report_gap(report);
         report_add(report, TONE_NOTE,
@@ -292,6 +273,8 @@ void slot_monitor_add_json(const SlotMonitor *monitor, Buffer *out)
                             json_of_count(slot->has_safe_size, slot->safe_size));
         json_object_set_new(object, "seconds_left", json_of_count(runs_out, seconds));
         json_object_set_new(object, "xmin_age", json_of_count(slot->has_xmin, slot->xmin_age));
+        json_object_set_new(object, "open_transactions",
+                            slot->plugin ? open_report_json(&monitor->open) : json_array());
         json_line_add(out, object);
         free(holder);
     }
@@ -318,6 +301,7 @@ void slot_monitor_free(SlotMonitor *monitor)
         return;
     connection_close(monitor->connection);
     slot_list_free(&monitor->list);
+    open_transactions_free(&monitor->open);
     map_free(&monitor->trends, free);
     free(monitor);
 }

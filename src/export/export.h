@@ -29,10 +29,11 @@ typedef struct ExportFormat {
     const char *name;
     const char *extension;
     void (*write)(Exporter *exporter, const Transaction *transaction, const Event *event);
-    bool recalls;     /* whether or not it is asked to */
-    bool replays;     /* a change that it leaves out makes the result wrong */
-    bool needs_whole; /* a row mentions what comes with the commit */
-    bool hides_holes; /* it has no way to show a gap or an undecodable record */
+    bool shows_undecided; /* as such */
+    bool recalls;         /* whether or not it is asked to */
+    bool replays;         /* a change that it leaves out makes the result wrong */
+    bool needs_whole;     /* a row mentions what comes with the commit */
+    bool hides_holes;     /* it has no way to show a gap or an undecodable record */
 } ExportFormat;
 
 /* For those who need one format in particular. */

@@ -326,6 +326,11 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
     } else if (event->kind == EVENT_BEGIN) {
         buffer_add(out, "{\"type\":\"begin\"");
         add_xid(out, transaction);
+        if (transaction_is_undecided(transaction))
+            add_text(out, "state",
+                     slice_of(transaction->state == TRANSACTION_OPEN ? "open" : "prepared"));
+        if (transaction_is_undecided(transaction) && event->text.length)
+            add_text(out, "gid", event->text);
         if (exporter->info->engine == ENGINE_SQLITE ||
             transaction->grouping != GROUPING_TRANSACTION)
             add_text(out, "grouping", slice_of(grouping_name(transaction->grouping)));
@@ -347,4 +352,4 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
     buffer_add(out, "}\n");
 }
 
-const ExportFormat json_format = {"json", ".json", export_json};
+const ExportFormat json_format = {"json", ".json", export_json, .shows_undecided = true};

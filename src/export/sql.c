@@ -53,8 +53,9 @@ static bool is_written(const Event *event, size_t column)
  * Watching does see it go. */
 static const char *conflict_clause(Engine engine, const Event *event)
 {
-    return engine == ENGINE_SQLITE && event->relation->identity != IDENTITY_FULL ? "OR REPLACE "
-                                                                                 : "";
+    if (engine != ENGINE_SQLITE)
+        return "";
+    return event->relation->identity == IDENTITY_FULL ? "OR ABORT " : "OR REPLACE ";
 }
 
 static void add_insert(Buffer *out, Engine engine, const Event *event)
@@ -406,6 +407,9 @@ void export_sql_start(Exporter *exporter)
 {
     if (!exporter->has_started && exporter->info->engine == ENGINE_POSTGRES)
         buffer_add(&exporter->out, EXPORT_SQL_SETTINGS);
+    /* A watched commit has its cascades' rows, in an order of its own. */
+    if (!exporter->has_started && exporter->info->engine == ENGINE_SQLITE && !exporter->info->name)
+        buffer_add(&exporter->out, "PRAGMA foreign_keys = OFF;\n");
     exporter->has_started = true;
 }
 
@@ -417,8 +421,8 @@ static bool loses_changes(const Exporter *exporter, const Event *event)
     SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
     bool changes_rows = false;
     for (size_t i = 0; i < diff.changes.count; i++)
-        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY &&
-                        diff.changes.items[i].kind != SCHEMA_CREATE_TABLE;
+        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY ||
+                        exporter->info->engine == ENGINE_SQLITE;
     schema_diff_free(&diff);
     return changes_rows && !exporter->checks_schema;
 }
@@ -440,6 +444,10 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
     Engine engine = exporter->info->engine;
     if (!can_spell_names(engine, event)) {
         skip_change(exporter, transaction, event, "a name in it cannot be written as text");
+        return;
+    }
+    if (event_is_row_change(event->kind) && event->kind != EVENT_DELETE && !event->after) {
+        skip_change(exporter, transaction, event, "the stream does not have the new row");
         return;
     }
     if (lacks_value(event)) {

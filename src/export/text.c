@@ -148,6 +148,12 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
         buffer_add_char(out, ' ');
         buffer_add_number(out, transaction->xid);
     }
+    if (!ends && transaction_is_undecided(transaction)) {
+        buffer_add(out, transaction->state == TRANSACTION_OPEN ? "  OPEN, NOT COMMITTED"
+                                                               : "  PREPARED, NOT COMMITTED");
+        buffer_add(out, event->text.length ? "  " : "");
+        text_add_visible(out, event->text);
+    }
     if (!ends && transaction->grouping == GROUPING_NET_CHANGE)
         buffer_printf(out, "  %s", net_change_label(transaction).text);
     if (ends && transaction->position) {
@@ -156,7 +162,7 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
     }
     if (ends && transaction->time)
         buffer_printf(out, "  %s", timestamp_iso(transaction->time).text);
-    if (ends && transaction_is_empty(transaction))
+    if (ends && transaction_is_empty(transaction) && !transaction_is_undecided(transaction))
         buffer_add(out, "  (empty; it may be DDL)");
 }
 
@@ -188,4 +194,5 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
     buffer_add_char(out, '\n');
 }
 
-const ExportFormat text_format = {"text", ".txt", export_text, .recalls = true};
+const ExportFormat text_format = {"text", ".txt", export_text, .recalls = true,
+                                  .shows_undecided = true};

@@ -78,6 +78,7 @@ typedef struct Event {
             TransactionState state; /* unless it is committed, a COMMIT only ends the group */
             Grouping grouping;
             Position commit_lsn;
+            Position prepared_at; /* where that was seen. No frame keeps it. */
         } boundary;
         struct {
             const Relation **tables;

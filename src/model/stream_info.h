@@ -14,12 +14,13 @@ typedef struct StreamInfo {
     /* A capture reveals these two with its first record. */
     _Atomic Engine engine;
     _Atomic PositionStyle positions;
-    bool is_archive; /* a recording or a capture: nothing in it is pending */
-    char *identity;  /* tells this source from every other; NULL where nothing does */
-    char *database;  /* its name, or the file's */
-    char *server;    /* NULL for a file */
-    char *name;      /* of the slot or the changelog table; NULL for a temporary slot */
-    char *plugin;    /* what it is read with; NULL for a changelog */
+    bool is_archive;             /* a recording or a capture: nothing in it is pending */
+    bool has_empty_transactions; /* even with pgoutput, as before PostgreSQL 15 */
+    char *identity;              /* tells this source from every other; NULL where nothing does */
+    char *database;              /* its name, or the file's */
+    char *server;                /* NULL for a file */
+    char *name;                  /* of the slot or the changelog table; NULL for a temporary slot */
+    char *plugin;                /* what it is read with; NULL for a changelog */
     char *slot_plugin;
     char *encoding; /* of the raw bytes; NULL for UTF-8 */
     StringList publications;

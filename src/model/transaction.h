@@ -27,8 +27,9 @@ typedef struct Transaction {
     StoreOffset first; /* the BEGIN */
     StoreOffset last;  /* the COMMIT, or the last event so far */
     StoreOffset end;
-    Position position;   /* the end LSN or last sequence number: where an advance goes */
-    Position commit_lsn; /* 0 where the source does not reveal it */
+    Position position;    /* the end LSN or last sequence number: where an advance goes */
+    Position commit_lsn;  /* 0 where the source does not reveal it */
+    Position prepared_at; /* 0 unless that was seen */
     Timestamp time;
     uint64_t xid;
     uint64_t changes_before;      /* row changes in all earlier transactions */

@@ -23,12 +23,15 @@ void source_status_copy(SourceStatus *to, const SourceStatus *from)
     *to = *from;
     to->activity = xstrdup(from->activity);
     to->warning = xstrdup(from->warning);
+    to->open = (OpenTransactions){0};
+    open_transactions_copy(&to->open, &from->open);
 }
 
 void source_status_clear(SourceStatus *status)
 {
     free(status->activity);
     free(status->warning);
+    open_transactions_free(&status->open);
     *status = (SourceStatus){0};
 }
 

@@ -7,8 +7,17 @@
 #include "base/wakeup.h"
 #include "format/scanner.h"
 #include "model/definition.h"
+#include "model/open_transaction.h"
 #include "model/stream_info.h"
 #include "source/options.h"
+
+/* What a reader wants to see of the transactions that have not committed. */
+typedef struct Interest {
+    bool in_prepared;
+    bool in_open;      /* which ones there are, and the rows of large ones */
+    bool in_every_row; /* at a cost to the server */
+    bool may_commit;   /* an empty transaction, which gets their rows flushed */
+} Interest;
 
 /* What a source reads into. */
 typedef struct Feed {
@@ -20,6 +29,12 @@ typedef struct Feed {
     /* Takes ownership of `text`. */
     void (*notice)(struct Feed *feed, char *text);
     Wakeup *poke; /* raised after an advance */
+    /* Whether a streamed transaction would come out exactly as it does unstreamed. */
+    bool (*is_exact)(struct Feed *feed, Xid xid);
+    /* Drops what has come of one, which was read before. */
+    void (*forget)(struct Feed *feed, Xid xid);
+    uint64_t most_pending; /* bytes */
+    Interest interest;
 } Feed;
 
 typedef enum ConsumerActivity {
@@ -39,9 +54,13 @@ typedef struct SourceStatus {
     Position end;       /* of the log */
     uint64_t retained;  /* WAL that the user's slot holds */
     uint64_t held;      /* WAL that our own slot holds */
+    bool has_prepared;  /* every prepared transaction so far has been sent as such */
     bool is_partial;    /* a bounded peek ended before the backlog did */
     char *activity;     /* what it is waiting for or working on, or NULL */
     char *warning;
+    OpenTransactions open;   /* given an interest; also the latest that were rolled back */
+    uint64_t open_version;   /* raised when that list changes */
+    const char *why_no_rows; /* a constant: why one of those may show none */
 } SourceStatus;
 
 /* Where the consumer stands, for an advance. It owns `holder`. */
@@ -51,6 +70,7 @@ typedef struct ConsumerState {
     uint64_t retained;
     char *holder; /* NULL unless the slot is in use */
     bool two_phase;
+    bool shows_prepared; /* to a reader with an interest */
 } ConsumerState;
 
 typedef struct Move {

@@ -33,6 +33,7 @@ struct Stream {
     atomic_bool is_halted;
     _Atomic Room room;
     StoreExtent announced;
+    bool has_pending_news;
     _Atomic uint64_t released;
     _Atomic Position start_position;
 
@@ -51,7 +52,8 @@ static bool same_status(const SourceStatus *a, const SourceStatus *b)
     return a->consumer == b->consumer && a->caught_up == b->caught_up &&
            a->has_confirmed == b->has_confirmed && a->confirmed == b->confirmed &&
            a->read_upto == b->read_upto && a->end == b->end && a->retained == b->retained &&
-           a->held == b->held && same_text(a->activity, b->activity) &&
+           a->held == b->held && a->open_version == b->open_version &&
+           a->has_prepared == b->has_prepared && same_text(a->activity, b->activity) &&
            same_text(a->warning, b->warning);
 }
 
@@ -63,9 +65,10 @@ static bool announce(Stream *stream, StreamState state, const Error *cause, Erro
     bool written = store_publish(stream->store, error) && assembler_flush(stream->assembler, error);
     error_clear(&ignored);
     StoreExtent extent = store_extent(stream->store);
-    bool changed = extent.end_offset != stream->announced.end_offset ||
+    bool changed = extent.end_offset != stream->announced.end_offset || stream->has_pending_news ||
                    extent.generation != stream->announced.generation;
     stream->announced = extent;
+    stream->has_pending_news = false;
 
     pthread_mutex_lock(&stream->lock);
     uint64_t undecided = assembler_count_undecided(stream->assembler);
@@ -86,12 +89,24 @@ static bool announce(Stream *stream, StreamState state, const Error *cause, Erro
 
 static void feed_put(Sink *sink, const Frame *frame, const Event *event)
 {
-    assembler_put(CONTAINER_OF(sink, Stream, feed.sink)->assembler, frame, event);
+    Stream *stream = CONTAINER_OF(sink, Stream, feed.sink);
+    stream->has_pending_news = stream->options.interest.in_open;
+    assembler_put(stream->assembler, frame, event);
 }
 
 static void feed_retract(Feed *feed)
 {
     assembler_retract(CONTAINER_OF(feed, Stream, feed)->assembler);
+}
+
+static bool feed_is_exact(Feed *feed, Xid xid)
+{
+    return assembler_is_exact(CONTAINER_OF(feed, Stream, feed)->assembler, xid);
+}
+
+static void feed_forget(Feed *feed, Xid xid)
+{
+    pending_forget(stream_pending(CONTAINER_OF(feed, Stream, feed)), xid);
 }
 
 static void feed_publish(Feed *feed)
@@ -174,6 +189,19 @@ static bool find_room(Stream *stream, Wakeup *cancel, Error *error)
     return true;
 }
 
+/* A server always has some, so they are part of its stream only on request. */
+static void settle_undecided(Stream *stream)
+{
+    const Source *source = stream->source;
+    Interest interest = stream->options.interest;
+    if (!source->kind->is_server) {
+        assembler_report_undecided(stream->assembler);
+        assembler_finish(stream->assembler, NULL);
+    } else if (stream->options.drains && (interest.in_open || interest.in_prepared)) {
+        assembler_finish(stream->assembler, &source->status.open);
+    }
+}
+
 static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, Error *error)
 {
     Source *source = stream->source;
@@ -181,8 +209,10 @@ static StreamState read_on(Stream *stream, Wakeup *cancel, bool *made_progress, 
         ReadResult result = source->ops->read(source, error);
         if (result == READ_FAILED)
             return STREAM_FAILED;
+        if (source->status.caught_up)
+            pending_sweep(stream_pending(stream));
         if (result == READ_END)
-            assembler_finish(stream->assembler);
+            settle_undecided(stream);
         StreamState state = source->status.caught_up ? STREAM_LIVE : STREAM_CATCHING_UP;
         bool is_written = announce(stream, state, NULL, error);
         if (result == READ_END)
@@ -272,13 +302,16 @@ Stream *stream_start(Source *source, StreamOptions options)
     uint64_t segment_size =
         options.drains ? LARGEST_SEGMENT
                        : MIN(MAX(options.max_store / 16, SMALLEST_SEGMENT), LARGEST_SEGMENT);
-    stream->feed = (Feed){{feed_put}, feed_retract, feed_publish, feed_notice, &stream->poke};
+    stream->feed =
+        (Feed){{feed_put},    feed_retract, feed_publish,      feed_notice,     &stream->poke,
+               feed_is_exact, feed_forget,  options.max_store, options.interest};
     stream->source = source;
     stream->options = options;
     stream->store = store_create(
         &source->info, source->relations,
         (StoreOptions){segment_size, options.index_rows, !source->kind->has_schema_events});
-    stream->owner = (AssemblerOwner){pace_assembler, pass_on_notice};
+    stream->owner = (AssemblerOwner){pace_assembler, pass_on_notice,
+                                     !options.drains && source->kind->is_server};
     stream->assembler = assembler_create(stream->store, &stream->owner);
     source->feed = &stream->feed;
     wakeup_init(&stream->news);
@@ -325,6 +358,11 @@ Position stream_start_position(Stream *stream)
 Store *stream_store(const Stream *stream)
 {
     return stream->store;
+}
+
+PendingArea *stream_pending(const Stream *stream)
+{
+    return assembler_pending(stream->assembler);
 }
 
 const Source *stream_source(const Stream *stream)

@@ -4,6 +4,7 @@
 #define CDCSCOPE_SOURCE_STREAM_H
 
 #include "source/source.h"
+#include "store/pending.h"
 #include "store/store.h"
 
 #define DEFAULT_MAX_STORE (UINT64_C(2) << 30)
@@ -16,6 +17,7 @@ typedef struct StreamOptions {
     /* Its one reader releases what it has read, so being full is only a pause. Otherwise its
      * owner calls stream_retain() at each news. */
     bool drains;
+    Interest interest;
 } StreamOptions;
 
 typedef enum StreamState {
@@ -49,6 +51,8 @@ Source *stream_halt(Stream *stream);
 /* The consumer's position when reading began. */
 Position stream_start_position(Stream *stream);
 Store *stream_store(const Stream *stream);
+/* Only for listing and reading. */
+PendingArea *stream_pending(const Stream *stream);
 const Source *stream_source(const Stream *stream); /* for what was settled when it opened */
 /* Raised when the store or the status has changed. Its reader lowers it. */
 Wakeup *stream_news(Stream *stream);

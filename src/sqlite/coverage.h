@@ -5,7 +5,7 @@
 #include "model/relation.h"
 #include "sqlite/database.h"
 
-/* Those with a trigger that writes to the changelog, and those that track remembers. */
+/* Those with a trigger that writes to the changelog, and those that track is meant to cover. */
 bool tables_feeding(sqlite3 *database, const char *changelog, StringList *names, Error *error);
 
 enum {
@@ -16,9 +16,11 @@ enum {
 typedef struct Coverage {
     StringList operations;
     StringList columns;
-    bool has_former_name;    /* our own log the table under one */
+    bool has_no_triggers;
+    bool has_former_name;    /* our own log the table or a column under one */
     bool has_other_triggers; /* whose writes may be logged before the one that fired them */
-    bool is_out_of_order;    /* one of those fires first, and names this very table */
+    bool is_out_of_order;    /* one of those fires first, and writes to the table or can cancel the
+                                rest */
 } Coverage;
 
 bool table_find_uncovered(sqlite3 *database, const char *changelog, const Relation *table,

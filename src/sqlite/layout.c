@@ -19,11 +19,12 @@ static const char *const spellings[ROLES] = {
     "consumed,dipakai,processed,applied,acked,acknowledged,synced,published,delivered,sent,done,is_"
     "consumed,is_processed,is_applied,is_synced,consumed_at,processed_at,applied_at,synced_at,"
     "published_at",
-    "table,table_name,tbl,tbl_name,source_table,entity,tabel",
+    "table,table_name,tbl,tbl_name,source_table,entity,auditable_type,item_type,entity_type,object_"
+    "type,model,tabel",
     "txid,xid,txn,txn_id,tx,transaction_id,change_txn_id",
     "time,ts,timestamp,changed_at,created_at,created,change_time,occurred_at,logged_at,at,ts_ms,"
     "waktu",
-    "row_id,obj_id,object_id,record_id,entity_id,primary_key",
+    "row_id,obj_id,object_id,record_id,entity_id,auditable_id,item_id,primary_key",
 };
 
 /* Letter case and underscores aside: newRow is new_row. */
@@ -145,6 +146,9 @@ static bool recognise(const Relation *table, char *const given[ROLES], Layout *l
     if (!given[ROLE_SEQ] && (!guessed || is_of_row))
         replace_string(&layout->columns[ROLE_SEQ], xstrdup(alias ? alias->name.data : "rowid"));
     layout->dialect = dialect_of(table, layout);
+    size_t flag = relation_find_column(table, slice_of(layout->columns[ROLE_CONSUMED]), 0);
+    layout->flag_is_integer =
+        flag != SIZE_MAX && sqlite3_strlike("%INT%", table->columns[flag].type.data, 0) == 0;
     for (size_t i = 0; i < table->column_count; i++)
         if (strncasecmp(table->columns[i].name.data, "pk_", 3) == 0)
             string_list_add(&layout->key_columns, xstrdup(table->columns[i].name.data));
@@ -319,7 +323,7 @@ char *layout_consumed_value(const Layout *layout)
         {"f", "t"}, {"F", "T"}, {"false", "true"}, {"False", "True"}, {"FALSE", "TRUE"},
         {"n", "y"}, {"N", "Y"}, {"no", "yes"},     {"No", "Yes"},     {"NO", "YES"}};
     if (sqlite3_strlike("%\\_at", layout->columns[ROLE_CONSUMED], '\\') == 0)
-        return xstrdup("datetime('now')");
+        return xstrdup(layout->flag_is_integer ? "unixepoch()" : "datetime('now')");
     Buffer sql = {0};
     buffer_add(&sql, "CASE ");
     add_role(&sql, layout, ROLE_CONSUMED);

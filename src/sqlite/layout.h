@@ -34,6 +34,7 @@ typedef struct Layout {
     StringList key_columns; /* pk_id and the like */
     char *only_table;       /* of a log that has no table column */
     bool seq_is_rowid;
+    bool flag_is_integer;
     Dialect dialect;
 } Layout;
 

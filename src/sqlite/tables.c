@@ -4,10 +4,14 @@
 
 bool tables_list(sqlite3 *database, const char *name, StringList *names, Error *error)
 {
+    /* SQLite takes an FTS table's external content for one of that table's own. */
     return database_list(database, names, error,
-                         "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = "
-                         "'table' AND name NOT LIKE 'sqlite\\_%%' ESCAPE '\\'"
-                         " AND coalesce(name = %Q COLLATE NOCASE, 1) ORDER BY name",
+                         "SELECT name FROM pragma_table_list l WHERE schema = 'main' AND (type = "
+                         "'table' OR type = 'shadow' AND name IN"
+                         " (SELECT name || '_content' FROM sqlite_master WHERE replace(sql, ' ', "
+                         "'') LIKE '%%content=%%'))"
+                         " AND name NOT LIKE 'sqlite\\_%%' ESCAPE '\\' AND coalesce(name = %Q "
+                         "COLLATE NOCASE, 1) ORDER BY name",
                          name);
 }
 

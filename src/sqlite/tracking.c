@@ -1,6 +1,7 @@
 #include "sqlite/tracking.h"
 
 #include "base/text.h"
+#include "sqlite/coverage.h"
 #include "sqlite/tables.h"
 #include "sqlite/triggers.h"
 
@@ -99,6 +100,63 @@ bool tracking_check_unmanaged(sqlite3 *database, Error *error)
     return sound;
 }
 
+/* Whether a column that no trigger reads has been given a value, other than by its default. */
+static bool has_unlogged_values(sqlite3 *database, const char *table, int64_t *has_any,
+                                Error *error)
+{
+    StringList tests = {0};
+    bool sound = database_list(
+        database, &tests, error,
+        "SELECT printf('\"%%w\" IS NOT (%%s)', name, coalesce(dflt_value, 'NULL')) FROM "
+        "pragma_table_info(%Q) c WHERE NOT EXISTS (SELECT 1 FROM sqlite_master"
+        " WHERE type = 'trigger' AND tbl_name = %Q COLLATE NOCASE AND instr(sql, '" OWN_CHANGELOG
+        "') AND (instr(sql, printf('.\"%%w\"', c.name)) OR instr(sql, '.' || c.name)))",
+        table, table);
+    char *condition = string_list_join(&tests, " OR ");
+    /* A default that SQLite cannot evaluate here leaves the doubt. */
+    Error ignored = {0};
+    if (tests.count && !database_number(database, has_any, &ignored,
+                                        "SELECT 1 FROM \"%w\" WHERE %s LIMIT 1", table, condition))
+        *has_any = true;
+    error_clear(&ignored);
+    free(condition);
+    string_list_free(&tests);
+    return sound;
+}
+
+/* New triggers must not hide that the old ones have missed something. */
+static bool add_blind_marks(sqlite3 *database, const StringList *tables, Buffer *script,
+                            Error *error)
+{
+    StringList expected = {0};
+    StringList tracked = {0};
+    bool sound = tables_feeding(database, OWN_CHANGELOG, &expected, error) &&
+                 triggers_list_tracked(database, &tracked, error);
+    for (size_t i = 0; sound && i < expected.count; i++) {
+        const char *name = expected.items[i];
+        Arena arena = {0};
+        Relation *table = NULL;
+        Coverage missing = {0};
+        int64_t has_missed = false;
+        sound = table_describe(database, &arena, slice_of(name), &table, error) && table &&
+                table_find_uncovered(database, OWN_CHANGELOG, table, &missing, error);
+        if (sound && missing.operations.count && string_list_has(&tracked, name))
+            has_missed = true;
+        else if (sound && missing.operations.count)
+            sound =
+                database_number(database, &has_missed, error, "SELECT 1 FROM \"%w\" LIMIT 1", name);
+        else if (sound && missing.columns.count)
+            sound = has_unlogged_values(database, name, &has_missed, error);
+        if (has_missed && string_list_has(tables, name))
+            triggers_add_blind_mark(script, name);
+        coverage_free(&missing);
+        arena_free(&arena);
+    }
+    string_list_free(&expected);
+    string_list_free(&tracked);
+    return sound;
+}
+
 /* All are made afresh, since a renamed table still has triggers under its old name. */
 bool tracking_plan(sqlite3 *database, const StringList *named, StringList *tables, Buffer *script,
                    Error *error)
@@ -110,9 +168,11 @@ bool tracking_plan(sqlite3 *database, const StringList *named, StringList *table
     if (!tables->count)
         return FAIL(error, "file \"%s\" has no tables to track",
                     sqlite3_db_filename(database, "main"));
-    return triggers_add_drops(database, tables, script, error) &&
-           triggers_add_creates(database, tables, script, error) &&
-           triggers_add_blind_marks(database, script, error);
+    bool sound = triggers_add_drops(database, tables, script, error) &&
+                 triggers_add_creates(database, tables, script, error) &&
+                 add_blind_marks(database, tables, script, error);
+    buffer_add(script, named->count ? "" : "INSERT INTO " OWN_TRACKED " VALUES (NULL);\n");
+    return sound;
 }
 
 /* SQLite has no escapes in names, so such a name can be neither printed nor disguised. */

@@ -52,6 +52,19 @@ bool triggers_list_tracked(sqlite3 *database, StringList *tables, Error *error)
     return listed;
 }
 
+bool triggers_track_all(sqlite3 *database, bool *tracks_all, Error *error)
+{
+    int64_t remembers = false;
+    int64_t has_mark = false;
+    bool sound =
+        database_number(database, &remembers, error,
+                        "SELECT count(*) FROM pragma_table_list('" OWN_TRACKED "')") &&
+        (!remembers || database_number(database, &has_mark, error,
+                                       "SELECT count(*) FROM " OWN_TRACKED " WHERE name IS NULL"));
+    *tracks_all = has_mark;
+    return sound;
+}
+
 bool triggers_add_drops(sqlite3 *database, const StringList *tables, Buffer *script, Error *error)
 {
     StringList names = {0};
@@ -202,23 +215,10 @@ bool triggers_add_creates(sqlite3 *database, const StringList *tables, Buffer *s
     return sound;
 }
 
-bool triggers_add_blind_marks(sqlite3 *database, Buffer *script, Error *error)
+void triggers_add_blind_mark(Buffer *script, const char *table)
 {
-    StringList tracked = {0};
-    bool sound = triggers_list_tracked(database, &tracked, error);
-    for (size_t i = 0; sound && i < tracked.count; i++) {
-        int64_t triggers = 0;
-        sound = database_number(database, &triggers, error,
-                                "SELECT count(*) FROM sqlite_master g WHERE " IS_OWN_TRIGGER
-                                " AND tbl_name = %Q COLLATE NOCASE",
-                                tracked.items[i]);
-        if (triggers >= 3)
-            continue;
-        buffer_add(script, "INSERT INTO " OWN_CHANGELOG
-                           " (op, time, table_name) VALUES ('" CHANGELOG_BLIND_OP "', " NOW ", ");
-        buffer_add_quoted(script, slice_of(tracked.items[i]), '\'');
-        buffer_add(script, ");\n");
-    }
-    string_list_free(&tracked);
-    return sound;
+    buffer_add(script, "INSERT INTO " OWN_CHANGELOG
+                       " (op, time, table_name) VALUES ('" CHANGELOG_BLIND_OP "', " NOW ", ");
+    buffer_add_quoted(script, slice_of(table), '\'');
+    buffer_add(script, ");\n");
 }

@@ -24,10 +24,12 @@ bool table_is_own(const char *table);
 bool changelog_is_own(const char *changelog);
 /* Adds the tables that have our triggers, or had them and were not untracked. */
 bool triggers_list_tracked(sqlite3 *database, StringList *tables, Error *error);
+/* Whether track was last run for all tables, and none has been untracked. */
+bool triggers_track_all(sqlite3 *database, bool *tracks_all, Error *error);
 /* These add statements to `script`, and run nothing. */
 bool triggers_add_drops(sqlite3 *database, const StringList *tables, Buffer *script, Error *error);
-/* A row in the log for each table that has lost a trigger, so that the hole stays known. */
-bool triggers_add_blind_marks(sqlite3 *database, Buffer *script, Error *error);
+/* A row in the log that marks a hole in the table's changes. */
+void triggers_add_blind_mark(Buffer *script, const char *table);
 /* With the changelog, or the columns that it lacks. */
 bool triggers_add_creates(sqlite3 *database, const StringList *tables, Buffer *script,
                           Error *error);

@@ -2,7 +2,6 @@
 
 #include "format/formats.h"
 #include "store/cursor.h"
-#include "store/pending.h"
 
 enum {
     PACE_BYTES = 256 << 10,
@@ -57,9 +56,11 @@ static void put_hole(Assembler *self, const char *reason)
 static bool put_held(void *context, const Frame *frame)
 {
     Assembler *self = context;
-    Event event;
-    codec_reset(&self->codec);
-    frame_decode(&self->codec, frame, &event);
+    Event event = {frame->kind, frame->position, .raw = frame->raw, .relation = frame->relation};
+    if (!event_is_row_change(frame->kind) || store_reads_rows(self->store)) {
+        codec_reset(&self->codec);
+        frame_decode(&self->codec, frame, &event);
+    }
     if (event.kind == frame->kind)
         store_put(self->store, frame, &event);
     else
@@ -80,6 +81,9 @@ static void put_whole(Assembler *self, const PendingTransaction *transaction, co
     Event begin = *end;
     begin.kind = EVENT_BEGIN;
     begin.position = 0;
+    begin.boundary.prepared_at = transaction->prepared_at;
+    if (end->boundary.state == TRANSACTION_PREPARED)
+        begin.text = slice_of(transaction->gid);
     put_own(self, &begin);
     if (transaction->lacks_changes)
         put_hole(self, "the stream lacks changes of this streamed or prepared transaction");
@@ -92,7 +96,7 @@ static Event end_of(const PendingTransaction *transaction, TransactionState stat
 {
     return (Event){.kind = EVENT_COMMIT,
                    .raw = {"", 0},
-                   .boundary = {transaction->xid, transaction->xid != 0, state}};
+                   .boundary = {transaction->summary.xid, transaction->summary.xid != 0, state}};
 }
 
 /* One whose start came before the stream's has lost what came with it. */
@@ -114,14 +118,16 @@ static void commit(Assembler *self, const Marker *marker, Position position)
     end.time = marker->time;
     end.boundary.commit_lsn = marker->commit_lsn;
     /* pgoutput leaves out an empty transaction, unless it streams or prepares it. */
-    bool is_left_out = marker->end_lsn && !pending_has_changes(transaction);
+    bool is_left_out = marker->end_lsn && !pending_has_changes(transaction) &&
+                       !store_info(self->store)->has_empty_transactions;
+    pending_decide(self->pending, transaction, FATE_COMMITTED);
     if (!is_left_out || transaction->lacks_changes)
         put_whole(self, transaction, &end);
     if (transaction->has_doubtful_message)
         self->owner->notice(self->owner,
                             xformat("transaction %u may show a message that was rolled back: the "
                                     "stream does not say which savepoint emitted it",
-                                    transaction->xid));
+                                    transaction->summary.xid));
     pending_remove(self->pending, transaction);
 }
 
@@ -130,6 +136,8 @@ static void roll_back(Assembler *self, const Marker *marker)
     PendingTransaction *transaction = pending_find(self->pending, marker->xid, marker->gid);
     if (transaction && marker->subxid != marker->xid)
         pending_roll_back(self->pending, transaction, marker->subxid);
+    else if (transaction && transaction->runs.count && self->owner->shows_rolled_back)
+        pending_decide(self->pending, transaction, FATE_ROLLED_BACK);
     else
         pending_remove(self->pending, transaction);
 }
@@ -155,16 +163,13 @@ static void take_back_open(Assembler *self, Xid xid, Slice gid)
     self->may_be_prepared = false;
 }
 
-static void prepare(Assembler *self, const Marker *marker)
+static void prepare(Assembler *self, const Marker *marker, Position position)
 {
     if (self->may_be_prepared) {
         take_back_open(self, marker->xid, marker->gid);
         self->skips_end = true;
     }
-    PendingTransaction *transaction = find_or_start(self, marker);
-    transaction->state = TRANSACTION_PREPARED;
-    if (!transaction->gid && marker->gid.length)
-        transaction->gid = slice_dup(marker->gid);
+    pending_prepare(self->pending, find_or_start(self, marker), marker->gid, position);
     self->has_seen_prepare = true;
 }
 
@@ -193,7 +198,7 @@ static void take_marker(Assembler *self, const Marker *marker, Position position
     if (marker->kind == MARKER_START)
         start(self, marker);
     else if (marker->kind == MARKER_PREPARE)
-        prepare(self, marker);
+        prepare(self, marker, position);
     else if (marker->kind == MARKER_COMMIT)
         commit(self, marker, position);
     else if (marker->kind == MARKER_ABORT)
@@ -240,7 +245,7 @@ static void put_begin(Assembler *self, const Frame *frame, const Event *event)
     self->undecided += event->boundary.state >= TRANSACTION_OPEN;
     /* After a reconnect the server sends the whole transaction again. */
     if (self->open_xid)
-        pending_remove(self->pending, pending_find(self->pending, self->open_xid, slice_of("")));
+        pending_forget(self->pending, self->open_xid);
     store_put(self->store, frame, event);
 }
 
@@ -275,7 +280,7 @@ void assembler_put(Assembler *self, const Frame *frame, const Event *event)
 void assembler_retract(Assembler *self)
 {
     while (pending_oldest(self->pending))
-        pending_remove(self->pending, pending_oldest(self->pending));
+        pending_decide(self->pending, pending_oldest(self->pending), FATE_TAKEN_BACK);
     self->current = NULL;
     self->skips_end = self->may_be_prepared = false;
     store_retract(self->store);
@@ -290,27 +295,57 @@ static char *describe_undecided(const PendingTransaction *transaction)
 {
     Buffer text = {0};
     buffer_add(&text, "transaction");
-    if (transaction->xid)
-        buffer_printf(&text, " %u", transaction->xid);
+    if (transaction->summary.xid)
+        buffer_printf(&text, " %u", transaction->summary.xid);
     if (transaction->gid)
         buffer_printf(&text, ", prepared as %s,", transaction->gid);
     buffer_add(&text, " has neither committed nor rolled back by the end of the stream");
     return buffer_take(&text);
 }
 
-void assembler_finish(Assembler *self)
+bool assembler_is_exact(const Assembler *self, Xid xid)
 {
-    size_t count = pending_count(self->pending);
-    for (size_t i = 0; i < count; i++) {
-        PendingTransaction *transaction = pending_oldest(self->pending);
-        if (i < MAX_NAMED)
-            self->owner->notice(self->owner, describe_undecided(transaction));
-        Event end = end_of(transaction, transaction->state);
+    const PendingTransaction *transaction = pending_find(self->pending, xid, slice_of(""));
+    return transaction && !transaction->lacks_changes && !transaction->has_undecodable &&
+           !transaction->has_doubtful_message;
+}
+
+void assembler_report_undecided(Assembler *self)
+{
+    size_t named = 0;
+    for (const PendingTransaction *each = pending_oldest(self->pending); each && named < MAX_NAMED;
+         each = each->newer)
+        if (each->summary.fate == FATE_UNDECIDED) {
+            self->owner->notice(self->owner, describe_undecided(each));
+            named++;
+        }
+}
+
+void assembler_finish(Assembler *self, const OpenTransactions *listed)
+{
+    for (size_t i = 0; listed && i < listed->count; i++) {
+        const OpenTransaction *open = &listed->items[i];
+        if (open->is_elsewhere || open->is_rolled_back)
+            continue;
+        PendingTransaction *transaction = pending_find(self->pending, (Xid)open->xid, slice_of(""));
+        if (!transaction)
+            transaction = pending_start(self->pending, (Xid)open->xid, slice_of(""));
+        if (open->gid)
+            pending_prepare(self->pending, transaction, slice_of(open->gid),
+                            transaction->prepared_at);
+    }
+    for (PendingTransaction *transaction; (transaction = pending_oldest(self->pending));) {
+        Event end = end_of(transaction, transaction->summary.state);
         put_whole(self, transaction, &end);
         pending_remove(self->pending, transaction);
+        self->undecided++;
     }
     self->current = NULL;
-    self->undecided += count;
+}
+
+PendingArea *assembler_pending(const Assembler *self)
+{
+    return self->pending;
 }
 
 uint64_t assembler_count_undecided(const Assembler *self)

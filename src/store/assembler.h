@@ -4,6 +4,8 @@
 #ifndef CDCSCOPE_STORE_ASSEMBLER_H
 #define CDCSCOPE_STORE_ASSEMBLER_H
 
+#include "model/open_transaction.h"
+#include "store/pending.h"
 #include "store/store.h"
 
 typedef struct Assembler Assembler;
@@ -13,6 +15,7 @@ typedef struct AssemblerOwner {
     bool (*pace)(struct AssemblerOwner *owner);
     /* Takes ownership of `text`. */
     void (*notice)(struct AssemblerOwner *owner, char *text);
+    bool shows_rolled_back; /* so their rows are kept for a while */
 } AssemblerOwner;
 
 /* The assembler borrows both. */
@@ -24,9 +27,13 @@ void assembler_put(Assembler *assembler, const Frame *frame, const Event *event)
 void assembler_retract(Assembler *assembler);
 /* Moves what is pending to disk if there is much. */
 bool assembler_flush(Assembler *assembler, Error *error);
-/* At the end of the stream: reports the transactions that are still undecided, and puts them in
- * the store as such. */
-void assembler_finish(Assembler *assembler);
+/* Whether it would come out, if it committed now, exactly as it does unstreamed. */
+bool assembler_is_exact(const Assembler *assembler, Xid xid);
+/* For the end of the stream. This one names the transactions that are still undecided. */
+void assembler_report_undecided(Assembler *assembler);
+/* This one puts them in the store as such, and with no rows those of `listed` that sent none. */
+void assembler_finish(Assembler *assembler, const OpenTransactions *listed);
+PendingArea *assembler_pending(const Assembler *assembler);
 /* Those that wait for a commit or a rollback, or that ended the stream without one. */
 uint64_t assembler_count_undecided(const Assembler *assembler);
 

@@ -53,6 +53,8 @@ RelationSet *store_relations(const Store *store);
 void store_put(Store *store, const Frame *frame, const Event *event);
 /* From now on, whatever its options said. */
 void store_detect_schema(Store *store);
+/* Whether it needs a row change's values, and not only its kind, position and relation. */
+bool store_reads_rows(const Store *store);
 void store_retract(Store *store);
 /* Shows readers what was put. If the disk is full it still does, but fails. */
 bool store_publish(Store *store, Error *error);

@@ -27,6 +27,7 @@ static void open_transaction(Store *store, const Frame *frame, const Event *even
     writer->open.xid = event->boundary.xid;
     writer->open.has_xid = event->boundary.has_xid;
     writer->open.commit_lsn = event->boundary.commit_lsn;
+    writer->open.prepared_at = event->boundary.prepared_at;
     writer->extent.transactions++;
     if (transaction_is_inexact(&writer->open))
         writer->extent.inexact_end = writer->extent.end;
@@ -134,7 +135,8 @@ static void commit(Store *store, const Frame *frame, const Event *event)
 {
     Transaction *transaction = &store->writer.open;
     writer_append(store, frame, event);
-    transaction->state = event->boundary.state;
+    if (!transaction_is_undecided(transaction))
+        transaction->state = event->boundary.state;
     transaction->commit_lsn = event->boundary.commit_lsn;
     close_transaction(store);
 }
@@ -212,6 +214,11 @@ static void publish(Store *store)
 void store_detect_schema(Store *store)
 {
     store->options.detect_schema = true;
+}
+
+bool store_reads_rows(const Store *store)
+{
+    return store->rows;
 }
 
 void store_retract(Store *store)

@@ -158,4 +158,4 @@ def received(db, source, *options):
     named = dict(option.split("=") for option in [*PGOUTPUT * source[-1].endswith("pgoutput"), *options])
     command = [bindir() / "pg_recvlogical", "-d", db.conninfo, "-S", source[-1], "--start", "--no-loop", "-f", "-",
                "-E", db.value("SELECT pg_current_wal_lsn()"), *(f"-o{name}={value}" for name, value in named.items())]
-    return subprocess.run(command, env=environment(PGTZ="UTC"), capture_output=True, check=True).stdout
+    return subprocess.run(command, env=environment(PGTZ="UTC"), stdout=subprocess.PIPE, check=True).stdout

@@ -290,7 +290,7 @@ def test_harmless_ddl_under_a_changelog_follower_and_then_a_rebuild(tmp_path, re
     shell(path, "CREATE INDEX i ON t (v); ANALYZE; VACUUM; ALTER TABLE t ADD note; INSERT INTO t (id) VALUES (2)")
     wait_until(lambda: query(replica, "SELECT * FROM t") == [(1, "a", None), (2, None, None)], follower.stderr)
     shell(path, "BEGIN; CREATE TABLE n AS SELECT * FROM t; DROP TABLE t; ALTER TABLE n RENAME TO t; COMMIT")
-    assert follower.process.wait(60) == 1 and "lost its triggers" in follower.stderr()
+    assert follower.process.wait(60) == 1 and "has no triggers" in follower.stderr()
 
 
 @pytest.mark.parametrize("snapshot", [[], ["--snapshot"]])

@@ -97,3 +97,50 @@ def test_a_log_that_is_not_understood_is_refused_and_watching_is_offered(tmp_pat
     error = run("dump", tmp_path / "a.db", status=1).stderr
     assert cause in error and "--temporary" in error
     assert len(changes(dump(tmp_path / "a.db", "--temporary", "--snapshot"))) == 1
+
+
+@pytest.mark.parametrize("earlier, expected", [
+    ('{"tags":[1,2]}', [("u", None, {"tags": [3, 4]})]), ('{"tags":[null,3]}', [("u", {"tags": 3}, {"tags": 4})]),
+    ("", [])])
+def test_the_inserts_say_what_an_array_means(tmp_path, earlier, expected):
+    shell(tmp_path / "a.db", f"""{PENS} CREATE TABLE pens_log (op, data);
+        INSERT INTO pens_log VALUES ('c', '{earlier}'), ('u', '{{"tags":[3,4]}}')""")
+    events = dump(tmp_path / "a.db")
+    assert images(events)[1:] == expected and len(of_type(events, "undecodable")) == (not expected)
+
+
+@pytest.mark.parametrize("inserting, updating, omission", [
+    ("AFTER INSERT", "AFTER UPDATE OF price", "an UPDATE of every column"),
+    ("BEFORE INSERT", "AFTER UPDATE", "the key that an INSERT is given"),
+    ("AFTER INSERT", "BEFORE UPDATE", "the new values of an UPDATE"),
+    ("AFTER INSERT", "AFTER UPDATE OF tags, price", None)])
+def test_triggers_that_log_too_little_give_no_replica(tmp_path, inserting, updating, omission):
+    path = tmp_path / "a.db"
+    events = [(inserting, "c", "new"), (updating, "u", "old" if "BEFORE" in updating else "new"),
+              ("AFTER DELETE", "d", "old")]
+    shell(path, f"{PENS} CREATE TABLE pens_log (op, data);" + "".join(
+        f"CREATE TRIGGER log_{op} {event} ON pens BEGIN INSERT INTO pens_log VALUES "
+        f"('{op}', json_object('id', {row}.id, 'price', {row}.price, 'tags', {row}.tags)); END;"
+        for event, op, row in events) + "INSERT INTO pens (price) VALUES (1); UPDATE pens SET tags = 2")
+    for command in ["apply", "--target", tmp_path / "replica.db"], ["dump", "--format", "sql"]:
+        assert (omission or "") in run(command[0], path, *command[1:], status=1 if omission else 0).stderr
+
+
+def test_a_log_with_no_new_rows_is_not_replayed(tmp_path):
+    shell(tmp_path / "a.db", f"""{PENS} CREATE TABLE pens_history (op, old);
+        INSERT INTO pens_history VALUES ('insert', NULL), ('update', '{{"id":1,"price":2}}')""")
+    assert run("dump", tmp_path / "a.db", "--format", "sql", status=1).stdout.count("NOT REPLAYED") == 2
+
+
+def test_other_habits(tmp_path):
+    path = tmp_path / "a.db"
+    shell(path, f"""{PENS} CREATE TABLE audits (event, auditable_type, auditable_id, old_values, new_values, created_at,
+            processed_at INTEGER);
+        INSERT INTO audits VALUES ('updated', 'pens', 7, '{{"price":1}}', '{{"price":2}}', 20240101100000, NULL),
+            ('C', 'pens', 7, '{{"price":2}}', '{{"price":3}}', NULL, NULL)""")
+    events = dump(path)
+    assert [(change["table"], change["after"]["id"], change["time"][:16]) for change in changes(events)] == [
+        ("pens", 7, "2024-01-01T10:00")]
+    assert "has old values" in of_type(events, "undecodable")[0]["reason"]
+    run("advance", path, "--all", "--yes")
+    assert query(path, "SELECT DISTINCT typeof(processed_at) FROM audits") == [("integer",)]

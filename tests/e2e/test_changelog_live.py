@@ -175,7 +175,7 @@ def test_alter_table_shows_at_once_and_only_once(tmp_path, follow):
 @pytest.mark.parametrize("statement, warning", [
     ("DROP TRIGGER log_d", "DELETE"), ("DROP TABLE produk", "dropped"),
     ("CREATE TABLE n (id, nama, harga); BEGIN; DROP TABLE produk; ALTER TABLE n RENAME TO produk; COMMIT",
-     "lost its triggers")])
+     "has no triggers")])
 def test_changes_that_are_no_longer_logged_are_warned_of(tmp_path, follow, statement, warning):
     path = products(tmp_path, "wal")
     reader = follow(path, 4)

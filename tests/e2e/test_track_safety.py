@@ -86,17 +86,17 @@ def test_every_reader_says_which_tables_a_rebuild_has_left_blind(tmp_path, viewe
     shell(path, rebuild("a") + rebuild("b") + "ALTER TABLE c ADD w; INSERT INTO a VALUES (1, 'unseen')")
     for command in ["dump"], ["schema"], ["record", "-o", tmp_path / "a.cdc"], ["advance", "--all", "--dry-run"]:
         said = run(command[0], path, *command[1:]).stderr
-        assert 'tables "a" and "b" have lost their triggers' in said and "w not logged" in said
-    viewer(path, width=200).wait_for('tables "a" and "b" have lost', "w not logged")
+        assert 'tables "a" and "b" have no triggers' in said and "w not logged" in said
+    viewer(path, width=200).wait_for('tables "a" and "b" have no', "w not logged")
     report = run("backlog", path, status=3).stdout
-    assert "healthy" not in report and 'Table "b" has lost its triggers' in report
-    assert 'table "a" has lost' in run("dump", path, "--format", "sql", status=1).stdout
+    assert "healthy" not in report and 'Table "b" has no triggers' in report
+    assert 'table "a" has no' in run("dump", path, "--format", "sql", status=1).stdout
     for target in [replica], [tmp_path / "new.db", "--snapshot", "--force"]:
-        assert 'table "a" has lost its triggers' in run("apply", path, "--target", *target, status=1).stderr
+        assert 'table "a" has no triggers' in run("apply", path, "--target", *target, status=1).stderr
     assert len(run("doctor", path, status=3).stdout) < 2000
 
     run_advice(findings(path, 3)[0])
-    assert ["had lost its triggers" in event["reason"] for event in of_type(dump(path), "undecodable")] == [True] * 2
+    assert ["missing or stale" in event["reason"] for event in of_type(dump(path), "undecodable")] == [True] * 2
     assert "--resync a" in run("apply", path, "--target", replica, status=1).stderr
     run("apply", path, "--target", replica, "--resync", "a", "--force")
     assert query(replica, "SELECT * FROM a") == [(1, "unseen")]
@@ -162,3 +162,24 @@ def test_a_long_advance_lets_writers_in_and_says_how_far_it_got_when_cancelled(t
     (reached,), = query(path, flagged)
     assert reached < 20000 and f"in part, and is at {reached}." in advance.stderr()
     assert os.path.exists(tmp_path / "saved.cdc")
+
+
+@pytest.mark.parametrize("migration, marks", [
+    ("ALTER TABLE a ADD w DEFAULT 5", 0), ("ALTER TABLE a RENAME v TO w", 0), ("CREATE TABLE d (v)", 0),
+    ("ALTER TABLE a ADD w; UPDATE a SET w = 6", 1), ("CREATE TABLE d AS SELECT 1", 1)])
+def test_tracking_again_marks_what_the_old_triggers_missed(tmp_path, migration, marks):
+    path = tracked(tmp_path, THREE + "INSERT INTO a VALUES (1, 1);")
+    shell(path, migration)
+    run("backlog", path, status=3)
+    run("track", path)
+    assert len(of_type(dump(path), "undecodable")) == marks
+
+
+@pytest.mark.parametrize("migration", [
+    "CREATE TRIGGER late AFTER INSERT ON a BEGIN SELECT RAISE(IGNORE) WHERE new.v = 1; END",
+    "ALTER TABLE a RENAME id TO x; ALTER TABLE a RENAME v TO id; ALTER TABLE a RENAME x TO v"])
+def test_triggers_that_can_be_cancelled_or_have_swapped_names_are_stale(tmp_path, migration):
+    path = tracked(tmp_path, THREE)
+    shell(path, migration)
+    assert findings(path, 3)[0]["id"] == "stale_triggers"
+    run("dump", path, "--format", "sql", status=1)

@@ -1,6 +1,7 @@
 """What watching a SQLite database shows, and the commands that work on it."""
 
 import signal
+import sqlite3
 
 import pytest
 
@@ -145,3 +146,38 @@ def test_the_viewer_has_filters_history_and_the_schema_view(app, viewer):
     terminal.wait_for_selected("again")
     terminal.press("h")
     terminal.wait_for("History", "first", "edited")
+
+
+def test_values_written_during_a_migration_show(app, background):
+    path, writer = app
+    watcher = watch(background, path)
+    writer.executescript("""BEGIN; ALTER TABLE notes RENAME body TO text; UPDATE notes SET text = 'x' WHERE id = 1; COMMIT;
+        BEGIN; ALTER TABLE notes ADD stars DEFAULT 0; UPDATE notes SET stars = 5 WHERE id = 2; COMMIT""")
+    (_, (_, renamed)), (_, (_, filled)) = wait_for_groups(watcher, 2)
+    assert (renamed["before"]["text"], renamed["after"]["text"]) == ("first", "x")
+    assert (filled["before"]["stars"], filled["after"]["stars"]) == (0, 5)
+
+
+def test_an_applications_table_is_not_taken_for_part_of_an_fts_table(tmp_path):
+    path = tmp_path / "app.db"
+    shell(path, """CREATE TABLE docs_content (body); CREATE TABLE docs_stat (n); INSERT INTO docs_content VALUES (1);
+        INSERT INTO docs_stat VALUES (2); CREATE VIRTUAL TABLE docs USING fts5(body, content = 'docs_content')""")
+    assert {change["table"] for change in changes(dump(path, "--snapshot"))} == {"docs_content", "docs_stat"}
+    assert "docs_content" in run("track", path, "docs_content").stdout
+
+
+def test_the_sql_sets_off_no_cascade_and_no_conflict_clause(app, background, tmp_path):
+    path, writer = app
+    schema = """CREATE TABLE parent (id INTEGER PRIMARY KEY, rank UNIQUE ON CONFLICT REPLACE);
+        CREATE TABLE child (id INTEGER PRIMARY KEY, parent REFERENCES parent ON DELETE CASCADE);
+        INSERT INTO parent VALUES (1, 1), (2, 2), (3, 3); INSERT INTO child VALUES (1, 1); PRAGMA foreign_keys = ON;"""
+    writer.executescript(schema)
+    follower = background("dump", path, "--follow", "--format", "sql", "--limit", 2)
+    wait_until(lambda: "from now on" in follower.stderr())
+    writer.executescript("""BEGIN; UPDATE child SET parent = 2; DELETE FROM parent WHERE id = 1; COMMIT;
+        BEGIN; UPDATE parent SET rank = -rank; UPDATE parent SET rank = 5 + rank; COMMIT""")
+    assert follower.process.wait() == 0
+    copy = connect(tmp_path / "copy.db")
+    with pytest.raises(sqlite3.IntegrityError):
+        copy.executescript(schema + follower.output.read_text())
+    assert copy.execute("SELECT * FROM child").fetchall() == [(1, 2)]

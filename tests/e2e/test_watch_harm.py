@@ -161,3 +161,15 @@ def test_the_copy_is_private_and_has_no_name(tmp_path, background):
     watcher = watch(background, counter(tmp_path / "app.db", "wal", megabytes=1), env={"TMPDIR": str(scratch)})
     copies = [link for link in Path(f"/proc/{watcher.process.pid}/fd").iterdir() if str(scratch) in os.readlink(link)]
     assert {link.stat().st_mode & 0o777 for link in copies} == {0o600} and os.listdir(scratch) == []
+
+
+def test_a_link_that_is_pointed_elsewhere_is_followed(tmp_path, background):
+    link = tmp_path / "app.db"
+    link.symlink_to(counter(tmp_path / "first.db", "wal"))
+    watcher = watch(background, link)
+    (tmp_path / "next").symlink_to(counter(tmp_path / "second.db", "wal", 5))
+    (tmp_path / "next").rename(link)
+    wait_for_value(watcher, 5)
+    shell(link, "UPDATE t SET n = 6")
+    wait_for_value(watcher, 6)
+    assert "replaced" in watcher.stderr()

@@ -91,7 +91,8 @@ bool rig_read_capture(Rig *rig, Slice bytes, size_t step)
         accepted = capture_feed(capture, slice_head(bytes, step), &error);
     accepted = accepted && capture_finish(capture, &error);
     REQUIRE(accepted == !error.message);
-    assembler_finish(rig->assembler);
+    assembler_report_undecided(rig->assembler);
+    assembler_finish(rig->assembler, NULL);
     capture_free(capture);
     error_clear(&error);
     rig_publish(rig);

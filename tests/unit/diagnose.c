@@ -51,7 +51,8 @@ static void a_finding_is_one_line_of_json(void **state)
 
 static void a_slot_gets_the_verdict_that_its_evidence_bears_out(void **state)
 {
-    static const struct {
+    OpenTransaction old = {5, .database = "shop", .since = 1};
+    const struct {
         SlotInfo slot;
         SlotWatch watch;
         const char *verdict;
@@ -61,9 +62,7 @@ static void a_slot_gets_the_verdict_that_its_evidence_bears_out(void **state)
         {{.holder_pid = 1, .sent = 150}, {.moved = false}, "not_reading"},
         {{.holder_pid = 1, .sent = 300}, {.moved = false}, "not_confirming"},
         {{.holder_pid = 1, .sent = 300}, {.moved = true}, "healthy"},
-        {{.holder_pid = 1},
-         {.moved = true, .open = {"Transaction 5", NULL, 3600}},
-         "open_transaction"},
+        {{.holder_pid = 1}, {.moved = true, .open = {&old, 1}}, "open_transaction"},
     };
     const BacklogStats stats = {.has_first = true, .first.position = 200, .last = 200};
     EACH (i, cases) {

@@ -4,9 +4,10 @@ enum {
     RATE_WINDOW_MS = 1000
 };
 
-Attachment *attachment_start(Source *source, uint64_t max_store)
+Attachment *attachment_start(Source *source, uint64_t max_store, Interest interest)
 {
-    Stream *stream = stream_start(source, (StreamOptions){max_store, .index_rows = true});
+    Stream *stream =
+        stream_start(source, (StreamOptions){max_store, .index_rows = true, .interest = interest});
     Store *store = stream_store(stream);
     Attachment *attachment = xcalloc(1, sizeof *attachment);
     *attachment = (Attachment){stream,

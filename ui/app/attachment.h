@@ -33,7 +33,7 @@ typedef struct Attachment {
 } Attachment;
 
 /* Takes ownership of the source. */
-Attachment *attachment_start(Source *source, uint64_t max_store);
+Attachment *attachment_start(Source *source, uint64_t max_store, Interest interest);
 /* Takes in the stream's news. At the store's limit, it drops only what lies before `keep_from`. */
 void attachment_refresh(Attachment *attachment, StoreOffset keep_from);
 bool attachment_is_loading(const Attachment *attachment);

@@ -21,6 +21,7 @@ typedef struct ViewerOptions {
     bool ascii;
     bool uses_mouse;
     bool read_only;
+    bool uncommitted;
     bool follows;
     Panel *side_panel; /* may be NULL */
 } ViewerOptions;

@@ -30,7 +30,9 @@ void attach_source(App *app, Source *source)
     attachment_stop(app->attachment);
     app->options.source = source->options;
     app->source_kind = source->kind;
-    app->attachment = attachment_start(source, app->options.max_store);
+    app->attachment =
+        attachment_start(source, app->options.max_store,
+                         (Interest){true, true, app->options.uncommitted, !app->options.read_only});
     app->attachment->follows = app->options.follows;
     view_kind_open(view_kind_named("stream"), app);
     if (app->options.filter)

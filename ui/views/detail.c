@@ -37,12 +37,8 @@ static void show_change(Sides *sides, const Event *change)
     }
 }
 
-static void show_event(Detail *detail)
+void detail_fill_sides(Sides *sides, const StreamInfo *info, const Event *event)
 {
-    Sides *sides = &detail->sides;
-    const StreamInfo *info = store_info(detail->cursor->store);
-    RecallOutcome recalled = recall_fill(detail->recall, detail->cursor);
-    const Event *event = &detail->cursor->event;
     line_add(&sides->title, event_style(event->kind), "%s", event_name(event->kind));
     if (event_is_row_change(event->kind) || event->kind == EVENT_SCHEMA) {
         line_pad(&sides->title, sides->title.width + 1);
@@ -50,7 +46,6 @@ static void show_event(Detail *detail)
     }
     if (event_is_row_change(event->kind)) {
         show_change(sides, event);
-        remarks_on_change(&sides->notes.report, info, event, recalled);
         return;
     }
     if (event->kind == EVENT_SCHEMA) {
@@ -64,6 +59,16 @@ static void show_event(Detail *detail)
                              .has = {false, true}});
     }
     remarks_on_event(&sides->notes.report, info, event);
+}
+
+static void show_event(Detail *detail)
+{
+    const StreamInfo *info = store_info(detail->cursor->store);
+    RecallOutcome recalled = recall_fill(detail->recall, detail->cursor);
+    const Event *event = &detail->cursor->event;
+    detail_fill_sides(&detail->sides, info, event);
+    if (event_is_row_change(event->kind))
+        remarks_on_change(&detail->sides.notes.report, info, event, recalled);
 }
 
 void detail_show(Detail *detail, StoreOffset offset, const Transaction *transaction, uint64_t run)

@@ -19,6 +19,8 @@ typedef struct Detail {
 Detail detail_create(Store *store);
 /* A BEGIN or a COMMIT stands for its transaction, and for the `run` of empty ones that it ends. */
 void detail_show(Detail *detail, StoreOffset offset, const Transaction *transaction, uint64_t run);
+/* For an event that no store has. The pane borrows from it. */
+void detail_fill_sides(Sides *sides, const StreamInfo *info, const Event *event);
 void detail_draw(Detail *detail, View *view, Rect *area);
 /* The column under the cursor, or without the focus the one that is likeliest to be wanted.
  * SIZE_MAX if there is none. */

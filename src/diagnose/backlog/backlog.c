@@ -1,6 +1,7 @@
 #include "diagnose/backlog/backlog.h"
 
 #include "diagnose/backlog/verdict.h"
+#include "diagnose/open_report.h"
 #include "diagnose/subscriber/subscriber.h"
 #include "filter/filter.h"
 #include "report/grid.h"
@@ -110,6 +111,13 @@ static double share(uint64_t part, uint64_t whole)
     return whole ? (double)part / (double)whole : 0;
 }
 
+static const char *heading_for(const StreamInfo *info)
+{
+    if (info->is_archive)
+        return "In the file";
+    return info->name ? "Pending" : "Seen";
+}
+
 static void describe_totals(const Backlog *backlog, Report *report)
 {
     const BacklogStats *stats = &backlog->stats;
@@ -118,8 +126,7 @@ static void describe_totals(const Backlog *backlog, Report *report)
                        ? label_format("%s %s", label_count(tally->transactions).text,
                                       tally->transactions == 1 ? "batch" : "batches")
                        : label_plural(tally->transactions, "transaction");
-    report_add(report, TONE_HEADING, "%s: %s in %s, %s",
-               stats->info->is_archive ? "In the file" : "Pending",
+    report_add(report, TONE_HEADING, "%s: %s in %s, %s", heading_for(stats->info),
                label_plural(tally->changes, "change").text, groups.text,
                label_size(stats->bytes).text);
     if (stats->partial)
@@ -238,6 +245,7 @@ bool backlog_report(const SourceOptions *options, Stream *viewed, bool ascii, Ob
         describe_totals(&backlog, report);
         report_gap(report);
         verdict_render(&backlog.findings, report);
+        open_report_add(&backlog.watch.open, report);
         describe_tables(&backlog.stats.tally, report);
         describe_largest(&backlog.stats, report);
         describe_periods(&backlog.stats, report);
@@ -330,6 +338,7 @@ bool backlog_add_json(const SourceOptions *options, Observer *observer, Buffer *
         json_object_set_new(object, "tables", json_of_tables(&stats->tally));
         json_object_set_new(object, "largest", json_of_largest(stats));
         json_object_set_new(object, "histogram", json_of_periods(stats));
+        json_object_set_new(object, "open_transactions", open_report_json(&backlog.watch.open));
         json_object_set_new(object, "verdict", json_of_text(verdict_id(&backlog.findings)));
         json_object_set_new(object, "reasons", json_of_reasons(&backlog.findings));
         json_line_add(out, object);

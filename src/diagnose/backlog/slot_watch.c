@@ -1,7 +1,7 @@
 #include "diagnose/backlog/slot_watch.h"
 
 #include "base/sql_text.h"
-#include "pg/connection.h"
+#include "pg/open_transactions.h"
 
 enum {
     POLL_MS = 100,
@@ -111,69 +111,25 @@ static bool watch_consumer(Connection *connection, const BacklogStats *stats, Ob
     return true;
 }
 
-/* One in any database counts: a slot keeps all WAL since the start of each. */
-bool open_transaction_find(Connection *connection, OpenTransaction *open, Error *error)
+/* On a busy server some transaction is always open, so one is to blame only if it lasts. */
+static bool watch_open_transactions(Connection *connection, Observer *observer, SlotWatch *watch,
+                                    Error *error)
 {
-    PGresult *result =
-        connection_query(connection, error,
-                         "SELECT age(backend_xid), greatest(extract(epoch FROM now() - "
-                         "xact_start), 0)::bigint, NULL, pid, datname, backend_xid,"
-                         " concat_ws(', ', nullif(application_name, ''), 'user ' || usename, "
-                         "state), coalesce(state, 'idle') ~ '^idle' FROM pg_stat_activity WHERE "
-                         "backend_xid IS NOT NULL"
-                         " UNION ALL SELECT age(transaction), greatest(extract(epoch FROM now() - "
-                         "prepared), 0)::bigint, gid, NULL, database, transaction, 'user ' || "
-                         "owner, true FROM pg_prepared_xacts ORDER BY 1 DESC LIMIT 1");
-    if (!result)
+    OpenTransactions *open = &watch->open;
+    if (!open_transactions_fetch(connection, open, error))
         return false;
-    if (PQntuples(result)) {
-        *open = (OpenTransaction){.xid_age = cell_number(result, 0, 0),
-                                  .age_s = (int64_t)cell_number(result, 0, 1),
-                                  .xid = cell_number(result, 0, 5),
-                                  .prepared = cell_text(result, 0, 2),
-                                  .is_idle = cell_is_true(result, 0, 7)};
-        char *gid = sql_literal(PQgetvalue(result, 0, 2));
-        const char *pid = PQgetvalue(result, 0, 3);
-        open->description =
-            xformat("Transaction %s, %s %s (%s) in database \"%s\",", PQgetvalue(result, 0, 5),
-                    open->prepared ? "prepared as" : "of PID", open->prepared ? gid : pid,
-                    PQgetvalue(result, 0, 6), PQgetvalue(result, 0, 4));
-        open->fix = open->prepared
-                        ? xformat("ROLLBACK PREPARED %s;", gid)
-                        : xformat("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE "
-                                  "pid = %s AND backend_xid = '%s';",
-                                  pid, PQgetvalue(result, 0, 5));
-        free(gid);
-    }
-    PQclear(result);
-    return true;
-}
-
-void open_transaction_free(OpenTransaction *open)
-{
-    free(open->description);
-    free(open->fix);
-    *open = (OpenTransaction){0};
-}
-
-/* On a busy server some transaction is always open, so one counts only if it lasts. */
-static bool watch_open_transaction(Connection *connection, Observer *observer, SlotWatch *watch,
-                                   Error *error)
-{
-    OpenTransaction *open = &watch->open;
-    if (!open_transaction_find(connection, open, error))
-        return false;
-    uint64_t xid = open->xid;
-    bool matters =
-        xid && position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL;
-    if (matters && open->age_s * 1000 < LASTING_MS) {
-        wakeup_wait(observer->cancel, NULL, LASTING_MS);
-        open_transaction_free(open);
-        if (!open_transaction_find(connection, open, error))
+    if (!open->count)
+        return true;
+    uint64_t xid = open->items[0].xid;
+    bool matters = position_distance(watch->slot->restart, watch->slot->confirmed) >= MUCH_WAL;
+    if (matters ? open_transaction_age_s(&open->items[0]) * 1000 < LASTING_MS
+                : !open->items[0].has_lasted) {
+        wakeup_wait(observer->cancel, NULL, matters ? LASTING_MS : GLANCE_MS / 2);
+        if (!open_transactions_fetch(connection, open, error))
             return false;
     }
-    open->has_lasted = matters && open->xid == xid;
-    return true;
+    watch->oldest_has_stayed = matters && open->count && open->items[0].xid == xid;
+    return open_transactions_add_tables(connection, open, error);
 }
 
 bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observer *observer,
@@ -183,7 +139,7 @@ bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observe
         connection_open(&options->connection, &(ResolvedTarget){.database = stats->info->database},
                         ROLE_CATALOG, observer->cancel, error);
     bool watched = connection && watch_consumer(connection, stats, observer, watch, error) &&
-                   watch_open_transaction(connection, observer, watch, error);
+                   watch_open_transactions(connection, observer, watch, error);
     connection_close(connection);
     return watched;
 }
@@ -191,6 +147,6 @@ bool slot_watch(const SourceOptions *options, const BacklogStats *stats, Observe
 void slot_watch_free(SlotWatch *watch)
 {
     slot_list_free(&watch->list);
-    open_transaction_free(&watch->open);
+    open_transactions_free(&watch->open);
     *watch = (SlotWatch){0};
 }

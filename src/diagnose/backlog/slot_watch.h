@@ -3,26 +3,12 @@
 #define CDCSCOPE_DIAGNOSE_BACKLOG_SLOT_WATCH_H
 
 #include "diagnose/backlog/stats.h"
+#include "model/open_transaction.h"
 #include "pg/slots.h"
 
 enum {
     MUCH_WAL = 8 << 20
 };
-
-/* The oldest transaction that has written and not ended. */
-typedef struct OpenTransaction {
-    char *description; /* NULL if there is none */
-    char *fix;
-    int64_t age_s; /* 0 where the role may not see it */
-    uint64_t xid_age;
-    uint64_t xid;
-    bool prepared;
-    bool is_idle; /* or the role may not see whether it is */
-    bool has_lasted;
-} OpenTransaction;
-
-bool open_transaction_find(struct Connection *connection, OpenTransaction *open, Error *error);
-void open_transaction_free(OpenTransaction *open);
 
 /* It starts zeroed and owns what it points to. */
 typedef struct SlotWatch {
@@ -31,7 +17,8 @@ typedef struct SlotWatch {
     int64_t watched_ms;
     bool moved;   /* past the first pending transaction, and not to fail at a later one */
     bool retried; /* a consumer came and went, and the slot did not move */
-    OpenTransaction open;
+    OpenTransactions open;
+    bool oldest_has_stayed; /* while much WAL was held */
 } SlotWatch;
 
 /* Watches for no longer than it takes to tell the cases apart. Free the watch whatever the result.

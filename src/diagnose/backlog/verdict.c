@@ -1,6 +1,8 @@
 #include "diagnose/backlog/verdict.h"
 
+#include "diagnose/open_report.h"
 #include "diagnose/standby.h"
+#include "pg/open_transactions.h"
 
 #include <inttypes.h>
 #include <strings.h>
@@ -181,29 +183,34 @@ static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
 
 static bool is_held_open(const Evidence *evidence)
 {
-    const OpenTransaction *open = &evidence->watch->open;
+    if (!evidence->watch->open.count)
+        return false;
+    const OpenTransaction *open = &evidence->watch->open.items[0];
     const SlotInfo *slot = evidence->slot;
+    int64_t age_s = open_transaction_age_s(open);
     /* A busy server always has some that are open, and a restart position that trails. */
     bool is_forgotten = open->is_idle && open->xid_age > 1;
-    bool is_suspect = open->age_s >= SUSPECT_S ||
-                      (open->has_lasted && (is_forgotten || open->xid_age >= slot->xmin_age));
-    return open->description &&
-           (open->age_s >= OLD_S ||
-            (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL));
+    bool is_suspect = age_s >= SUSPECT_S || (evidence->watch->oldest_has_stayed &&
+                                             (is_forgotten || open->xid_age >= slot->xmin_age));
+    return age_s >= OLD_S ||
+           (is_suspect && position_distance(slot->restart, slot->confirmed) >= MUCH_WAL);
 }
 
 static void explain_held_open(const Evidence *evidence, Finding *finding)
 {
-    const OpenTransaction *open = &evidence->watch->open;
+    const OpenTransaction *open = &evidence->watch->open.items[0];
+    int64_t age_s = open_transaction_age_s(open);
+    char *name = open_report_name(open);
     report_add(
         &finding->evidence, TONE_TEXT,
         "%s is still open%s%s. The slot must keep all WAL since its first write, and keeps %s that "
         "the consumer has confirmed already.",
-        open->description, open->age_s ? " after " : "",
-        open->age_s ? label_duration(open->age_s).text : "",
+        name, age_s ? " after " : "", age_s ? label_duration(age_s).text : "",
         label_size(position_distance(evidence->slot->restart, evidence->slot->confirmed)).text);
-    finding_add_fix(finding, xstrdup(open->fix), "Have its owner commit it, or undo its work%s:",
-                    open->prepared ? " from that database" : "");
+    finding_add_fix(
+        finding, open_transaction_undo_statement(open),
+        "Have its owner commit it, or undo its work%s:", open->gid ? " from that database" : "");
+    free(name);
 }
 
 static uint64_t lag_read(const Evidence *evidence)

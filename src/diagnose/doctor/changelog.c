@@ -56,8 +56,8 @@ static bool check_triggers(Doctor *doctor, sqlite3 *database, const Layout *layo
                                      "The triggers on table \"%s\" are stale: %s.", name,
                                      missing.has_former_name
                                          ? "they log it under a former name"
-                                         : "a newer trigger writes to it, and is logged before the "
-                                           "write that fired it"));
+                                         : "a newer trigger fires first, and can put the log out "
+                                           "of order or cancel it"));
     free(operations);
     free(columns);
     coverage_free(&missing);

@@ -61,6 +61,14 @@ static Timestamp parse_time(Slice text)
     if (count > 2400000 && count < 2500000) /* the years 1858 to 2132 */
         return (Timestamp)(((double)count - 2400000 + MIN(fraction, 1)) * 86400000 + 0.5) * 1000 -
                (Timestamp)((2440587.5 - 2400000) * 86400) * MICROSECONDS;
+    if (text.length == strlen("YYYYMMDDhhmmss") && !rest.length) {
+        const char *at = text.data;
+        timestamp_parse(slice_of(label_format("%.4s-%.2s-%.2s %.2s:%.2s:%.2s", at, at + 4, at + 6,
+                                              at + 8, at + 10, at + 12)
+                                     .text),
+                        ZONE_UTC, &time);
+        return time;
+    }
     if (count < year_5138)
         return (Timestamp)count * MICROSECONDS + (Timestamp)(MIN(fraction, 1) * MICROSECONDS + 0.5);
     uint64_t microseconds = count / 1000;
@@ -141,13 +149,29 @@ static bool lacks_large_value(const Fields *image)
     return false;
 }
 
+static bool has_value(Slice image)
+{
+    JsonMembers members = json_members(image);
+    for (Slice name, value; json_next_member(&members, &name, &value);)
+        if (!slice_is(value, "null"))
+            return true;
+    return false;
+}
+
 const char *changelog_parse_row(Codec *codec, const Slice fields[CHANGELOG_FIELDS],
                                 const Relation *keyed, Event *event)
 {
     if (slice_is(fields[CHANGELOG_OP], CHANGELOG_BLIND_OP))
-        return "the table had lost its triggers, so changes to it may be missing before this";
+        return "the table's triggers were missing or stale, so changes to it may be missing before "
+               "this";
+    if (slice_is(fields[CHANGELOG_OP], CHANGELOG_AMBIGUOUS_OP))
+        return "nothing says whether its arrays are values, or each an old and a new value";
     if (!changelog_parse_op(fields[CHANGELOG_OP], &event->kind))
         return "unrecognized operation";
+    /* Then the letter means something else in this log. */
+    if ((event->kind == EVENT_INSERT || event->kind == EVENT_READ) &&
+        has_value(fields[CHANGELOG_BEFORE]))
+        return "the operation is read as an insert, but the row has old values";
     /* A log with one data column keeps a deleted row there. */
     bool deletes = event->kind == EVENT_DELETE;
     Slice before = deletes && !fields[CHANGELOG_BEFORE].length ? fields[CHANGELOG_AFTER]

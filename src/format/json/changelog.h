@@ -16,6 +16,8 @@ typedef enum ChangelogField {
 
 /* The operation of a row that marks a hole in its table's changes. */
 #define CHANGELOG_BLIND_OP "blind"
+/* And that of an update which can be read in two ways. */
+#define CHANGELOG_AMBIGUOUS_OP "ambiguous update"
 
 bool changelog_parse_op(Slice op, EventKind *kind);
 /* Reads the images into the codec's fields. Gives why it cannot, or NULL. `keyed` may be NULL. */

@@ -36,6 +36,8 @@ enum {
     DEFINITIONS,
     STATEMENT,
     COMMITS,
+    STATE,
+    GID,
     MEMBERS
 };
 
@@ -55,7 +57,7 @@ static bool read_line(Arena *arena, Slice text, Line *line)
         "transactional", "prefix",   "content",     "content_hex",
         "from",          "to",       "reason",      "raw_hex",
         "name",          "text",     "definitions", "statement",
-        "commits"};
+        "commits",       "state",    "gid"};
     line->arena = arena;
     return json_pick(text, names, line->members, MEMBERS);
 }
@@ -257,6 +259,11 @@ static void scan_boundary(const Line *line, Event *event)
             event->boundary.grouping = other;
     if (event->boundary.grouping == GROUPING_NET_CHANGE && !event->boundary.has_xid)
         slice_to_number(line->members[COMMITS], &event->boundary.xid);
+    /* A state that a later version adds is no commit either. */
+    if (line->members[STATE].length)
+        event->boundary.state =
+            slice_is(text_of(line, STATE), "prepared") ? TRANSACTION_PREPARED : TRANSACTION_OPEN;
+    event->text = text_of(line, GID);
     event->boundary.commit_lsn = position_of(line, COMMIT_LSN);
     event->position = position_of(line, POSITION);
     timestamp_parse(text_of(line, TIME), ZONE_UTC, &event->time);

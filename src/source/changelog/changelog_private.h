@@ -37,6 +37,13 @@ typedef struct WatchedTable {
 
 typedef ARRAY(WatchedTable) WatchedTables;
 
+/* What a log means by an array of two, as its inserts and deletes show. */
+typedef enum Arrays {
+    ARRAYS_UNKNOWN,
+    ARRAYS_ARE_PAIRS,
+    ARRAYS_ARE_VALUES
+} Arrays;
+
 typedef struct ChangelogSource {
     Source source;
     Layout layout;
@@ -50,6 +57,7 @@ typedef struct ChangelogSource {
     Buffer record;
     Buffer images[2]; /* a row's old and new one, where they are made here */
     Map definitions;  /* of the tables whose records the log holds */
+    Arrays arrays;
     StringList warnings;
 
     /* What tells that the file has changed. */

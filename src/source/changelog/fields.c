@@ -60,55 +60,83 @@ static void read_own(ChangelogSource *self, sqlite3_stmt *row, Slice fields[CHAN
     }
 }
 
-/* [old, new], or an object that has those two under their usual names and nothing else. */
+/* [old, new], or an object that has one or both under their usual names. One that is missing is
+ * left empty. */
 static bool split_pair(Slice json, Slice sides[2])
 {
-    static const char *const names[][2] = {
-        {"", ""}, {"\"old\"", "\"new\""}, {"\"before\"", "\"after\""}, {"\"from\"", "\"to\""}};
+    static const char *const names[] = {"old",       "new",      "before",   "after", "old_value",
+                                        "new_value", "oldValue", "newValue", "from",  "to"};
+    Slice values[COUNT_OF(names)] = {0};
     JsonMembers members = json_members(json);
-    Slice found[3];
-    Slice values[3];
     size_t count = 0;
-    while (count < 3 && json_next_member(&members, &found[count], &values[count]))
-        count++;
-    for (size_t i = 0; count == 2 && !members.invalid && i < COUNT_OF(names); i++)
-        for (size_t old = 0; old < 2; old++)
-            if (slice_is(found[old], names[i][0]) && slice_is(found[!old], names[i][1])) {
-                sides[SIDE_BEFORE] = values[old];
-                sides[SIDE_AFTER] = values[!old];
-                return true;
-            }
+    for (Slice name, value; json_next_member(&members, &name, &value); count++)
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            if (name.length ? slice_is((Slice){name.data + 1, name.length - 2}, names[i])
+                            : i == count)
+                values[i] = value;
+    if (members.invalid || (members.closer == ']' && count != 2))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i += 2) {
+        size_t found = (values[i].length > 0) + (values[i + 1].length > 0);
+        if (found == 2 || (found == 1 && count == 1)) {
+            sides[SIDE_BEFORE] = values[i];
+            sides[SIDE_AFTER] = values[i + 1];
+            return true;
+        }
+    }
     return false;
 }
 
 static bool is_image(Slice json)
 {
-    return slice_starts(json, "{") || slice_is(json, "null");
+    return !json.length || slice_starts(json, "{") || slice_is(json, "null");
 }
 
-/* A row with any value that is no pair is an ordinary one. So is an insert that has old values. */
+/* False for a row with any value that is no pair, and for an insert or a delete whose pairs have
+ * both values. */
+static bool split_members(ChangelogSource *self, Slice json, EventKind kind, bool *has_arrays)
+{
+    JsonMembers members = json_members(json);
+    size_t count = 0;
+    for (Slice name, value, sides[2]; json_next_member(&members, &name, &value); count++) {
+        if (!split_pair(value, sides))
+            return false;
+        Slice absent = sides[kind == EVENT_DELETE];
+        if (kind != EVENT_UPDATE && absent.length && !slice_is(absent, "null"))
+            return false;
+        *has_arrays |= slice_starts(value, "[");
+        for (Side side = SIDE_BEFORE; side <= SIDE_AFTER; side++)
+            if (sides[side].length)
+                add_member(&self->images[side], name, sides[side]);
+    }
+    return count && members.closer == '}' && !members.invalid && !members.rest.length;
+}
+
 static void read_pairs(ChangelogSource *self, Slice fields[CHANGELOG_FIELDS])
 {
     Slice json = slice_trim(fields[CHANGELOG_AFTER]);
     EventKind kind = EVENT_UPDATE;
     changelog_parse_op(fields[CHANGELOG_OP], &kind);
     Slice sides[2];
-    if (split_pair(json, sides) && is_image(sides[SIDE_BEFORE]) && is_image(sides[SIDE_AFTER])) {
+    if (split_pair(json, sides) && is_image(sides[SIDE_BEFORE]) && is_image(sides[SIDE_AFTER]) &&
+        sides[SIDE_BEFORE].length + sides[SIDE_AFTER].length > strlen("null")) {
         fields[CHANGELOG_BEFORE] = sides[SIDE_BEFORE];
         fields[CHANGELOG_AFTER] = sides[SIDE_AFTER];
         return;
     }
-    JsonMembers members = json_members(json);
-    for (Slice name, value; json_next_member(&members, &name, &value);) {
-        if (!split_pair(value, sides) ||
-            (kind != EVENT_UPDATE && !slice_is(sides[kind == EVENT_DELETE], "null")))
-            return;
-        add_member(&self->images[SIDE_BEFORE], name, sides[SIDE_BEFORE]);
-        add_member(&self->images[SIDE_AFTER], name, sides[SIDE_AFTER]);
-    }
-    if (members.closer != '}' || members.invalid || members.rest.length ||
-        !self->images[SIDE_AFTER].length)
+    bool has_arrays = false;
+    bool is_split = split_members(self, json, kind, &has_arrays);
+    if (!self->arrays && json_count_members(json) && kind != EVENT_UPDATE &&
+        (!is_split || has_arrays))
+        self->arrays = is_split ? ARRAYS_ARE_PAIRS : ARRAYS_ARE_VALUES;
+    if (!is_split || (has_arrays && self->arrays == ARRAYS_ARE_VALUES))
         return;
+    const char *column = self->layout.columns[ROLE_AFTER];
+    if (has_arrays && !self->arrays && sqlite3_stricmp(column, "changes") != 0 &&
+        sqlite3_stricmp(column, "diff") != 0) {
+        fields[CHANGELOG_OP] = slice_of(CHANGELOG_AMBIGUOUS_OP);
+        return;
+    }
     fields[CHANGELOG_BEFORE] = finish(&self->images[SIDE_BEFORE]);
     fields[CHANGELOG_AFTER] = finish(&self->images[SIDE_AFTER]);
 }

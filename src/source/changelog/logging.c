@@ -25,8 +25,8 @@ static bool has_other_key(sqlite3 *database, const char *name, int64_t *has_one,
 /* The caller frees it. */
 static char *describe_fault(const Coverage *missing, bool is_own, const char *operations)
 {
-    if (missing->operations.count == TRIGGER_OPERATIONS)
-        return xstrdup("has lost its triggers");
+    if (missing->has_no_triggers)
+        return xstrdup("has no triggers");
     if (*operations)
         return xformat("has no trigger that logs %s", operations);
     if (is_own && missing->columns.count)
@@ -34,7 +34,8 @@ static char *describe_fault(const Coverage *missing, bool is_own, const char *op
     if (missing->has_former_name)
         return xstrdup("is logged under a former name");
     if (is_own && missing->is_out_of_order)
-        return xstrdup("has a newer trigger whose writes to it are logged out of order");
+        return xstrdup(
+            "has a newer trigger that fires first, and can put its log out of order or cancel it");
     return NULL;
 }
 

@@ -80,7 +80,7 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, Fau
                                         &missing, error);
     char *columns = string_list_join(&missing.columns, ", ");
     char *operations = string_list_join(&missing.operations, " or ");
-    if (missing.operations.count == TRIGGER_OPERATIONS)
+    if (missing.has_no_triggers)
         string_list_add(&faults->blind, xformat("\"%s\"", name));
     else if (missing.operations.count)
         string_list_add(&faults->others, xformat("no trigger on \"%s\" logs %s", name, operations));
@@ -92,8 +92,8 @@ static bool check_triggers(ChangelogSource *self, const WatchedTable *table, Fau
         string_list_add(&faults->others,
                         xformat("table \"%s\" is logged under a former name", name));
     if (missing.is_out_of_order)
-        string_list_add(&faults->others, xformat("a newer trigger on \"%s\" writes to it, and is "
-                                                 "logged before the write that fired it",
+        string_list_add(&faults->others, xformat("a newer trigger on \"%s\" fires first, and can "
+                                                 "put its log out of order or cancel it",
                                                  name));
     free(columns);
     free(operations);
@@ -107,12 +107,11 @@ static void warn(ChangelogSource *self, const Faults *faults)
     StringList warnings = {0};
     char *names = string_list_in_words(&faults->blind, "and");
     if (faults->blind.count)
-        string_list_add(
-            &warnings,
-            xformat(faults->blind.count == 1
-                        ? "table %s has lost its triggers, so its changes are not logged"
-                        : "tables %s have lost their triggers, so their changes are not logged",
-                    names));
+        string_list_add(&warnings,
+                        xformat(faults->blind.count == 1
+                                    ? "table %s has no triggers, so its changes are not logged"
+                                    : "tables %s have no triggers, so their changes are not logged",
+                                names));
     free(names);
     string_list_add_all(&warnings, &faults->others);
     const char *remedy = self->layout.dialect == DIALECT_OWN

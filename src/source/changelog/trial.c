@@ -69,14 +69,15 @@ static bool check_rows(ChangelogSource *self, Error *error)
     const char *cause = NULL;
     bool is_understood = false;
     bool sound = true;
-    while (sound && !is_understood && sqlite3_step(row) == SQLITE_ROW) {
+    /* All are read, since any may show what the log means by an array. */
+    while (sound && sqlite3_step(row) == SQLITE_ROW) {
         Slice fields[CHANGELOG_FIELDS];
         bool is_change = false;
         sound = changelog_read_fields(self, row, fields, &is_change, error) &&
                 (!is_change || try_row(self, fields, &cause, error));
-        is_understood = is_change && !cause;
+        is_understood |= is_change && !cause;
     }
-    if (!database_finish(row, error) || !sound || !cause)
+    if (!database_finish(row, error) || !sound || is_understood || !cause)
         return !error->message;
     error_set(error, ERROR_FAILED, "cannot read table \"%s\" as a changelog: %s",
               self->layout.changelog, cause);

@@ -5,7 +5,10 @@
 
 #include "base/wire.h"
 
+#define HELD_AGAIN "16MB"
+
 enum {
+    MOST_HELD_AGAIN = 5 << 20, /* of WAL, which fits in that */
     MIN_BACKLOG = 4 << 20,
     /* A call ends with the transaction in which it reaches its limit. The first fetches a single
      * transaction, for the screen; the second a sample, to learn how wide the rows are. */
@@ -32,9 +35,16 @@ enum {
 
 /* Nothing else bounds the file: the server writes a large value whole before it notices a timeout.
  */
-bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot)
+bool catch_up_pays(const SlotSource *self, const SlotInfo *slot)
 {
-    return copy->limits_temp_files && !slot->holder_pid && slot_lag(slot) >= MIN_BACKLOG;
+    Interest interest = self->source.feed->interest;
+    bool has_prepared = slot->two_phase;
+    for (size_t i = 0; i < self->listed.count; i++)
+        has_prepared |= self->listed.items[i].gid && !self->listed.items[i].is_elsewhere;
+    if (self->format->uses_publications &&
+        (interest.in_every_row || (interest.in_prepared && has_prepared)))
+        return false;
+    return self->copy.limits_temp_files && !slot->holder_pid && slot_lag(slot) >= MIN_BACKLOG;
 }
 
 static bool start_call(SlotSource *self, Error *error)
@@ -44,6 +54,15 @@ static bool start_call(SlotSource *self, Error *error)
     bool may_take_long =
         state->limit > SAMPLE_ROWS ||
         position_distance(self->source.status.read_upto, state->upto) < LIKELY_TO_FIT;
+    /* The server decodes what was in flight again, and must hold it until it has passed our
+     * position. */
+    bool must_hold = self->blocks.flights.count;
+    blocks_retract(self);
+    self->blocks.resume_from = 0;
+    if (!blocks_configure(self, error) ||
+        (must_hold && !connection_run(self->copy.connection, error,
+                                      "SET logical_decoding_work_mem = '" HELD_AGAIN "'")))
+        return false;
     state->in_call = state->header_seen = false;
     state->rows = state->bytes = 0;
     state->call_start = self->source.status.read_upto;
@@ -52,11 +71,13 @@ static bool start_call(SlotSource *self, Error *error)
                         "; SET statement_timeout = %d",
                         may_take_long ? LONG_CALL_MS : SHORT_CALL_MS))
         return false;
-    char *sql = xformat("COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', "
-                        "'%s', %d, %s)) TO STDOUT (FORMAT binary)",
-                        self->copy.name.text, lsn_label(state->upto).text, (int)state->limit,
-                        self->plugin_options[1]);
+    char *options = plugin_options(self, false);
+    char *sql =
+        xformat("COPY (SELECT lsn, data FROM pg_logical_slot_get_binary_changes('%s', "
+                "'%s', %d, %s)) TO STDOUT (FORMAT binary)",
+                self->copy.name.text, lsn_label(state->upto).text, (int)state->limit, options);
     bool sent = connection_send(self->copy.connection, sql, error);
+    free(options);
     free(sql);
     return sent;
 }
@@ -70,8 +91,22 @@ bool catch_up_start(SlotSource *self, Position flushed, Error *error)
     return start_call(self, error);
 }
 
+static bool stream_from_new_copy(SlotSource *self, Error *error)
+{
+    blocks_retract(self);
+    self->phase = PHASE_STREAMING;
+    return connection_run(self->copy.connection, error,
+                          "SET statement_timeout = 0; SELECT pg_drop_replication_slot(slot_name) "
+                          "FROM pg_replication_slots WHERE slot_name = '%s'",
+                          self->copy.name.text) &&
+           slot_take_copy(self, error) && streaming_start(self, error);
+}
+
+/* The calls have moved the copy past the start of what is in flight. */
 static bool start_streaming(SlotSource *self, Error *error)
 {
+    if (self->blocks.flights.count)
+        return stream_from_new_copy(self, error);
     return connection_run(self->copy.connection, error, "SET statement_timeout = 0") &&
            streaming_start(self, error);
 }
@@ -79,18 +114,24 @@ static bool start_streaming(SlotSource *self, Error *error)
 /* A call that hit a limit took the copy with it. Any real fault will come again while streaming. */
 static bool give_up(SlotSource *self, Error *error)
 {
-    Connection *connection = self->copy.connection;
-    if (error->kind == ERROR_CANCELLED || PQstatus(connection->handle) != CONNECTION_OK)
+    if (error->kind == ERROR_CANCELLED || PQstatus(self->copy.connection->handle) != CONNECTION_OK)
         return false;
     error_clear(error);
-    self->source.feed->retract(self->source.feed);
-    self->in_transaction = false;
-    self->phase = PHASE_STREAMING;
-    return connection_run(connection, error,
-                          "SET statement_timeout = 0; SELECT pg_drop_replication_slot(slot_name) "
-                          "FROM pg_replication_slots WHERE slot_name = '%s'",
-                          self->copy.name.text) &&
-           slot_take_copy(self, error) && streaming_start(self, error);
+    return stream_from_new_copy(self, error);
+}
+
+/* One that is still open must be streamed in the end. So must one that a whole call did not finish.
+ */
+static bool must_stream_flights(const SlotSource *self)
+{
+    for (size_t i = 0; i < self->blocks.flights.count; i++) {
+        const Flight *flight = &self->blocks.flights.items[i];
+        if (open_transactions_find(&self->listed, flight->xid) ||
+            (flight->start &&
+             position_distance(flight->start, self->source.status.read_upto) > MOST_HELD_AGAIN))
+            return true;
+    }
+    return false;
 }
 
 static bool plan_next_call(SlotSource *self, Error *error)
@@ -101,7 +142,8 @@ static bool plan_next_call(SlotSource *self, Error *error)
     double wal_per_row =
         (double)position_distance(state->call_start, position) / (double)state->rows;
     double rows_left = (double)position_distance(position, state->upto) / MAX(wal_per_row, 1);
-    if (row_size >= WIDE_ROW && state->bytes >= ENOUGH_TO_JUDGE_WIDTH)
+    if ((row_size >= WIDE_ROW && state->bytes >= ENOUGH_TO_JUDGE_WIDTH) ||
+        must_stream_flights(self))
         return start_streaming(self, error);
 
     PGresult *result = connection_query(self->copy.connection, error,
@@ -113,7 +155,8 @@ static bool plan_next_call(SlotSource *self, Error *error)
     Position restart = PQntuples(result) ? cell_number(result, 0, 0) : 0;
     PQclear(result);
     uint64_t decoded_again = position_distance(restart, position);
-    bool samples = state->limit == FIRST_ROWS && decoded_again < CHEAP_TO_DECODE_AGAIN;
+    bool samples = state->limit == FIRST_ROWS && !self->blocks.flights.count &&
+                   decoded_again < CHEAP_TO_DECODE_AGAIN;
     state->limit = samples ? MIN((uint64_t)SAMPLE_ROWS, SAMPLE_BYTES / (row_size + ROW_OVERHEAD))
                            : TEMP_FILE_GOAL / (row_size + ROW_OVERHEAD);
     /* Streaming would decode the same WAL again too, so a last call always pays. */
@@ -125,7 +168,7 @@ static bool plan_next_call(SlotSource *self, Error *error)
 static bool finish_call(SlotSource *self, Error *error)
 {
     CatchUp *state = &self->catch_up;
-    if (self->catalog_error.message)
+    if (self->catalog_error.message || self->blocks.must_restart)
         return true;
     if (state->rows >= state->limit && self->source.status.read_upto < state->upto)
         return plan_next_call(self, error);

@@ -57,13 +57,14 @@ bool peek_start(SlotSource *self, const SlotInfo *slot, Error *error)
     if (!self->copy.connection || !slot_copy_limit_temp_files(&self->copy, error))
         return false;
     char *name = sql_literal(slot->name);
+    char *options = plugin_options(self, false);
     char *sql = xformat("SET LOCAL statement_timeout = '%ds'; COPY (SELECT lsn, data FROM "
                         "pg_logical_slot_peek_binary_changes(%s, '%s', %d, %s)) TO STDOUT (FORMAT "
                         "binary)",
-                        MAX_SECONDS, name, lsn_label(self->backlog_end).text, MAX_RECORDS,
-                        self->plugin_options[1]);
+                        MAX_SECONDS, name, lsn_label(self->backlog_end).text, MAX_RECORDS, options);
     bool sent = connection_send(self->copy.connection, sql, error);
     free(sql);
+    free(options);
     free(name);
     return sent;
 }

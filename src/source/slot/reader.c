@@ -16,10 +16,11 @@ void slot_reached(SlotSource *self, Position position)
 }
 
 /* DDL leaves at most an empty transaction, and matters only if it ran after we last asked. */
-static void distrust_catalog(SlotSource *self, Position position)
+void slot_pass(SlotSource *self, Position position, bool is_empty)
 {
+    slot_reached(self, position);
     if (position <= self->catalog_position ||
-        !(self->transaction_is_empty || clock_ms() - self->catalog_time > CATALOG_TRUST_MS))
+        !(is_empty || clock_ms() - self->catalog_time > CATALOG_TRUST_MS))
         return;
     self->catalog.generation++;
     self->catalog_position = MAX(position, self->source.status.end);
@@ -30,19 +31,21 @@ static void put(Sink *sink, const Frame *frame, const Event *event)
 {
     SlotSource *self = CONTAINER_OF(sink, SlotSource, sink);
     Feed *feed = self->source.feed;
+    if (self->past_backlog || self->catalog_error.message || blocks_take(self, frame, event))
+        return;
     bool ends =
         event->kind == EVENT_COMMIT || (!self->in_transaction && event->kind != EVENT_BEGIN);
     bool late = event->kind == EVENT_BEGIN
                     ? event->boundary.commit_lsn >= self->backlog_end
                     : ends && event->position > self->backlog_end && event->kind != EVENT_GAP;
     self->past_backlog |= late && !self->source.options.follow && self->phase != PHASE_SNAPSHOT;
-    if (self->past_backlog || self->catalog_error.message)
+    if (self->past_backlog)
         return;
+    if (event->kind == EVENT_BEGIN)
+        open_note_commit(self, (Xid)event->boundary.xid);
     feed->sink.put(&feed->sink, frame, event);
-    if (ends) {
-        slot_reached(self, event->position);
-        distrust_catalog(self, event->position);
-    }
+    if (ends)
+        slot_pass(self, event->position, self->transaction_is_empty);
     self->in_transaction = !ends;
     self->transaction_is_empty =
         event->kind == EVENT_BEGIN || (self->transaction_is_empty && event->kind == EVENT_MESSAGE);
@@ -56,6 +59,7 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
     if (!self->catalog_error.message)
         catalog_describe(self->catalog_connection, arena, wanted, self->format->has_oids, &relation,
                          &self->catalog_error);
+    blocks_note_facts(self, wanted->oid, relation);
     return relation;
 }
 
@@ -138,7 +142,7 @@ static bool start_reading(SlotSource *self, const SlotList *list, const SlotInfo
     self->phase =
         source->options.snapshot && !self->has_position ? PHASE_SNAPSHOT : PHASE_STREAMING;
     Position inserted;
-    if (!slot_read_wal_end(self, &inserted, &source->status.end, error))
+    if (!open_look(self, error) || !slot_read_wal_end(self, &inserted, &source->status.end, error))
         return false;
     if (first || source->options.follow) {
         self->backlog_end = self->catalog_position = inserted;
@@ -156,8 +160,7 @@ static bool start_reading(SlotSource *self, const SlotList *list, const SlotInfo
     if (self->phase == PHASE_SNAPSHOT)
         return snapshot_start(self, error);
     /* The SQL functions cannot skip ahead. */
-    if (first && slot && self->copy.start == source->status.read_upto &&
-        catch_up_pays(&self->copy, slot))
+    if (first && slot && self->copy.start == source->status.read_upto && catch_up_pays(self, slot))
         return catch_up_start(self, source->status.end, error);
     return streaming_start(self, error);
 }
@@ -224,6 +227,7 @@ static bool check_slots(SlotSource *self, Error *error)
         /* Another client may have taken the walsender that we left free. */
         sound = self->renewal.thread || slot_spare_walsender(&list, 0, error);
     }
+    sound = sound && open_look(self, error);
     /* A dead link can be silent, but the server gives up on it and drops the copy. */
     self->copy_missing = copy || self->phase != PHASE_STREAMING ? 0 : self->copy_missing + 1;
     if (sound && self->copy_missing > 1) {
@@ -273,7 +277,8 @@ ReadResult slot_read(Source *source, Error *error)
         self->renewal.wanted = true;
     }
     bool sound = (clock_ms() < self->next_check || check_slots(self, error)) &&
-                 renewal_complete(self, error) && read_in[self->phase](self, error);
+                 blocks_restart_if_due(self, error) && renewal_complete(self, error) &&
+                 read_in[self->phase](self, error);
     source->status.caught_up |=
         sound && self->phase != PHASE_SNAPSHOT &&
         (self->past_backlog || source->status.read_upto >= self->backlog_end);
@@ -283,6 +288,8 @@ ReadResult slot_read(Source *source, Error *error)
         streaming_end_heartbeat(self);
     if (!self->heartbeat && self->phase != PHASE_SNAPSHOT)
         pass_on_warnings(self);
+    if (finished && !failed)
+        open_explain_missing_rows(self);
     if (!failed)
         return finished ? READ_END : READ_MORE;
     if (self->catalog_error.message)
@@ -311,6 +318,8 @@ static void wait_for_copy_to_go(SlotSource *self)
 
 bool slot_replace_copy(SlotSource *self, Error *error)
 {
+    blocks_retract(self);
+    self->phase = PHASE_STREAMING;
     slot_copy_close(&self->copy);
     wait_for_copy_to_go(self);
     self->warnings_shown = self->copy_missing = 0;
@@ -323,7 +332,7 @@ void slot_detach(Source *source)
 {
     SlotSource *self = (SlotSource *)source;
     bool had_copy = self->copy.connection != NULL;
-    source->feed->retract(source->feed);
+    blocks_retract(self);
     streaming_end_heartbeat(self);
     renewal_cancel(self);
     snapshot_close(self);
@@ -336,7 +345,7 @@ void slot_detach(Source *source)
     error_clear(&self->catalog_error);
     replace_string(&source->status.activity, NULL);
     self->catalog.generation++;
-    self->in_transaction = self->walsender_waits = source->status.caught_up = false;
+    self->walsender_waits = source->status.caught_up = false;
     self->copy_missing = self->warnings_shown = 0;
     source->status.held = 0;
 }

@@ -82,7 +82,7 @@ static void start_attempt(SlotSource *self, const SlotList *list, const SlotInfo
         return;
     }
     renewal->old_name = self->copy.name;
-    renewal->target = self->source.status.read_upto;
+    renewal->target = MAX(blocks_resume_position(self), self->copy.start);
     renewal->restart = copy->restart;
     renewal->tried_behind_open = true;
     renewal->thread = thread_start(renew, self, NULL);
@@ -130,6 +130,16 @@ bool renewal_is_ready(const SlotSource *self)
            (self->renewal.thread && thread_is_done(self->renewal.thread));
 }
 
+static bool swap_in(SlotSource *self, SlotCopy *fresh, Error *error)
+{
+    slot_copy_close(&self->copy);
+    self->copy = *fresh;
+    self->copy.connection->cancel = self->source.cancel;
+    self->warnings_shown = 0;
+    fresh->connection = NULL;
+    return streaming_start(self, error);
+}
+
 bool renewal_complete(SlotSource *self, Error *error)
 {
     Renewal *renewal = &self->renewal;
@@ -154,13 +164,28 @@ bool renewal_complete(SlotSource *self, Error *error)
         return true;
     }
     renewal->wanted = false;
+    renewal->fresh.start = renewal->target;
+    return swap_in(self, &renewal->fresh, error);
+}
 
-    slot_copy_close(&self->copy);
-    self->copy = renewal->fresh;
-    self->copy.connection->cancel = self->source.cancel;
-    self->warnings_shown = 0;
-    renewal->fresh.connection = NULL;
-    return streaming_start(self, error);
+bool renewal_force(SlotSource *self, Error *error)
+{
+    renewal_cancel(self);
+    SlotList list = {0};
+    SlotCopy fresh = {0};
+    Error refusal = {0};
+    /* A call has moved our own copy past what must be read again. */
+    bool has_copy = self->phase == PHASE_STREAMING &&
+                    slot_source_fetch_slots(self, false, &list, &refusal) &&
+                    slot_spare_walsender(&list, 1, &refusal) &&
+                    slot_copy_connect(self, self->source.cancel, &fresh, &refusal) &&
+                    slot_copy_from(self, &fresh, self->copy.name.text, &refusal);
+    slot_list_free(&list);
+    error_clear(&refusal);
+    if (has_copy)
+        return swap_in(self, &fresh, error);
+    slot_copy_close(&fresh);
+    return slot_replace_copy(self, error);
 }
 
 void renewal_cancel(SlotSource *self)

@@ -1,8 +1,5 @@
-/* Finds the slot, and settles how to read it. */
+/* Finds the slot, and answers for it. */
 #include "source/slot/slot_private.h"
-
-#include "base/sql_text.h"
-#include "format/formats.h"
 
 Connection *slot_source_catalog(SlotSource *self, Error *error)
 {
@@ -84,85 +81,6 @@ static bool check_database(const SlotSource *self, const SlotInfo *slot, Error *
     return false;
 }
 
-static void build_plugin_options(SlotSource *self)
-{
-    if (!self->format->uses_publications) {
-        const char *rewrites = self->source.options.with_rewrites ? "on" : "off";
-        self->plugin_options[0] =
-            xformat("\"include-timestamp\" 'on', \"include-rewrites\" '%s'", rewrites);
-        self->plugin_options[1] =
-            xformat("'include-timestamp', 'on', 'include-rewrites', '%s'", rewrites);
-        return;
-    }
-    const StreamInfo *info = &self->source.info;
-    char *names = publications_as_list(&info->publications);
-    Arena arena = {0};
-    Charset *charset = charset_open_writer(info->encoding);
-    Slice encoded = charset_convert(charset, &arena, slice_of(names));
-    /* The replication grammar knows no backslash escapes; SQL may. */
-    Buffer literals[2] = {0};
-    buffer_add_quoted(&literals[0], encoded, '\'');
-    sql_add_literal(&literals[1], encoded);
-    bool is_local_only = self->source.options.is_local_only &&
-                         PQserverVersion(self->catalog_connection->handle) >= 160000;
-    self->plugin_options[0] =
-        xformat("proto_version '1', messages 'true', publication_names %s%s",
-                buffer_string(&literals[0]), is_local_only ? ", origin 'none'" : "");
-    self->plugin_options[1] =
-        xformat("'proto_version', '1', 'messages', 'true', 'publication_names', %s%s",
-                buffer_string(&literals[1]), is_local_only ? ", 'origin', 'none'" : "");
-    buffer_free(&literals[0]);
-    buffer_free(&literals[1]);
-    charset_close(charset);
-    arena_free(&arena);
-    free(names);
-}
-
-static bool check_operations(SlotSource *self, Error *error)
-{
-    StreamInfo *info = &self->source.info;
-    char *names = publications_as_array(&info->publications);
-    PGresult *result =
-        connection_query(self->catalog_connection, error,
-                         "SELECT pubname FROM pg_publication WHERE pubname = ANY (%s) AND NOT "
-                         "(pubinsert AND pubupdate AND pubdelete AND pubtruncate)",
-                         names);
-    free(names);
-    if (!result)
-        return false;
-    if (PQntuples(result))
-        info->no_recall_reason =
-            xformat("publication \"%s\" leaves out an operation", PQgetvalue(result, 0, 0));
-    PQclear(result);
-    return true;
-}
-
-static const WireFormat *choose_format(const SourceOptions *options, const SlotInfo *slot)
-{
-    if (options->plugin)
-        return wire_format_named(options->plugin);
-    if (options->publications)
-        return wire_format_of(FORMAT_PGOUTPUT);
-    const WireFormat *own = wire_format_named(slot ? slot->plugin : NULL);
-    return own && own->is_plugin ? own : wire_format_of(FORMAT_TEST_DECODING);
-}
-
-static bool choose_plugin(SlotSource *self, const SlotInfo *slot, Error *error)
-{
-    const SourceOptions *options = &self->source.options;
-    StreamInfo *info = &self->source.info;
-    self->format = choose_format(options, slot);
-    info->plugin = xstrdup(self->format->name);
-    info->slot_plugin = xstrdup(slot ? slot->plugin : info->plugin);
-    const char *chosen = options->publications ? options->publications : options->usual_publication;
-    if (self->format->uses_publications &&
-        !(publications_choose(self->catalog_connection, chosen, slot, &info->publications, error) &&
-          check_operations(self, error)))
-        return false;
-    build_plugin_options(self);
-    return true;
-}
-
 static bool resolve(SlotSource *self, Error *error)
 {
     const SourceOptions *options = &self->source.options;
@@ -171,6 +89,7 @@ static bool resolve(SlotSource *self, Error *error)
     if (!self->catalog_connection || !check_server(self, error))
         return false;
     PGconn *handle = self->catalog_connection->handle;
+    self->server_version = PQserverVersion(handle);
     target_resolve(&self->target, self->catalog_connection);
     info->database = xstrdup(self->target.database);
     info->server = xstrdup(*PQhost(handle) == '/' ? "local" : PQhost(handle));
@@ -179,12 +98,12 @@ static bool resolve(SlotSource *self, Error *error)
     if (!charset_check(info->encoding, error))
         return false;
     if (options->temporary)
-        return choose_plugin(self, NULL, error);
+        return plugin_choose(self, NULL, error);
     SlotList list = {0};
     const SlotInfo *slot = slot_list_fetch(self->catalog_connection, true, &list, error)
                                ? slot_list_require(&list, options->slot, error)
                                : NULL;
-    bool resolved = slot && check_database(self, slot, error) && choose_plugin(self, slot, error);
+    bool resolved = slot && check_database(self, slot, error) && plugin_choose(self, slot, error);
     if (resolved)
         info->identity = xformat("slot %s of database %s on server %s", slot->name, slot->database,
                                  self->server_id);
@@ -199,9 +118,10 @@ static bool locate(Source *source, ConsumerState *consumer, Error *error)
                                ? slot_list_require(&list, source->options.slot, error)
                                : NULL;
     if (slot)
-        *consumer =
-            (ConsumerState){slot->confirmed, slot->wal_end, slot_retained(slot),
-                            slot->holder_pid ? slot_describe_holder(slot) : NULL, slot->two_phase};
+        *consumer = (ConsumerState){
+            slot->confirmed,     slot->wal_end,
+            slot_retained(slot), slot->holder_pid ? slot_describe_holder(slot) : NULL,
+            slot->two_phase,     plugin_can_prepare((SlotSource *)source)};
     bool found = slot != NULL;
     slot_list_free(&list);
     return found;
@@ -249,8 +169,8 @@ static void close_source(Source *source)
     target_free(&self->target);
     error_clear(&self->catalog_error);
     free(self->server_id);
-    free(self->plugin_options[0]);
-    free(self->plugin_options[1]);
+    blocks_free(&self->blocks);
+    open_transactions_free(&self->listed);
 }
 
 Source *slot_source_open(const SourceOptions *options, Wakeup *cancel, Error *error)

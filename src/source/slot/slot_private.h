@@ -51,13 +51,40 @@ typedef struct Renewal {
     int64_t pause_ms;
 } Renewal;
 
+typedef struct ConsultedTable {
+    uint32_t oid;
+    uint64_t facts; /* a hash of what the catalog said */
+} ConsultedTable;
+
+/* A transaction of which the server has sent blocks, and no end. */
+typedef struct Flight {
+    Xid xid;
+    Position start; /* of its first change; 0 until then */
+    uint64_t bytes;
+    ARRAY(ConsultedTable) tables;
+} Flight;
+
+typedef struct Blocks {
+    ARRAY(Flight) flights;
+    Flight *current; /* whose block is arriving */
+    uint64_t bytes;
+    Position last_change;
+    bool are_on;        /* for the present connection */
+    Position off_until; /* a transaction that commits before this must be read unstreamed */
+    int64_t on_not_before;
+    bool must_restart;    /* and all that comes until then is passed over */
+    Position resume_from; /* the start of those that were in flight when the last connection went */
+    Position repeats_until; /* what commits before this has been read */
+    bool is_repeating;
+} Blocks;
+
 typedef struct SlotSource {
     Source source;
     ResolvedTarget target;
     Connection *catalog_connection;
     const WireFormat *format;
     char *server_id;
-    char *plugin_options[2]; /* for START_REPLICATION, and for the SQL functions */
+    int server_version;
 
     Sink sink;
     Catalog catalog;
@@ -71,6 +98,9 @@ typedef struct SlotSource {
     Phase phase;
     CatchUp catch_up;
     Renewal renewal;
+    Blocks blocks;
+    OpenTransactions listed; /* by the server, at the last look */
+    Position listed_at;
     ConsumerTrack consumer;
     struct Snapshot *snapshot;
     bool has_position; /* status.read_upto is where to resume */
@@ -91,7 +121,7 @@ typedef struct SlotSource {
 /* How long the server waits for us when we hold something outside a stream. */
 #define ABSENCE_TIMEOUT "'10s'"
 
-/* slot_source.c */
+/* slot.c */
 /* Connects if need be. */
 Connection *slot_source_catalog(SlotSource *self, Error *error);
 bool slot_source_fetch_slots(SlotSource *self, bool with_holders, SlotList *list, Error *error);
@@ -101,10 +131,10 @@ bool slot_survey(Source *source, Survey *survey, Error *error);
 bool slot_has_older_values(Source *source, const TableDefinition *table, Slice column, Xid xid,
                            bool *has_any, Error *error);
 
-/* slot_advance.c */
+/* advance.c */
 bool slot_advance(Source *source, Move *move, Error *error);
 
-/* slot_copy.c. These may run on any thread. */
+/* copy.c. These may run on any thread. */
 /* Fails if `taking` more walsenders would leave none for a consumer that is not connected. */
 bool slot_spare_walsender(const SlotList *list, uint64_t taking, Error *error);
 /* Lowers temp_file_limit, if it is higher and the role may. */
@@ -116,7 +146,7 @@ void slot_copy_close(SlotCopy *copy);
 PGresult *slot_create(SlotSource *self, Connection *connection, const char *name,
                       bool export_snapshot, Error *error);
 
-/* slot_reader.c */
+/* reader.c */
 bool slot_attach(Source *source, Error *error);
 ReadResult slot_read(Source *source, Error *error);
 void slot_detach(Source *source);
@@ -125,17 +155,50 @@ bool slot_take_copy(SlotSource *self, Error *error);
 /* Gives the copy up for a new one, where there is no room for both. */
 bool slot_replace_copy(SlotSource *self, Error *error);
 bool slot_read_wal_end(SlotSource *self, Position *inserted, Position *flushed, Error *error);
+/* For a transaction or a lone event that ends there. */
+void slot_pass(SlotSource *self, Position position, bool is_empty);
 void slot_reached(SlotSource *self, Position position);
+
+/* plugin.c */
+bool plugin_choose(SlotSource *self, const SlotInfo *slot, Error *error);
+/* For START_REPLICATION, or else for the SQL functions. The caller frees them. */
+NEVER_NULL char *plugin_options(const SlotSource *self, bool for_walsender);
+/* Whether it would send prepared transactions if it were asked to. */
+bool plugin_can_prepare(const SlotSource *self);
+
+/* blocks.c */
+/* Decides whether the copy's connection streams transactions in blocks, and sets it up. */
+bool blocks_configure(SlotSource *self, Error *error);
+/* True if it has dealt with the event, which is then no part of an ordinary transaction. */
+bool blocks_take(SlotSource *self, const Frame *frame, const Event *event);
+bool blocks_has_rows(const Blocks *blocks, Xid xid);
+void blocks_note_facts(SlotSource *self, uint32_t oid, const Relation *facts);
+/* Where the oldest transaction in flight began, or else where reading stands. */
+Position blocks_resume_position(const SlotSource *self);
+/* Takes back all that is not whole, before the server starts to decode anew. */
+void blocks_retract(SlotSource *self);
+/* Starts again on a new connection if blocks must go off, or may come on. */
+bool blocks_restart_if_due(SlotSource *self, Error *error);
+void blocks_free(Blocks *blocks);
+
+/* open.c */
+/* Brings `status.open` up to date, if the reader has an interest. */
+bool open_look(SlotSource *self, Error *error);
+void open_note_commit(SlotSource *self, Xid xid);
+/* At the end of a command's stream. */
+void open_explain_missing_rows(SlotSource *self);
 
 /* streaming.c */
 bool streaming_start(SlotSource *self, Error *error);
 bool streaming_read(SlotSource *self, Error *error);
 /* For work on a message that may take longer than the server waits to hear from us. */
 void streaming_start_heartbeat(SlotSource *self);
+/* The same if the work is on that many bytes, and they are many. */
+void streaming_start_heartbeat_for(SlotSource *self, uint64_t bytes);
 void streaming_end_heartbeat(SlotSource *self);
 
 /* catch_up.c */
-bool catch_up_pays(const SlotCopy *copy, const SlotInfo *slot);
+bool catch_up_pays(const SlotSource *self, const SlotInfo *slot);
 bool catch_up_start(SlotSource *self, Position flushed, Error *error);
 bool catch_up_read(SlotSource *self, Error *error);
 /* Reads the rows of a call that was sent. `is_over` tells that its result has come, good or bad. */
@@ -149,6 +212,8 @@ bool peek_read(SlotSource *self, Error *error);
 /* renewal.c. `slot` is the user's, and may be NULL. */
 void renewal_consider(SlotSource *self, const SlotList *list, const SlotInfo *copy,
                       const SlotInfo *slot);
+/* Goes on from the same place on a new connection, at once. */
+bool renewal_force(SlotSource *self, Error *error);
 bool renewal_is_ready(const SlotSource *self);
 bool renewal_complete(SlotSource *self, Error *error);
 void renewal_cancel(SlotSource *self);

@@ -18,10 +18,24 @@ bool streaming_start(SlotSource *self, Error *error)
     self->received = self->source.status.read_upto;
     self->next_status = 0;
     source_set_holding(&self->source, false);
-    return connection_run(self->copy.connection, error, "SET idle_session_timeout = 0") &&
-           connection_run(self->copy.connection, error, "START_REPLICATION SLOT %s LOGICAL %s (%s)",
-                          self->copy.name.text, lsn_label(self->source.status.read_upto).text,
-                          self->plugin_options[0]);
+    Blocks *blocks = &self->blocks;
+    blocks_retract(self);
+    if (!connection_run(self->copy.connection, error, "SET idle_session_timeout = 0") ||
+        !blocks_configure(self, error))
+        return false;
+    /* From before the transactions that were in flight, or the server would spill them and send
+     * nothing. */
+    Position start = blocks->are_on ? blocks_resume_position(self) : self->source.status.read_upto;
+    blocks->repeats_until =
+        start < self->source.status.read_upto ? self->source.status.read_upto : 0;
+    blocks->resume_from = blocks->are_on ? 0 : blocks->resume_from;
+    self->source.status.has_prepared = plugin_can_prepare(self) && !blocks->off_until;
+    char *options = plugin_options(self, true);
+    bool started =
+        connection_run(self->copy.connection, error, "START_REPLICATION SLOT %s LOGICAL %s (%s)",
+                       self->copy.name.text, lsn_label(start).text, options);
+    free(options);
+    return started;
 }
 
 /* Any flush position but zero could make us a synchronous standby. A write position that lags would
@@ -66,6 +80,12 @@ void streaming_start_heartbeat(SlotSource *self)
         self->heartbeat = thread_start(beat, self, NULL);
 }
 
+void streaming_start_heartbeat_for(SlotSource *self, uint64_t bytes)
+{
+    if (bytes >= HUGE_MESSAGE)
+        streaming_start_heartbeat(self);
+}
+
 void streaming_end_heartbeat(SlotSource *self)
 {
     thread_finish(self->heartbeat);
@@ -80,15 +100,15 @@ static void take_message(SlotSource *self, Slice message)
     self->received = MAX(self->received, position);
     if (type == 'w') {
         wire_bytes(&wire, 16);
-        if (message.length >= HUGE_MESSAGE)
-            streaming_start_heartbeat(self);
+        streaming_start_heartbeat_for(self, message.length);
         scanner_feed(self->scanner, position, wire.rest);
         return;
     }
     wire_bytes(&wire, 8);
     if (wire_number(&wire, 1))
         self->next_status = 0;
-    if (self->in_transaction || self->past_backlog || self->catalog_error.message)
+    if (self->in_transaction || self->blocks.must_restart || self->past_backlog ||
+        self->catalog_error.message)
         return;
     slot_reached(self, self->source.options.follow ? position : MIN(position, self->backlog_end));
     /* It had decoded all that is flushed, and this follows all that it sent. */
@@ -156,7 +176,8 @@ bool streaming_read(SlotSource *self, Error *error)
                 PQfreemem(message);
                 bytes += (size_t)length;
                 messages++;
-                if (self->heartbeat || (!self->in_transaction && renewal_is_ready(self)))
+                if (self->heartbeat || self->blocks.must_restart ||
+                    (!self->in_transaction && renewal_is_ready(self)))
                     return true;
             } else if (messages || waited) {
                 break;

@@ -1,5 +1,6 @@
 #include "source/watch/commit.h"
 
+#include "diff/schema_diff.h"
 #include "format/json/changelog.h"
 #include "source/watch/tree.h"
 
@@ -215,6 +216,28 @@ static bool put_row(void *argument, Slice before, Slice after, Error *error)
     return true;
 }
 
+/* A column goes by its name. One that the schema event calls renamed is compared too, unless it is
+ * to be filled anew. */
+static size_t *find_origins(const Commit *commit, const SchemaObject *old, const SchemaObject *new)
+{
+    const Relation *relation = new->table->relation;
+    size_t *origins = xcalloc(relation->column_count, sizeof *origins);
+    for (size_t i = 0; i < relation->column_count; i++)
+        origins[i] = old ? relation_find_column(old->table->relation, relation->columns[i].name, i)
+                         : SIZE_MAX;
+    if (!old || old == new || commit->reader->shows_fills)
+        return origins;
+    SchemaDiff diff = schema_diff(old->table->relation, relation);
+    for (size_t i = 0; i < diff.changes.count; i++) {
+        const SchemaChange *change = &diff.changes.items[i];
+        if (change->kind == SCHEMA_RENAME_COLUMN)
+            origins[change->new_column - relation->columns] =
+                (size_t)(change->old_column - old->table->relation->columns);
+    }
+    schema_diff_free(&diff);
+    return origins;
+}
+
 static bool read_table(Commit *commit, const SchemaObject *old, const SchemaObject *new,
                        Error *error)
 {
@@ -225,14 +248,7 @@ static bool read_table(Commit *commit, const SchemaObject *old, const SchemaObje
     if (old && old->root == new->root &&slice_equal(old->sql, new->sql) &&
         !image_is_dirty(edition->image, new->root))
         return true;
-    const Relation *relation = new->table->relation;
-    size_t *origins = xcalloc(relation->column_count, sizeof *origins);
-    bool goes_by_place = old == new || (old && has_renamed_columns(commit, old, new));
-    for (size_t i = 0; i < relation->column_count; i++) {
-        origins[i] = goes_by_place ? i : SIZE_MAX;
-        if (old && !goes_by_place)
-            origins[i] = relation_find_column(old->table->relation, relation->columns[i].name, i);
-    }
+    size_t *origins = find_origins(commit, old, new);
     bool may_be_renumbered = commit->may_have_vacuumed ||
                              (old && (old->root != new->root || !slice_equal(old->sql, new->sql)));
     TableVersions versions = {{&commit->editions[AGE_OLD], edition},

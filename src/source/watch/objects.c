@@ -3,6 +3,8 @@
 #include "source/watch/tree.h"
 #include "sqlite/triggers.h"
 
+#include <ctype.h>
+
 enum {
     FIELD_TYPE,
     FIELD_NAME,
@@ -64,21 +66,42 @@ static bool read_rows(const Edition *edition, SchemaObjects *objects, Error *err
     return sound;
 }
 
+/* The declaration with no blanks, quotes or capitals. The caller frees it. */
+static char *squeeze(Slice sql)
+{
+    Buffer text = {0};
+    for (size_t i = 0; i < sql.length; i++)
+        if (!strchr(" \t\r\n\"'`[]", sql.data[i]))
+            buffer_add_char(&text, (char)tolower((unsigned char)sql.data[i]));
+    return buffer_take(&text);
+}
+
 /* By the names that the extensions which come with SQLite give them. */
 static bool backs_virtual_table(const SchemaObjects *objects, Slice name)
 {
-    static const char *const endings[] = {"_config", "_content",  "_data",   "_docsize",
-                                          "_idx",    "_node",     "_parent", "_rowid",
-                                          "_segdir", "_segments", "_stat"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t length = name.length - MIN(strlen(endings[i]), name.length);
-        if (!slice_is(slice_from(name, length), endings[i]))
-            continue;
-        const SchemaObject *owner =
-            schema_objects_find(objects, slice_of("table"), slice_head(name, length));
-        return owner && !owner->root;
-    }
-    return false;
+    static const char *const kinds[][2] = {
+        {"usingfts5", " _config _content _data _docsize _idx "},
+        {"usingfts3", " _content _segdir _segments _stat "},
+        {"usingfts4", " _content _docsize _segdir _segments _stat "},
+        {"usingrtree", " _node _parent _rowid "},
+        {"usinggeopoly", " _node _parent _rowid "}};
+    const char *ending = strrchr(name.data, '_');
+    const SchemaObject *owner =
+        ending ? schema_objects_find(objects, slice_of("table"),
+                                     slice_head(name, (size_t)(ending - name.data)))
+               : NULL;
+    if (!owner || owner->root)
+        return false;
+    char *declaration = squeeze(owner->sql);
+    char *word = xformat(" %s ", ending);
+    bool backs = false;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        backs |= strstr(declaration, kinds[i][0]) && strstr(kinds[i][1], word);
+    /* With that option, the content is in the application's own table. */
+    backs &= strcmp(ending, "_content") != 0 || !strstr(declaration, "content=");
+    free(word);
+    free(declaration);
+    return backs;
 }
 
 static bool is_internal(const SchemaObjects *objects, const SchemaObject *object)

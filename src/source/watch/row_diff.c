@@ -29,6 +29,7 @@ struct RowDiffer {
     const TableVersions *table;
     const Relation *relation;
     RowKey key;
+    bool counts_new_columns;
     ImageVisitor *visit;
     void *argument;
     Wakeup *cancel;
@@ -81,8 +82,10 @@ static bool decode(RowDiffer *differ, Age age, uint32_t page, const PageCell *ce
         if (own != SIZE_MAX)
             stored_table_add_value(&row->json, table->objects[age]->table, own, &row->stored,
                                    cell->rowid, edition->encoding);
-        else if (table->counts_new_columns)
+        else if (table->shows_fills)
             buffer_add(&row->json, "null");
+        else if (differ->counts_new_columns)
+            buffer_add_slice(&row->json, table->objects[AGE_NEW]->table->columns[column].fill);
         ARRAY_PUSH(row->ends, row->json.length);
     }
     return true;
@@ -227,7 +230,7 @@ static bool keeps_layout(const RowDiffer *differ)
             is_new_column(differ, column) ? NULL : &old->columns[table->origins[column]];
         if (then ? then->place != now->place || then->is_real != now->is_real ||
                        !slice_equal(then->fill, now->fill)
-                 : table->counts_new_columns)
+                 : differ->counts_new_columns)
             return false;
     }
     return old->has_rowid == new->has_rowid;
@@ -251,6 +254,39 @@ static RowKey choose_key(const RowDiffer *differ, bool has_same_layout)
     return differ->table->may_be_renumbered ? KEY_CONTENT : KEY_ROWID;
 }
 
+/* A new column that has one value throughout is part of the schema change. Other values were
+ * written row by row. */
+static bool find_backfill(RowDiffer *differ, Error *error)
+{
+    const TableVersions *table = differ->table;
+    const SchemaObject *new = table->objects[AGE_NEW];
+    bool has_new_column = false;
+    for (size_t column = 0; column < differ->relation->column_count; column++)
+        has_new_column |= is_new_column(differ, column);
+    differ->counts_new_columns = table->shows_fills;
+    if (table->shows_fills || !has_new_column || !table->objects[AGE_OLD] ||
+        !image_is_dirty(table->editions[AGE_NEW]->image, new->root))
+        return true;
+    TreeCursor *cursor = &differ->cursors[AGE_NEW];
+    uint64_t first = 0;
+    bool sound = tree_cursor_start(cursor, table->editions[AGE_NEW], new->root, error);
+    while (sound && cursor->has_row && !differ->counts_new_columns) {
+        if (wakeup_is_raised(differ->cancel))
+            return error_cancelled(error);
+        if (!decode(differ, AGE_NEW, cursor->page, &cursor->cell, error))
+            return false;
+        uint64_t hash = 0;
+        for (size_t column = 0; column < differ->relation->column_count; column++)
+            hash = is_new_column(differ, column)
+                       ? slice_hash(value_of(&differ->rows[AGE_NEW], column), hash + 1) | 1
+                       : hash;
+        first = first ? first : hash;
+        differ->counts_new_columns = hash != first;
+        sound = tree_cursor_next(cursor, error);
+    }
+    return sound;
+}
+
 bool row_differ_run(RowDiffer *differ, const TableVersions *table, ImageVisitor *visit,
                     void *argument, Wakeup *cancel, Error *error)
 {
@@ -260,6 +296,8 @@ bool row_differ_run(RowDiffer *differ, const TableVersions *table, ImageVisitor 
     differ->visit = visit;
     differ->argument = argument;
     differ->cancel = cancel;
+    if (!find_backfill(differ, error))
+        return false;
     bool has_same_layout = keeps_layout(differ);
     differ->key = choose_key(differ, has_same_layout);
     bool sound = tree_map(table->editions[AGE_NEW], new->root, new->id, has_same_layout, error);

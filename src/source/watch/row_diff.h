@@ -11,7 +11,7 @@ typedef struct TableVersions {
     const Edition *editions[AGES];
     const SchemaObject *objects[AGES]; /* the old one is NULL for a new table */
     const size_t *origins;             /* for each new column: which old one it was, or SIZE_MAX */
-    bool counts_new_columns;           /* as changed from NULL, where they have a value */
+    bool shows_fills;                  /* a new column changes from NULL wherever it has a value */
     bool may_be_renumbered;            /* as by VACUUM or a rebuild, so a rowid tells no row */
 } TableVersions;
 

@@ -11,7 +11,7 @@
 
 enum {
     READ_MS = 10,
-    IDLE_MS = 1000,
+    IDLE_MS = 500,
     RETRY_NS = 400000,
     LONGEST_RETRY = 20, /* times that */
     PATIENCE_MS = 1000,
@@ -175,6 +175,9 @@ static bool mend(WatchSource *self, Error *error)
         self->was_replaced = true;
         return wait_out(self, "the file is empty", error);
     }
+    /* The commits can be counted once the writer lets go, as all but a few soon do. */
+    if (!rescan->is_wal && !rescan->counts_commits && clock_ms() - self->busy_since < SLOW_RETRY_MS)
+        return wait_out(self, "a writer holds it", error);
     if (!tail_mend(self->tail, &rescan->state))
         return true;
     for (LoggedFrame frame; self->offset < rescan->state.published;)
@@ -194,6 +197,29 @@ static bool mend(WatchSource *self, Error *error)
     return true;
 }
 
+static void start_tail(WatchSource *self)
+{
+    self->offset = self->replacements = 0;
+    self->rescan.path = self->path;
+    self->tail = self->rescan.tail =
+        tail_start(self->path, self->source.options.suspension, &self->news);
+}
+
+/* A link on the way to the file may have been pointed elsewhere. */
+static void wait_for_news(WatchSource *self)
+{
+    wakeup_wait(&self->news, self->source.cancel, IDLE_MS);
+    char *path = wakeup_is_raised(&self->news) ? NULL : realpath(self->source.options.path, NULL);
+    if (!path || strcmp(path, self->path) == 0) {
+        free(path);
+        return;
+    }
+    tail_stop(self->tail);
+    replace_string(&self->path, path);
+    self->was_replaced = true;
+    start_tail(self);
+}
+
 static ReadResult read_on(Source *source, Error *error)
 {
     WatchSource *self = (WatchSource *)source;
@@ -206,7 +232,7 @@ static ReadResult read_on(Source *source, Error *error)
     else if (sound && state.is_broken)
         sound = mend(self, error);
     else if (sound)
-        wakeup_wait(&self->news, source->cancel, IDLE_MS);
+        wait_for_news(self);
     if (!sound)
         return READ_FAILED;
     return self->has_started && !source->options.follow ? READ_END : READ_MORE;
@@ -230,9 +256,7 @@ static bool attach(Source *source, Error *error)
     if (!self->reader.scanner)
         self->reader.scanner = scanner_create(wire_format_of(FORMAT_CHANGELOG), source->relations,
                                               NULL, &source->feed->sink, NULL);
-    self->offset = self->replacements = 0;
-    self->tail = self->rescan.tail =
-        tail_start(self->path, source->options.suspension, &self->news);
+    start_tail(self);
     return true;
 }
 

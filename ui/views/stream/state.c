@@ -56,7 +56,11 @@ static void describe_idle(const Attachment *attachment, Report *report)
                                                            : "");
         return;
     }
-    report_add(report, TONE_HEADING, "Nothing is pending.");
+    bool is_pinned = false;
+    for (size_t i = 0; i < source->open.count; i++)
+        is_pinned |= source->open.items[i].has_lasted && !source->open.items[i].is_rolled_back;
+    report_add(report, TONE_HEADING,
+               is_pinned ? "Nothing that has committed is pending." : "Nothing is pending.");
     report_add(report, TONE_TEXT,
                "The %s is at %s. %s New changes will appear here as they commit.",
                attachment_consumer(attachment),
@@ -65,7 +69,9 @@ static void describe_idle(const Attachment *attachment, Report *report)
                            : "Press c to see the consumed rows that the changelog still has.");
     report_gap(report);
     report_add(report, TONE_NOTE, "Missing a change? D asks the doctor.%s",
-               is_postgres && source->retained ? " If the idle slot holds WAL, a frees it." : "");
+               is_postgres && source->retained && !is_pinned
+                   ? " If the idle slot holds WAL, a frees it."
+                   : "");
 }
 
 void stream_state_draw_empty(View *view, bool is_filtering, Rect area)
@@ -116,7 +122,7 @@ void stream_state_add_status(View *view, uint64_t seen_changes)
     if (attachment->extent.first)
         line_add(next_part(app), STYLE_UPDATE, "%s dropped",
                  label_plural(attachment->extent.dropped_transactions, "txn").text);
-    if (attachment->status.undecided)
+    if (attachment->status.undecided && !attachment->source->kind->is_server)
         line_add(next_part(app), STYLE_WARNING, "%s uncommitted",
                  label_plural(attachment->status.undecided, "txn").text);
     if (app->options.read_only)

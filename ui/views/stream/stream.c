@@ -5,6 +5,7 @@
 #include "ui/views/excerpt.h"
 #include "ui/views/history.h"
 #include "ui/views/reports.h"
+#include "ui/views/stream/open_pane.h"
 #include "ui/views/stream/seek.h"
 #include "ui/views/stream/state.h"
 #include "ui/views/stream/timeline.h"
@@ -14,6 +15,8 @@ typedef struct StreamView {
     View view;
     Timeline timeline;
     Detail detail;
+    OpenPane open;
+    OpenPlace awaited; /* the selection, on its way from there into the stream */
     Seek seek;
     Excerpt excerpt;
     int64_t filtering_since; /* 0 once the filter has caught up */
@@ -39,6 +42,7 @@ static void go_to(StreamView *self, StoreOffset offset)
     }
     self->view.attachment->follows = false;
     self->view.list = NULL;
+    self->open.selected.xid = 0;
     timeline_reveal(&self->timeline, offset);
 }
 
@@ -61,6 +65,26 @@ static void finish_seek(StreamView *self)
     seek_clear(seek);
 }
 
+static void tend_open(StreamView *self)
+{
+    View *view = &self->view;
+    OpenPane *open = &self->open;
+    Row row;
+    open_pane_refresh(open, &self->awaited);
+    if (!open->selected.xid && view->list == &open->sides.list)
+        view->list = NULL;
+    if (self->awaited.xid &&
+        (view->attachment->follows ||
+         timeline_reveal_committed(&self->timeline, self->awaited.xid, self->awaited.row)))
+        self->awaited.xid = 0;
+    bool has_committed = timeline_selection(&self->timeline, &row);
+    if (has_committed && view->attachment->follows)
+        open->selected.xid = 0;
+    else if (!has_committed && !self->awaited.xid &&
+             (!open->selected.xid || (view->attachment->follows && !view->list)))
+        open_pane_select_newest(open);
+}
+
 static bool work(View *view, int64_t deadline)
 {
     StreamView *self = (StreamView *)view;
@@ -72,6 +96,7 @@ static bool work(View *view, int64_t deadline)
     bool is_filtered = timeline_refresh(timeline, deadline, attachment->follows);
     if (generation != timeline->outline.cursor->extent.generation)
         seek_clear(&self->seek);
+    tend_open(self);
     if (is_filtered && self->filtering_since) {
         self->filtering_since = 0;
         timeline_prefer_change(timeline);
@@ -102,13 +127,18 @@ static void draw(View *view, Rect area)
     App *app = view->app;
     stream_state_draw_filter(view, self->timeline.outline.matches, &area);
     Row row;
-    if (show_selection(self, &row)) {
+    bool has_committed = show_selection(self, &row);
+    bool is_in_open = self->open.selected.xid;
+    Backdrop selection = view->list ? BACKDROP_RESTING : BACKDROP_SELECTED;
+    if (is_in_open)
+        open_pane_draw_selection(&self->open, view, &area);
+    else if (has_committed)
         detail_draw(&self->detail, view, &area);
-        timeline_draw(&self->timeline, &app->screen, area,
-                      view->list ? BACKDROP_RESTING : BACKDROP_SELECTED);
-    } else {
+    open_pane_draw(&self->open, &app->screen, &area, selection);
+    if (has_committed)
+        timeline_draw(&self->timeline, &app->screen, area, is_in_open ? BACKDROP_NONE : selection);
+    else
         stream_state_draw_empty(view, self->filtering_since, area);
-    }
     stream_state_add_status(view, self->timeline.seen_changes);
 }
 
@@ -258,6 +288,34 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
     }
 }
 
+static bool act_on_open(StreamView *self, Action action)
+{
+    View *view = &self->view;
+    OpenPane *open = &self->open;
+    static const Action refused[] = {ACTION_ADVANCE, ACTION_HISTORY,     ACTION_ARRIVAL,
+                                     ACTION_COPY,    ACTION_COPY_STREAM, ACTION_WRITE,
+                                     ACTION_RAW};
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        if (action == refused[i]) {
+            app_say(view->app, TONE_WARNING,
+                    "That is for what has committed. \"cdcscope dump --uncommitted\" prints these "
+                    "rows.");
+            return true;
+        }
+    if (action == ACTION_FIRST && !view->list && timeline_move(&self->timeline, action)) {
+        open->selected.xid = 0;
+    } else if (!view->list && open_pane_act(open, action)) {
+        if (!open->selected.xid)
+            timeline_move(&self->timeline, ACTION_LAST);
+    } else if (action == ACTION_OPEN) {
+        view->list = &open->sides.list;
+    } else {
+        return panes_act(view, NULL, &open->sides, action);
+    }
+    view->attachment->follows = false;
+    return true;
+}
+
 static bool act(View *view, Action action)
 {
     StreamView *self = (StreamView *)view;
@@ -265,7 +323,17 @@ static bool act(View *view, Action action)
     Row row;
     if (act_on_stream(self, action))
         return true;
-    if (!show_selection(self, &row)) {
+    self->awaited.xid = 0;
+    bool has_committed = show_selection(self, &row);
+    if (self->open.selected.xid && (has_committed || action != ACTION_ADVANCE))
+        return act_on_open(self, action);
+    bool is_down = action == ACTION_DOWN || action == ACTION_PAGE_DOWN;
+    if (is_down && !view->list && timeline_is_at_end(&self->timeline) &&
+        open_pane_enter(&self->open)) {
+        view->attachment->follows = false;
+        return true;
+    }
+    if (!has_committed) {
         /* With nothing pending, an advance still frees WAL. */
         if (action == ACTION_ADVANCE && !self->view.attachment->filter)
             advance_view_open(app, self->view.attachment, NULL, NULL);
@@ -287,8 +355,12 @@ static bool act(View *view, Action action)
 static void point(View *view, int y, int x, bool selects)
 {
     StreamView *self = (StreamView *)view;
-    panes_point(view, NULL, &self->detail.sides, y, x, selects);
-    if (view->list || (selects && timeline_click(&self->timeline, y, x)))
+    OpenPane *open = &self->open;
+    panes_point(view, NULL, open->selected.xid ? &open->sides : &self->detail.sides, y, x, selects);
+    bool is_on_committed = selects && !view->list && timeline_click(&self->timeline, y, x);
+    if (is_on_committed)
+        open->selected.xid = 0;
+    if (view->list || is_on_committed || (selects && open_pane_click(open, y, x)))
         view->attachment->follows = false;
 }
 
@@ -297,6 +369,7 @@ static void close_view(View *view)
     StreamView *self = (StreamView *)view;
     seek_clear(&self->seek);
     detail_free(&self->detail);
+    open_pane_free(&self->open);
     timeline_free(&self->timeline);
 }
 
@@ -327,6 +400,7 @@ static View *create(App *app, Attachment *attachment)
                                 close_view, reads_from, reveal, apply_filter};
     StreamView *self = view_allocate(sizeof *self, &ops, app, attachment, IN_STREAM);
     self->timeline = timeline_create(attachment);
+    self->open = open_pane_create(attachment);
     self->detail = detail_create(attachment->store);
     return &self->view;
 }

@@ -88,6 +88,36 @@ void timeline_reveal(Timeline *timeline, StoreOffset offset)
     }
 }
 
+bool timeline_reveal_committed(Timeline *timeline, Xid xid, uint64_t row)
+{
+    enum {
+        LATEST_TRANSACTIONS = 2000
+    };
+    Cursor *cursor = timeline->outline.cursor;
+    const StoreExtent *extent = &cursor->extent;
+    Transaction transaction = {0};
+    uint64_t oldest = MAX(extent->first, extent->whole_end -
+                                             MIN(extent->whole_end, (uint64_t)LATEST_TRANSACTIONS));
+    for (uint64_t number = extent->whole_end; number > oldest && transaction.xid != xid; number--)
+        store_transaction(cursor->store, number - 1, &transaction);
+    if (transaction.xid != xid)
+        return false;
+    StoreOffset offset = transaction.first;
+    for (uint64_t passed = 0; row < transaction.events && cursor_seek(cursor, offset);
+         offset = cursor->next)
+        if (cursor->event.kind != EVENT_BEGIN && cursor->event.kind != EVENT_SCHEMA &&
+            passed++ == row)
+            break;
+    timeline_reveal(timeline, MIN(offset, transaction.last));
+    return true;
+}
+
+bool timeline_is_at_end(Timeline *timeline)
+{
+    Row row;
+    return !timeline_selection(timeline, &row) || !outline_next(&timeline->outline, &row);
+}
+
 static void move_by_transaction(Outline *outline, Row *row, bool backward)
 {
     Row edge = *row;

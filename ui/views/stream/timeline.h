@@ -37,6 +37,10 @@ void timeline_prefer_change(Timeline *timeline);
 bool timeline_selection(Timeline *timeline, Row *row);
 /* Selects the offset, unfolding and scrolling as needed. */
 void timeline_reveal(Timeline *timeline, StoreOffset offset);
+/* The same for a row of a transaction that has just committed; past its rows, for its BEGIN. False
+ * if it has not come. */
+bool timeline_reveal_committed(Timeline *timeline, Xid xid, uint64_t row);
+bool timeline_is_at_end(Timeline *timeline);
 /* False for an action that is no movement. */
 bool timeline_move(Timeline *timeline, Action action);
 bool timeline_click(Timeline *timeline, int y, int x);

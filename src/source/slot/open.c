@@ -1,0 +1,117 @@
+/* The transactions that are open on the server, whether or not their rows reach us. */
+#include "source/slot/slot_private.h"
+
+#include "pg/open_transactions.h"
+#include "pg/wal_end.h"
+
+enum {
+    ROLLED_BACK_KEPT = 10
+};
+
+static const char *why_no_rows(const SlotSource *self)
+{
+    if (!self->format->uses_publications)
+        return "test_decoding sends rows only at their commit; pgoutput sends them before";
+    if (!self->blocks.are_on)
+        return "transactions are being read only once they commit";
+    if (!self->source.feed->interest.in_every_row)
+        return "the server holds a small transaction back, which --uncommitted changes, and skips "
+               "rows that the slot is past until more follow";
+    if (self->server_version < 160000)
+        return "before PostgreSQL 16 the server holds back up to 64 kB of rows, and it skips those "
+               "that the slot is past until more follow";
+    return "the server skips rows that the slot is past until more follow, and those of tables "
+           "that are not published";
+}
+
+/* The server decodes only what is flushed, and an idle one flushes an open transaction's WAL late.
+ */
+static bool get_rows_flushed(SlotSource *self, Error *error)
+{
+    Interest interest = self->source.feed->interest;
+    bool has_own = false;
+    for (size_t i = 0; i < self->listed.count; i++)
+        has_own |= !self->listed.items[i].is_elsewhere && !self->listed.items[i].gid;
+    if (!has_own || !interest.in_every_row || !interest.may_commit ||
+        !self->format->uses_publications)
+        return true;
+    WalEnd end;
+    return wal_end_fetch(self->catalog_connection, &end, error) &&
+           (end.inserted <= end.flushed ||
+            connection_run(self->catalog_connection, error,
+                           "SELECT pg_current_xact_id() WHERE NOT pg_is_in_recovery()"));
+}
+
+/* Those that were shown, and have been rolled back. */
+static bool keep_rolled_back(SlotSource *self, OpenTransactions *shown, Error *error)
+{
+    OpenTransactions *before = &self->source.status.open;
+    for (size_t i = 0; i < before->count; i++) {
+        OpenTransaction *open = &before->items[i];
+        if (!open->has_lasted || open_transactions_find(&self->listed, (Xid)open->xid))
+            continue;
+        if (!open->is_rolled_back &&
+            !transaction_was_rolled_back(self->catalog_connection, open->xid, &open->is_rolled_back,
+                                         error))
+            return false;
+        if (open->is_rolled_back)
+            ARRAY_PUSH(*shown, open_transaction_copy(open));
+    }
+    while (shown->count > ROLLED_BACK_KEPT)
+        open_transactions_remove(shown, shown->items);
+    return true;
+}
+
+bool open_look(SlotSource *self, Error *error)
+{
+    SourceStatus *status = &self->source.status;
+    Interest interest = self->source.feed->interest;
+    /* A command's stream is of the moment when it began. */
+    if (!(interest.in_open || interest.in_prepared) ||
+        (self->listed_at && !self->source.options.follow))
+        return true;
+    OpenTransactions *listed = &self->listed;
+    if (!open_transactions_fetch(self->catalog_connection, listed, error))
+        return false;
+    bool has_lasting = false;
+    for (size_t i = 0; i < listed->count; i++) {
+        OpenTransaction *open = &listed->items[i];
+        has_lasting |= open->has_lasted && !open->is_elsewhere;
+        if (!open_transactions_find(&status->open, (Xid)open->xid))
+            open->began_after = self->listed_at;
+    }
+    self->listed_at = MAX(status->end, 1);
+    OpenTransactions shown = {0};
+    bool sound =
+        (!has_lasting || open_transactions_add_tables(self->catalog_connection, listed, error)) &&
+        get_rows_flushed(self, error) && keep_rolled_back(self, &shown, error);
+    for (size_t i = 0; i < listed->count; i++)
+        ARRAY_PUSH(shown, open_transaction_copy(&listed->items[i]));
+    status->open_version += listed->count || shown.count != status->open.count ||
+                            (status->open.count && !ARRAY_LAST(status->open).is_rolled_back);
+    status->why_no_rows = why_no_rows(self);
+    open_transactions_free(&status->open);
+    status->open = shown;
+    return sound;
+}
+
+void open_note_commit(SlotSource *self, Xid xid)
+{
+    SourceStatus *status = &self->source.status;
+    OpenTransaction *open = open_transactions_find(&status->open, xid);
+    if (!open)
+        return;
+    open_transactions_remove(&status->open, open);
+    status->open_version++;
+}
+
+void open_explain_missing_rows(SlotSource *self)
+{
+    const OpenTransactions *list = &self->source.status.open;
+    for (size_t i = 0; self->source.feed->interest.in_every_row && i < list->count; i++) {
+        const OpenTransaction *open = &list->items[i];
+        if (!open->is_elsewhere && !blocks_has_rows(&self->blocks, (Xid)open->xid))
+            source_notice(&self->source, "transaction %u shows no rows: %s", (Xid)open->xid,
+                          why_no_rows(self));
+    }
+}
