@@ -407,8 +407,8 @@ void export_sql_start(Exporter *exporter)
 {
     if (!exporter->has_started && exporter->info->engine == ENGINE_POSTGRES)
         buffer_add(&exporter->out, EXPORT_SQL_SETTINGS);
-    /* A watched commit has its cascades' rows, in an order of its own. */
-    if (!exporter->has_started && exporter->info->engine == ENGINE_SQLITE && !exporter->info->name)
+    /* The stream has the rows of each cascade, and a watched commit has an order of its own. */
+    if (!exporter->has_started && exporter->info->engine == ENGINE_SQLITE)
         buffer_add(&exporter->out, "PRAGMA foreign_keys = OFF;\n");
     exporter->has_started = true;
 }

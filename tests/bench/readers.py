@@ -14,6 +14,7 @@ OPTIONS = {
     "test_decoding": {"include-timestamp": "on"},
     "wal2json": {"format-version": "2", "include-xids": "on", "include-timestamp": "on", "include-lsn": "on"},
 }
+STREAMING = {"proto_version": "2", "streaming": "on"}
 
 
 def dump_command(*source: str, program: str = BINARY) -> Command:
@@ -36,14 +37,19 @@ def viewer(slot: Slot, program: str = BINARY) -> Cost:
     return load_in_viewer(*slot.arguments, program=program)
 
 
-def peek(slot: Slot, columns: str, function: str) -> Cost:
-    options = ", ".join(f"'{name}', '{value}'" for name, value in OPTIONS[slot.plugin].items())
+def options_for(plugin: str, streams: bool) -> dict[str, str]:
+    """test_decoding prints no rows when it streams, so it is measured as it is."""
+    return {**OPTIONS[plugin], **(STREAMING if streams and plugin == "pgoutput" else {})}
+
+
+def peek(slot: Slot, columns: str, function: str, streams: bool = False) -> Cost:
+    options = ", ".join(f"'{name}', '{value}'" for name, value in options_for(slot.plugin, streams).items())
     return run_timed([bindir() / "psql", "-XAt", slot.db.conninfo, "-c",
                       f"SELECT {columns} FROM {function}('{slot.name}', NULL, NULL, {options})"])
 
 
-def limit(slot: Slot) -> Cost:
-    return peek(slot, "count(*)", "pg_logical_slot_peek_binary_changes")
+def limit(slot: Slot, streams: bool = False) -> Cost:
+    return peek(slot, "count(*)", "pg_logical_slot_peek_binary_changes", streams)
 
 
 def psql(slot: Slot) -> Cost:
@@ -52,17 +58,17 @@ def psql(slot: Slot) -> Cost:
 
 
 @contextmanager
-def recvlogical_command(slot: Slot, plugin: str) -> Iterator[Command]:
+def recvlogical_command(slot: Slot, plugin: str, streams: bool = False) -> Iterator[Command]:
     """pg_recvlogical consumes what it reads, so it is given a copy of the slot."""
     slot.db.sql(f"SELECT pg_copy_logical_replication_slot('{slot.name}', 'consumed', false, '{plugin}')")
     yield [bindir() / "pg_recvlogical", "-d", slot.db.conninfo, "-S", "consumed", "--start", "--no-loop", "-F", "0",
-           "-f", "/dev/null", *(f"--option={name}={value}" for name, value in OPTIONS[plugin].items())]
+           "-f", "/dev/null", *(f"--option={name}={value}" for name, value in options_for(plugin, streams).items())]
     wait_until_alone(slot.db)
     slot.db.sql("SELECT pg_drop_replication_slot('consumed')")
 
 
-def recvlogical(slot: Slot, plugin: str | None = None) -> Cost:
-    with recvlogical_command(slot, plugin or slot.plugin) as command:
+def recvlogical(slot: Slot, plugin: str | None = None, streams: bool = False) -> Cost:
+    with recvlogical_command(slot, plugin or slot.plugin, streams) as command:
         return run_timed([*command, "--endpos", slot.db.value("SELECT pg_current_wal_flush_lsn()")])
 
 

@@ -80,7 +80,7 @@ class Screen:
 
     def selection(self) -> str:
         """What the lower pane's title names."""
-        return self.find(r"─ ((?:INSERT|UPDATE|transaction|batch).*?) ─")
+        return self.find(r"─ ((?:INSERT|UPDATE|transaction|batch|LOADING).*?) ─")
 
     def changes(self) -> int:
         return self.count(r"PEEK.* ([\d,]+) changes?")

@@ -22,8 +22,10 @@ READERS: dict[str, Callable[[Slot], Cost]] = {
     "psql": readers.psql,
     "limit": readers.limit,
     "wal2json": readers.wal2json,
+    "streamed pg_recvlogical": partial(readers.recvlogical, streams=True),
+    "streamed limit": partial(readers.limit, streams=True),
 }
-PEERS = ["pg_recvlogical", "psql", "limit", "wal2json"]
+PEERS = ["pg_recvlogical", "psql", "limit", "wal2json", "streamed pg_recvlogical", "streamed limit"]
 # A peek builds the whole backlog in a temporary file, and psql then holds it in memory.
 TOO_COSTLY_WHEN_HUGE = ["psql", "limit"]
 EXPLORED = ["inserts", "huge"]
@@ -67,6 +69,7 @@ def print_race(title: str, names: Sequence[str], costs: dict[tuple[str, str], Co
 def measure_backlog(server: Server, section: str, settings: Settings) -> None:
     workload = workloads.backlogs(settings.scale)[section]
     names = [name for name in settings.readers if section != "huge" or name not in TOO_COSTLY_WHEN_HUGE]
+    names = [name for name in names if section == "large" or not name.startswith("streamed")]
     names += [f"other {name}" for name in names if f"other {name}" in readers_for(settings)]
     rounds = settings.huge_rounds if section == "huge" else settings.rounds
     with workloads.backlog(server, workload) as db:

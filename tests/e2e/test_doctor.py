@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sqlite3
 
 import pytest
@@ -227,7 +228,10 @@ def test_triggers(tracked, fault, finding):
     with contextlib.closing(sqlite3.connect(tracked)) as connection:
         deleting, = connection.execute("SELECT name FROM sqlite_schema WHERE sql LIKE '%AFTER DELETE%'").fetchone()
     script(tracked, fault.format(deleting=f'"{deleting}"'))
-    script(tracked, "\n".join(diagnose([tracked], finding)))
+    diagnose([tracked], finding)
+    advice, = re.findall(r"run: cdcscope (.*)", run("doctor", tracked, status=3).stdout)
+    run(*advice.split())
+    run("advance", tracked, "--all", "--yes")
     diagnose([tracked])
 
 

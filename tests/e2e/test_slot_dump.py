@@ -130,7 +130,7 @@ def test_slot_of_another_plugin_is_read_through_test_decoding(db):
     assert ids(dump(*source)) == [2]
 
 
-@pytest.mark.parametrize("options", [[], ["--publication", "pub"]])
+@pytest.mark.parametrize("options", [[], ["--plugin", "test_decoding"]])
 def test_temporary_watches_from_now_on(db, background, options):
     db.sql(ITEMS, "CREATE PUBLICATION pub FOR ALL TABLES")
     insert(db, 1)
@@ -142,7 +142,7 @@ def test_temporary_watches_from_now_on(db, background, options):
     insert(db, 2)
     assert reader.process.wait(60) == 0
     assert ids(reader.events()) == [2]
-    assert ("commit_lsn" in reader.events()[-1]) == bool(options)
+    assert ("commit_lsn" in reader.events()[-1]) != bool(options)
     assert db.sql("SELECT FROM pg_replication_slots") == []
 
 

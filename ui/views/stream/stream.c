@@ -17,6 +17,7 @@ typedef struct StreamView {
     Detail detail;
     OpenPane open;
     OpenPlace awaited; /* the selection, on its way from there into the stream */
+    bool has_chosen;   /* the selection among those; otherwise it is there for want of another */
     Seek seek;
     Excerpt excerpt;
     int64_t filtering_since; /* 0 once the filter has caught up */
@@ -70,19 +71,22 @@ static void tend_open(StreamView *self)
     View *view = &self->view;
     OpenPane *open = &self->open;
     Row row;
-    open_pane_refresh(open, &self->awaited);
-    if (!open->selected.xid && view->list == &open->sides.list)
-        view->list = NULL;
+    OpenPlace departed = {0};
+    open_pane_refresh(open, &departed);
+    if (departed.xid && self->has_chosen)
+        self->awaited = departed;
     if (self->awaited.xid &&
         (view->attachment->follows ||
          timeline_reveal_committed(&self->timeline, self->awaited.xid, self->awaited.row)))
         self->awaited.xid = 0;
     bool has_committed = timeline_selection(&self->timeline, &row);
-    if (has_committed && view->attachment->follows)
+    if (has_committed && (view->attachment->follows || !self->has_chosen))
         open->selected.xid = 0;
-    else if (!has_committed && !self->awaited.xid &&
-             (!open->selected.xid || (view->attachment->follows && !view->list)))
+    if (!has_committed && !self->awaited.xid && (!open->selected.xid || !self->has_chosen))
         open_pane_select_newest(open);
+    self->has_chosen &= open->selected.xid != 0;
+    if (!open->selected.xid && view->list == &open->sides.list)
+        view->list = NULL;
 }
 
 static bool work(View *view, int64_t deadline)
@@ -313,6 +317,7 @@ static bool act_on_open(StreamView *self, Action action)
         return panes_act(view, NULL, &open->sides, action);
     }
     view->attachment->follows = false;
+    self->has_chosen = true;
     return true;
 }
 
@@ -330,6 +335,7 @@ static bool act(View *view, Action action)
     bool is_down = action == ACTION_DOWN || action == ACTION_PAGE_DOWN;
     if (is_down && !view->list && timeline_is_at_end(&self->timeline) &&
         open_pane_enter(&self->open)) {
+        self->has_chosen = true;
         view->attachment->follows = false;
         return true;
     }
@@ -360,8 +366,10 @@ static void point(View *view, int y, int x, bool selects)
     bool is_on_committed = selects && !view->list && timeline_click(&self->timeline, y, x);
     if (is_on_committed)
         open->selected.xid = 0;
-    if (view->list || is_on_committed || (selects && open_pane_click(open, y, x)))
+    if (view->list || is_on_committed || (selects && open_pane_click(open, y, x))) {
         view->attachment->follows = false;
+        self->has_chosen = true;
+    }
 }
 
 static void close_view(View *view)
