@@ -46,11 +46,11 @@ def walsenders(db):
         f"AND datname = '{db.name}'")]
 
 
-def wait_until_streaming(db):
+def wait_until_streaming(db, readers=1):
     """Until a cdcscope has told the server what it has read."""
-    wait_until(lambda: db.sql(
+    wait_until(lambda: readers <= len(db.sql(
         "SELECT FROM pg_stat_replication JOIN pg_stat_activity a USING (pid) "
-        f"WHERE a.application_name = 'cdcscope' AND datname = '{db.name}' AND write_lsn IS NOT NULL"))
+        f"WHERE a.application_name = 'cdcscope' AND datname = '{db.name}' AND write_lsn IS NOT NULL")))
 
 
 def follow(background, source, *options, **popen):
