@@ -69,7 +69,7 @@ bool stored_value_integer(StoredValue value, int64_t *number)
         *number = value.type == TYPE_ONE;
         return true;
     }
-    if (value.type == TYPE_NULL || value.type >= TYPE_REAL)
+    if (value.type == TYPE_NULL || value.type >= TYPE_REAL || !value.bytes.length)
         return false;
     uint64_t sign = UINT64_C(1) << (8 * value.bytes.length - 1);
     *number = (int64_t)((big_endian(value.bytes) ^ sign) - sign);

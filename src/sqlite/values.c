@@ -18,11 +18,42 @@ const char *sqlite_affinity(Slice declared_type)
     return declared_type.length ? "NUMERIC" : "";
 }
 
+/* Prices and the like, without the cost of printf. Both operands of the division are exact, so it
+ * rounds as reading the decimal does. */
+static bool write_short_decimal(double number, Label *label)
+{
+    const double most = 1e15; /* DBL_DIG digits */
+    double size = number < 0 ? -number : number;
+    if (!(size >= 1e-4))
+        return false;
+    uint64_t scale = 10;
+    for (int decimals = 1; size * (double)scale < most; decimals++, scale *= 10) {
+        uint64_t digits = (uint64_t)(size * (double)scale + 0.5);
+        if ((double)digits / (double)scale != size)
+            continue;
+        char *end = label->text + sizeof label->text;
+        char *at = end;
+        *--at = 0;
+        for (int place = 0; digits || place <= decimals; place++, digits /= 10) {
+            if (place == decimals)
+                *--at = '.';
+            *--at = (char)('0' + digits % 10);
+        }
+        if (number < 0)
+            *--at = '-';
+        memmove(label->text, at, (size_t)(end - at));
+        return true;
+    }
+    return false;
+}
+
 Label real_label(double number)
 {
+    Label text = {"0"};
+    if (write_short_decimal(number, &text))
+        return text;
     if (isinf(number))
         return label_format("%s", number < 0 ? "-9e999" : "9e999");
-    Label text = {"0"};
     for (int digits = DBL_DIG; strtod(text.text, NULL) != number && digits <= DBL_DECIMAL_DIG;
          digits++)
         text = label_format("%.*g", digits, number);

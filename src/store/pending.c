@@ -399,6 +399,7 @@ bool pending_visit(PendingArea *area, const PendingTransaction *transaction, Pen
             if (!read_frame(area, &offset, run->end, &frame) || !visit(context, &frame))
                 return false;
     }
+    buffer_clear(&area->window);
     return true;
 }
 

@@ -47,14 +47,6 @@ void spool_free(Spool *spool)
     free(spool);
 }
 
-void spool_append(Spool *spool, const Slice *parts, size_t count)
-{
-    pthread_mutex_lock(&spool->lock);
-    for (size_t i = 0; i < count; i++)
-        buffer_add_slice(&spool->tail, parts[i]);
-    pthread_mutex_unlock(&spool->lock);
-}
-
 static int segment_for(Spool *spool, uint64_t offset)
 {
     size_t index = offset / spool->segment_size;
@@ -66,23 +58,41 @@ static int segment_for(Spool *spool, uint64_t offset)
     return *segment;
 }
 
-static bool write_tail(Spool *spool)
+/* They follow what is on disk. */
+static bool write_bytes(Spool *spool, Slice bytes)
 {
-    uint64_t end = spool->tail_start + spool->tail.length;
+    uint64_t end = spool->tail_start + bytes.length;
     for (uint64_t at = MAX(spool->start, spool->tail_start); at < end;) {
         uint64_t within = at % spool->segment_size;
         int segment = segment_for(spool, at);
         ssize_t written = segment < 0
                               ? -1
-                              : pwrite(segment, spool->tail.data + (at - spool->tail_start),
+                              : pwrite(segment, bytes.data + (at - spool->tail_start),
                                        MIN(end - at, spool->segment_size - within), (off_t)within);
         if (written <= 0)
             return false;
         at += (uint64_t)written;
     }
     spool->tail_start = end;
-    buffer_clear(&spool->tail);
     return true;
+}
+
+static bool write_tail(Spool *spool)
+{
+    bool written = write_bytes(spool, buffer_slice(&spool->tail));
+    if (written)
+        buffer_clear(&spool->tail);
+    return written;
+}
+
+void spool_append(Spool *spool, const Slice *parts, size_t count)
+{
+    pthread_mutex_lock(&spool->lock);
+    /* A huge value is not copied first. If it cannot be written, the next flush says why. */
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].length < FLUSH_SIZE || !write_tail(spool) || !write_bytes(spool, parts[i]))
+            buffer_add_slice(&spool->tail, parts[i]);
+    pthread_mutex_unlock(&spool->lock);
 }
 
 bool spool_flush(Spool *spool, Error *error)

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import comparisons
+import footprints
 import live
 import replicas
 import responses
@@ -21,6 +22,7 @@ from settings import Settings
 
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
+    "memory": footprints.measure_memory,
     "sqlite": throughput.measure_changelog,
     "watch": watchers.measure_watching,
     "track": tracking.measure_tracking,
@@ -30,7 +32,7 @@ SECTIONS = {
     "follow": responses.measure_following,
     "pgbench": live.measure_pgbench,
 }
-SERVER = {"shared_buffers": "256MB", "max_wal_size": "8GB", "log_temp_files": 0}
+SERVER = {"shared_buffers": "256MB", "max_wal_size": "8GB", "log_temp_files": 0, "max_connections": 150}
 
 
 def parse_arguments() -> tuple[list[str], Settings]:

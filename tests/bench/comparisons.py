@@ -19,7 +19,8 @@ FILL = """INSERT INTO orders SELECT n, 'customer ' || n % 5000, 'new', n % 10000
 
 def copy_both(source: Database, sink: Database) -> Cost:
     start = time.monotonic()
-    copies = [subprocess.Popen([bindir() / "psql", "-X", "-c", "COPY (TABLE orders ORDER BY id) TO STDOUT", end.conninfo],
+    copy = "COPY (TABLE orders ORDER BY id) TO STDOUT"
+    copies = [subprocess.Popen([bindir() / "psql", "-X", "-c", copy, end.conninfo],
                                env=environment(), stdout=subprocess.DEVNULL) for end in (source, sink)]
     assert [copy.wait() for copy in copies] == [0, 0]
     return Cost(time.monotonic() - start)
@@ -57,7 +58,8 @@ def measure_size(server: Server, rows: int, with_peer: bool, rounds: int) -> Non
         sink.sql("VACUUM FULL orders" if title == "all" else "SELECT", "VACUUM (FREEZE, ANALYZE) orders", "CHECKPOINT")
         subprocess.run(["sync", "-f", server.data], check=True)
         written = source.value("SELECT pg_current_wal_flush_lsn()")
-        wait_until(lambda: source.value(f"SELECT confirmed_flush_lsn >= '{written}' FROM pg_replication_slots"), timeout=600)
+        wait_until(lambda: source.value(f"SELECT confirmed_flush_lsn >= '{written}' FROM pg_replication_slots"),
+                   timeout=600)
         progress(f"{rows:,} rows, {title} differ")
         names = ["verify", "COPY"] + (["verify, no slot", "reladiff"] if with_peer and title != "all" else [])
         costs = race(source, sink, title != "none", names, rounds)

@@ -22,7 +22,8 @@ VALUES = {"TEXT": "'some words, number ' || i", "INTEGER": "i * 7", "REAL": "i /
 
 
 def plain_triggers(table: str) -> str:
-    old, new = (f"""json_object({", ".join(f"'{name}', {row}.{name}" for name in COLUMNS)})""" for row in ("OLD", "NEW"))
+    old, new = (f"""json_object({", ".join(f"'{name}', {row}.{name}" for name in COLUMNS)})"""
+                for row in ("OLD", "NEW"))
     return "".join(
         f"CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN INSERT INTO log (tbl, op, old, new, at) "
         f"VALUES ('{table}', '{event}', {before}, {after}, datetime('now')); END;"

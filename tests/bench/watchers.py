@@ -55,7 +55,8 @@ def rate_of(path: Path, synchronous: str, observer: str) -> float:
         if observer == "viewer":
             screen = stack.enter_context(watched_viewer([str(copy)]))
             screen.until(screen.is_loaded)
-        return write_for_a_while(stack.enter_context(contextlib.closing(connect(copy, synchronous))))
+        rate = write_for_a_while(stack.enter_context(contextlib.closing(connect(copy, synchronous))))
+    return rate
 
 
 def measure_rates(directory: Path, rounds: int) -> None:
@@ -66,7 +67,7 @@ def measure_rates(directory: Path, rounds: int) -> None:
         create(path, journal, MB)
         runs = [[rate_of(path, synchronous, observer) for observer in ("none", "viewer", "track", "loop")]
                 for _ in range(rounds)]
-        alone, *others = map(median, zip(*runs))
+        alone, *others = [float(median(rates)) for rates in zip(*runs)]
         print_row([journal, synchronous, f"{alone:,.0f}/s", *(f"{rate / alone:.2f} ×" for rate in others)])
 
 
@@ -98,7 +99,8 @@ def measure_size(path: Path, journal: str, size: int) -> None:
         catch_up(screen, writer, "vacuumed")
         print_row([journal, megabytes(size), milliseconds(start_up),
                    f"{milliseconds(median(delays))} / {milliseconds(percentile(delays, 0.99))}",
-                   f"{cpu * 1e6:,.0f} µs" if wal else "", megabytes(wal) if wal else "", megabytes(memory(pid, "VmHWM"))])
+                   f"{cpu * 1e6:,.0f} µs" if wal else "", megabytes(wal) if wal else "",
+                   megabytes(memory(pid, "VmHWM"))])
     path.unlink()
 
 

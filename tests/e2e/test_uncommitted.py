@@ -228,7 +228,8 @@ def test_an_open_transaction_that_outgrows_the_store_is_left_to_the_server(db, o
 
 
 def test_temporary_uses_a_publication_that_covers_everything(db, viewer):
-    db.sql("CREATE PUBLICATION part FOR TABLE items", "CREATE PUBLICATION adds FOR ALL TABLES WITH (publish = 'insert')")
+    db.sql("CREATE PUBLICATION part FOR TABLE items",
+           "CREATE PUBLICATION adds FOR ALL TABLES WITH (publish = 'insert')")
     viewer("-d", db.conninfo, "--temporary").wait_for("temporary slot · test_decoding")
     db.sql("CREATE PUBLICATION whole FOR ALL TABLES")
     viewer("-d", db.conninfo, "--temporary").wait_for("temporary slot · pgoutput")

@@ -20,7 +20,8 @@ SEEDS = range(FIRST, FIRST + int(os.environ.get("SEEDS", 2)))
 HOT, WARM, COLD = range(1, 4), range(4, 100), range(100, 300)
 # Each has the key of row n, as columns and as SQL.
 KEYS = {"accounts": ("n int", ["n"], ["{}"]), "lines": ("n int, tag text", ["n", "tag"], ["{}", "'é' || {}"]),
-        "codes": ("code text, n int", ["code"], ["'k ' || {}"]), "mails": ("mail citext, n int", ["mail"], ["'Ab' || {}"])}
+        "codes": ("code text, n int", ["code"], ["'k ' || {}"]),
+        "mails": ("mail citext, n int", ["mail"], ["'Ab' || {}"])}
 STICKY = """CREATE TABLE sticky (name text, n int);
     CREATE FUNCTION spoil() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         IF (TG_TABLE_NAME, NEW.n) IN (TABLE public.sticky) THEN NEW.v = -abs(NEW.v) - 1; END IF; RETURN NEW; END $$;

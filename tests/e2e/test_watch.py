@@ -39,7 +39,8 @@ def test_each_commit_is_a_transaction_with_whole_rows(app, background):
 
 def test_ddl_shows_as_schema_events_and_not_as_rows(app, background):
     path, writer = app
-    writer.executescript("CREATE TABLE loose (v); INSERT INTO loose VALUES (1), (2), (3); DELETE FROM loose WHERE v = 1")
+    writer.executescript("CREATE TABLE loose (v); INSERT INTO loose VALUES (1), (2), (3);"
+                         "DELETE FROM loose WHERE v = 1")
     watcher = watch(background, path)
     steps = [
         ("ALTER TABLE notes ADD stars INT DEFAULT 3", [("notes", ["add_column"])]),
@@ -135,7 +136,8 @@ def test_the_viewer_has_filters_history_and_the_schema_view(app, viewer):
     terminal = viewer(path)
     terminal.wait_for("watching", "new ones will appear here")
     writer.executescript("""UPDATE notes SET body = 'edited' WHERE id = 1; CREATE TABLE tags (name TEXT);
-        INSERT INTO tags VALUES ('urgent'); ALTER TABLE tags ADD colour; UPDATE notes SET body = 'again' WHERE id = 1""")
+        INSERT INTO tags VALUES ('urgent'); ALTER TABLE tags ADD colour;
+        UPDATE notes SET body = 'again' WHERE id = 1""")
     terminal.wait_for("5 txns", "create table (name)", "urgent", "again")
     terminal.press("2")
     terminal.wait_for("v2", "add column colour")
@@ -151,7 +153,8 @@ def test_the_viewer_has_filters_history_and_the_schema_view(app, viewer):
 def test_values_written_during_a_migration_show(app, background):
     path, writer = app
     watcher = watch(background, path)
-    writer.executescript("""BEGIN; ALTER TABLE notes RENAME body TO text; UPDATE notes SET text = 'x' WHERE id = 1; COMMIT;
+    writer.executescript("""BEGIN; ALTER TABLE notes RENAME body TO text;
+        UPDATE notes SET text = 'x' WHERE id = 1; COMMIT;
         BEGIN; ALTER TABLE notes ADD stars DEFAULT 0; UPDATE notes SET stars = 5 WHERE id = 2; COMMIT""")
     (_, (_, renamed)), (_, (_, filled)) = wait_for_groups(watcher, 2)
     assert (renamed["before"]["text"], renamed["after"]["text"]) == ("first", "x")

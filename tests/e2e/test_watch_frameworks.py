@@ -36,8 +36,8 @@ with sqlalchemy.create_engine("sqlite:///app.db", connect_args={"timeout": 0}).b
 """
 ALEMBIC_STEPS = [
     ("Column('name', String(20))", "INSERT INTO item (name) VALUES ('a'), ('b')", "create_table"),
-    ("Column('name', String(20)), Column('stock', Integer, server_default='3')", "UPDATE item SET stock = 4 WHERE id = 1",
-     "add_column"),
+    ("Column('name', String(20)), Column('stock', Integer, server_default='3')",
+     "UPDATE item SET stock = 4 WHERE id = 1", "add_column"),
     ("Column('name', Text), Column('stock', Integer, server_default='3')", "INSERT INTO item (name) VALUES ('c')",
      "alter_type"),
     ("Column('name', Text)", "DELETE FROM item WHERE id = 1", "drop_column"),
@@ -98,7 +98,8 @@ def test_alembic(tmp_path, background, journal):
     observers = Observers(tmp_path, journal, background, "item")
     for columns, traffic, _ in ALEMBIC_STEPS:
         (tmp_path / "models.py").write_text("from sqlalchemy import *\nmetadata = MetaData()\n"
-                                            f"Table('item', metadata, Column('id', Integer, primary_key=True), {columns})")
+                                            "Table('item', metadata, Column('id', Integer, primary_key=True), "
+                                            f"{columns})")
         python(tmp_path, "alembic", "revision", "--autogenerate")
         python(tmp_path, "alembic", "upgrade", "head")
         observers.catch_up()

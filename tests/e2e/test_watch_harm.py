@@ -18,7 +18,8 @@ JOURNALS = pytest.mark.parametrize("journal", ["wal", "delete"])
 
 
 def counter(path, journal, value=0, megabytes=0):
-    shell(path, f"""PRAGMA journal_mode = {journal}; PRAGMA synchronous = OFF; CREATE TABLE t (id INTEGER PRIMARY KEY, n);
+    shell(path, f"""PRAGMA journal_mode = {journal}; PRAGMA synchronous = OFF;
+        CREATE TABLE t (id INTEGER PRIMARY KEY, n);
         INSERT INTO t VALUES (1, {value}); CREATE TABLE bulk (id INTEGER PRIMARY KEY, v);
         INSERT INTO bulk SELECT value, zeroblob(1000) FROM generate_series(1, 200000) LIMIT {megabytes * 1000}""")
     return path

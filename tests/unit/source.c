@@ -4,7 +4,9 @@
 #include "source/kinds.h"
 #include "source/slot/consumer.h"
 #include "source/walk.h"
+#include "sqlite/values.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -135,10 +137,26 @@ static void a_consumer_that_comes_and_goes_without_confirming_is_failing(void **
         assert_int_equal(consumer_track(&track, &looks[i].slot, looks[i].at_ms), looks[i].expected);
 }
 
+static void a_real_has_the_fewest_digits_that_read_back(void **state)
+{
+    uint64_t random = 1;
+    for (int i = 0; i < 20000; i++) {
+        random = random * 6364136223846793005U + 1442695040888963407U;
+        int64_t digits = ((int64_t)(random >> 15) >> (i % 49)) * (i % 2 ? 1 : -1);
+        double number = strtod(label_format("%" PRId64 "e-%d", digits, i % 23).text, NULL);
+        Label expected = label_format("%.15g", number);
+        if (!strpbrk(expected.text, ".e"))
+            expected = label_format("%s.0", expected.text);
+        assert_string_equal(real_label(number).text, expected.text);
+    }
+    assert_string_equal(real_label(0.1 + 0.2).text, "0.30000000000000004");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_consumer_that_comes_and_goes_without_confirming_is_failing),
+        cmocka_unit_test(a_real_has_the_fewest_digits_that_read_back),
         cmocka_unit_test(options_name_one_kind),
         cmocka_unit_test(a_kind_without_tables_refuses_a_snapshot),
         cmocka_unit_test(the_oldest_are_dropped_and_counted),

@@ -38,11 +38,10 @@ static void become(Judge *judge, SourceRow row, bool is_new)
     const Value *target = target_of(judge);
     for (size_t column = 0; column < judge->pair->column_count; column++) {
         Likeness *likeness = &judge->likeness[column];
-        if (!row.values || !target)
-            *likeness = LIKENESS_UNKNOWN;
-        else if (value_is_known(row.values[column]))
+        bool has_both = row.values && target;
+        if (has_both && value_is_known(row.values[column]))
             *likeness = column_agrees(row, target, column) ? LIKENESS_SAME : LIKENESS_OTHER;
-        else if (is_new && row.values[column].state != VALUE_UNCHANGED)
+        else if (!has_both || (is_new && row.values[column].state != VALUE_UNCHANGED))
             *likeness = LIKENESS_UNKNOWN;
     }
     judge->exists = row.values != NULL;

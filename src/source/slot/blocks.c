@@ -66,6 +66,14 @@ static void land(Blocks *blocks, Flight *flight)
     blocks->flights.count--;
 }
 
+static void land_all(Blocks *blocks)
+{
+    for (size_t i = 0; i < blocks->flights.count; i++)
+        free(blocks->flights.items[i].tables.items);
+    blocks->flights.count = 0;
+    blocks->bytes = 0;
+}
+
 static uint64_t hash_of(const Relation *facts)
 {
     if (!facts)
@@ -245,8 +253,7 @@ void blocks_retract(SlotSource *self)
     Blocks *blocks = &self->blocks;
     Position resume_from = blocks_resume_position(self);
     blocks->resume_from = resume_from < self->source.status.read_upto ? resume_from : 0;
-    while (blocks->flights.count)
-        land(blocks, blocks->flights.items);
+    land_all(blocks);
     blocks->current = NULL;
     blocks->must_restart = blocks->is_repeating = self->in_transaction = false;
     if (self->scanner)
@@ -267,7 +274,6 @@ bool blocks_restart_if_due(SlotSource *self, Error *error)
 
 void blocks_free(Blocks *blocks)
 {
-    while (blocks->flights.count)
-        land(blocks, blocks->flights.items);
+    land_all(blocks);
     free(blocks->flights.items);
 }

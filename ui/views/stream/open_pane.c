@@ -36,7 +36,7 @@ static uint64_t first_row_of(const OpenPane *pane, const Uncommitted *transactio
     bool is_past = next < pane->transactions.items + pane->transactions.count &&
                    next->standing == STANDING_ROLLED_BACK;
     return transaction->rows.frames -
-           (is_past ? 0 : MIN(transaction->rows.frames, (uint64_t)LATEST_ROWS));
+           (is_past ? 0 : MIN(transaction->rows.frames, LATEST_ROWS - pane->rows_spared));
 }
 
 static size_t lines_of(const OpenPane *pane, const Uncommitted *transaction)
@@ -80,6 +80,7 @@ static void render(List *list, size_t index, Line *line)
         event_line_add(
             line, pane->attachment->info, &event,
             event_line_name_width(store_relations(pane->attachment->store), line->limit));
+        buffer_clear(&pane->frames[FOR_LINE]);
     }
 }
 
@@ -121,8 +122,10 @@ static void lay_out(OpenPane *pane)
 void open_pane_refresh(OpenPane *pane, OpenPlace *departed)
 {
     uncommitted_gather(pane->attachment, &pane->transactions);
-    if (!pane->transactions.count)
+    if (!pane->transactions.count) {
         pane->unfolded.count = 0;
+        buffer_clear(&pane->frames[FOR_SIDES]);
+    }
     if (pane->selected.xid && !find_selected(pane)) {
         *departed = pane->selected;
         pane->selected.xid = 0;
@@ -222,6 +225,12 @@ void open_pane_draw(OpenPane *pane, const Screen *screen, Rect *area, Backdrop s
     pane->list.area = (Rect){0};
     if (!pane->list.count || room < 2)
         return;
+    /* A row means little without its transaction's line. */
+    pane->rows_spared = 0;
+    for (lay_out(pane);
+         !is_selected && pane->list.count >= (size_t)room && pane->rows_spared < LATEST_ROWS;
+         lay_out(pane))
+        pane->rows_spared++;
     Rect own = rect_take_bottom(area, (int)MIN(pane->list.count + 1, (size_t)room));
     /* What is still open lies at the end. */
     if (!is_selected)

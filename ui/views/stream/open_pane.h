@@ -20,7 +20,8 @@ typedef struct OpenPane {
     const Attachment *attachment; /* borrowed */
     UncommittedList transactions;
     ARRAY(Xid) unfolded;
-    OpenPlace selected; /* its xid is 0 while the selection is in the stream above */
+    uint64_t rows_spared; /* of each transaction's latest, for lack of room */
+    OpenPlace selected;   /* its xid is 0 while the selection is in the stream above */
     Sides sides;
     OpenPlace in_sides;
     Codec codecs[2]; /* for a line of the list, and for the sides */
