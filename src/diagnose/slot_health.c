@@ -70,7 +70,7 @@ bool slot_monitor_sample(SlotMonitor *monitor, Wakeup *cancel, Error *error)
         return false;
     monitor->connection->cancel = cancel;
     if (!slot_list_fetch(monitor->connection, true, &monitor->list, error) ||
-        !open_transactions_fetch(monitor->connection, &monitor->open, error)) {
+        !open_transactions_fetch(monitor->connection, "", &monitor->open, error)) {
         connection_close(monitor->connection);
         monitor->connection = NULL;
         return false;

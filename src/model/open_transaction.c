@@ -38,8 +38,10 @@ char *open_transaction_describe_owner(const OpenTransaction *open)
     if (open->gid) {
         buffer_add(&text, "prepared as ");
         sql_add_literal(&text, slice_of(open->gid));
-    } else {
+    } else if (open->pid) {
         buffer_printf(&text, "PID %" PRIu64, open->pid);
+    } else {
+        buffer_add(&text, "on the primary");
     }
     const char *const parts[] = {open->application, open->user, open->activity};
     size_t count = 0;

@@ -10,14 +10,13 @@
 typedef struct OpenTransaction {
     uint64_t xid; /* with its epoch */
     uint64_t xid_age;
-    uint64_t pid; /* 0 once it is prepared */
+    uint64_t pid; /* 0 once it is prepared, and on a standby */
     char *gid;    /* NULL until then */
     char *database;
     char *application; /* these three may be NULL */
     char *user;
     char *activity;
-    char *
-        tables; /* that it has locked for writing, if they were asked for and are in our database */
+    char *tables;      /* of our database that it has locked for writing, if they were asked for */
     Timestamp since;   /* when it began or was prepared; 0 where the role may not see that */
     bool is_elsewhere; /* in another database */
     bool is_idle;      /* or the role may not see whether it is */

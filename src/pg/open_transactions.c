@@ -8,18 +8,25 @@ enum {
     LASTING_US = 400000
 };
 
-/* A transaction is in both views for a moment while it is being prepared. */
-static const char list_sql[] =
-    "SELECT DISTINCT ON (2) next + (x::text::bigint - next % 4294967296 + 6442450944) % 4294967296 "
-    "- 2147483648, age(x), pid, gid,"
-    " database, nullif(application, ''), owner, state, (extract(epoch FROM "
-    "greatest(clock_timestamp() - since, since - since)) * 1e6)::bigint,"
-    " database IS DISTINCT FROM current_database()"
-    " FROM (SELECT backend_xid, pid, NULL, datname, application_name, usename, state, xact_start "
-    "FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
-    " UNION ALL SELECT transaction, NULL, gid, database, NULL, owner, NULL, prepared FROM "
-    "pg_prepared_xacts) t (x, pid, gid, database, application, owner, state, since),"
-    " CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS bigint) next ORDER BY 2 DESC, gid";
+/* A transaction is in both views for a moment while it is being prepared. One that waits for a
+ * synchronous standby has committed. */
+#define LIST_SQL                                                                                   \
+    "SELECT DISTINCT ON (2) full_xid, age(x), pid, gid, database, nullif(application, ''), owner," \
+    " state, (extract(epoch FROM greatest(clock_timestamp() - since, since - since)) * 1e6)"       \
+    "::bigint, database IS DISTINCT FROM current_database()"                                       \
+    " FROM (SELECT backend_xid, pid, NULL, datname, application_name, usename, state, xact_start"  \
+    " FROM pg_stat_activity WHERE backend_xid IS NOT NULL"                                         \
+    " AND wait_event IS DISTINCT FROM 'SyncRep'"                                                   \
+    " UNION ALL SELECT transaction, NULL, gid, database, NULL, owner, NULL, prepared"              \
+    " FROM pg_prepared_xacts"                                                                      \
+    " UNION ALL SELECT unnest('{%s}'::xid[]), NULL, NULL, current_database(), NULL, NULL, NULL,"   \
+    " NULL WHERE pg_is_in_recovery())"                                                             \
+    " t (x, pid, gid, database, application, owner, state, since),"                                \
+    " CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS bigint) next,"                         \
+    " CAST(next + (x::text::bigint - next %% 4294967296 + 6442450944) %% 4294967296"               \
+    " - 2147483648 AS bigint) full_xid"                                                            \
+    " WHERE owner IS NOT NULL OR pid IS NOT NULL"                                                  \
+    " OR pg_xact_status(full_xid::text::xid8) = 'in progress' ORDER BY 2 DESC, gid"
 
 static void recognise(OpenTransaction *open, const OpenTransactions *earlier)
 {
@@ -32,9 +39,10 @@ static void recognise(OpenTransaction *open, const OpenTransactions *earlier)
         open->gid || now - (open->since ? open->since : open->first_seen) >= LASTING_US;
 }
 
-bool open_transactions_fetch(Connection *connection, OpenTransactions *list, Error *error)
+bool open_transactions_fetch(Connection *connection, const char *seen_xids, OpenTransactions *list,
+                             Error *error)
 {
-    PGresult *result = connection_query(connection, error, "%s", list_sql);
+    PGresult *result = connection_query(connection, error, LIST_SQL, seen_xids);
     if (!result)
         return false;
     OpenTransactions earlier = *list;
@@ -86,6 +94,20 @@ bool open_transactions_add_tables(Connection *connection, OpenTransactions *list
         if (open)
             replace_string(&open->tables, xstrdup(cell_text(result, row, 1)));
     }
+    PQclear(result);
+    return true;
+}
+
+bool transaction_is_listed(Connection *connection, Xid xid, bool *is_listed, Error *error)
+{
+    PGresult *result =
+        connection_query(connection, error,
+                         "SELECT FROM pg_stat_activity WHERE backend_xid = '%u' UNION ALL SELECT "
+                         "FROM pg_prepared_xacts WHERE transaction = '%u'",
+                         xid, xid);
+    if (!result)
+        return false;
+    *is_listed = PQntuples(result);
     PQclear(result);
     return true;
 }

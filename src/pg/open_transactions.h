@@ -7,10 +7,14 @@
 #include "pg/connection.h"
 
 /* Replaces the list, and gives the oldest first. One has lasted if it is prepared, or was open a
- * while before. */
-bool open_transactions_fetch(Connection *connection, OpenTransactions *list, Error *error);
+ * while before. A standby cannot list its primary's, so it is asked about `seen_xids`, which has
+ * commas between them. */
+bool open_transactions_fetch(Connection *connection, const char *seen_xids, OpenTransactions *list,
+                             Error *error);
 /* It reads pg_locks, which costs a busy server more. */
 bool open_transactions_add_tables(Connection *connection, OpenTransactions *list, Error *error);
+/* It still is for a moment after its commit can be decoded. */
+bool transaction_is_listed(Connection *connection, Xid xid, bool *is_listed, Error *error);
 bool transaction_was_rolled_back(Connection *connection, uint64_t xid, bool *was_rolled_back,
                                  Error *error);
 /* SQL that rolls it back, and no other. The caller frees it. */

@@ -158,4 +158,7 @@ def received(db, source, *options):
     named = dict(option.split("=") for option in [*PGOUTPUT * source[-1].endswith("pgoutput"), *options])
     command = [bindir() / "pg_recvlogical", "-d", db.conninfo, "-S", source[-1], "--start", "--no-loop", "-f", "-",
                "-E", db.value("SELECT pg_current_wal_lsn()"), *(f"-o{name}={value}" for name, value in named.items())]
-    return subprocess.run(command, env=environment(PGTZ="UTC"), stdout=subprocess.PIPE, check=True).stdout
+    # Without this, test_decoding can crash PostgreSQL 18.
+    spills = db.server.version >= 18 and source[-1].endswith("test_decoding") and "stream-changes" not in named
+    env = environment(PGTZ="UTC", PGOPTIONS="-c debug_logical_replication_streaming=immediate" * spills)
+    return subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout

@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from interleaving import interleave
+from postgres import major_version
 from program import changes, dump, json_lines, of_type, run, wait_until
 from slot_tools import (ITEMS, burn_wal, each_plugin, follow, ids, insert, insert_backlog, received, slot_state,
                         wait_until_streaming, walsenders)
@@ -75,7 +78,7 @@ def test_the_committed_stream_is_the_same_as_without_blocks(db, background, view
     screen.wait_for("Wrote")
     for events in follower.events(), dump(*still), json_lines((tmp_path / "viewed.json").read_text()):
         assert essence(events) == essence(expected)
-        assert all(change["key"] == ["id"] for change in changes(events))
+        assert [change for change in changes(events) if change.get("key") != ["id"]] == []
 
 
 @pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
@@ -233,3 +236,70 @@ def test_temporary_uses_a_publication_that_covers_everything(db, viewer):
     viewer("-d", db.conninfo, "--temporary").wait_for("temporary slot · test_decoding")
     db.sql("CREATE PUBLICATION whole FOR ALL TABLES")
     viewer("-d", db.conninfo, "--temporary").wait_for("temporary slot · pgoutput")
+
+
+@each_plugin
+@pytest.mark.parametrize("options", [[], ["--direct"], ["--format", "sql"]])
+def test_a_large_rollback_with_a_savepoint_does_not_crash_the_server(db, plugin, options):
+    """It makes test_decoding crash on PostgreSQL 18."""
+    db.sql(f"ALTER DATABASE {db.name} SET logical_decoding_work_mem = '64kB'")
+    source = db.slot(plugin)
+    db.sql("BEGIN", rows(1, 50), "SAVEPOINT inner_one", rows(100, 20), "RELEASE inner_one", rows(1000, 5000),
+           "ROLLBACK")
+    db.sql("INSERT INTO items VALUES (7, 'kept')")
+    text = run("dump", *source, *options).stdout
+    assert "kept" in text and "row " not in text
+    assert "with 1 change" in run("advance", *source, "--all", "--yes").stdout
+
+
+def test_blocks_that_the_server_fails_on_are_read_again_whole(db):
+    """This work makes PostgreSQL 14 fail with "could not open relation"."""
+    db.sql(f"ALTER DATABASE {db.name} SET logical_decoding_work_mem = '64kB'")
+    work = interleave(db, 39)
+    next(work)
+    plain, source = db.slot(), db.slot(name=f"{db.name}_read")
+    next(work)
+    expected = json_lines(run("dump", "-", "--format", "json", input=received(db, plain)).stdout)
+    assert essence(dump(*source)) == essence(expected)
+
+
+@pytest.mark.parametrize("role", ["postgres", "watcher"])
+def test_a_commit_that_waits_for_a_standby_is_not_open(new_server, viewer, role):
+    db = new_server(synchronous_standby_names="absent", synchronous_commit="local").create_database()
+    db.sql(ITEMS, "CREATE ROLE watcher LOGIN REPLICATION")
+    source = db.slot()
+    waiter, later = db.server.database(db.name), db.server.database(db.name)
+    waiter.sql("SET synchronous_commit = on")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(waiter.sql, rows(1, 1))
+        try:
+            wait_until(lambda: db.sql("SELECT FROM pg_stat_activity WHERE wait_event = 'SyncRep'"))
+            xid = begin(later, rows(2, 1))
+            viewer("-d", f"{db.conninfo} user={role}", *source[2:]).wait_for(
+                "row 1", f"OPEN {xid}", "not in the stream · 1 txn ")
+            listed = json_lines(run("slots", *source[:2], "--format", "json").stdout)[0]["open_transactions"]
+            assert [each["xid"] for each in listed] == [xid]
+        finally:
+            db.sql("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'")
+
+
+if major_version() >= 16:
+    def test_a_standby_tells_open_transactions_from_loading_ones(new_server, viewer):
+        db, standby = new_server().create_database(), new_server()
+        db.sql(ITEMS, "CREATE PUBLICATION pub FOR ALL TABLES")
+        standby.stop()
+        shutil.rmtree(standby.data)
+        standby.tool("pg_basebackup", "-h", db.server.host, "-U", "postgres", "-D", standby.data, "-RN", "-c", "fast")
+        standby.configure(unix_socket_directories=standby.host, hot_standby_feedback="on")
+        standby.start()
+        with ThreadPoolExecutor() as pool:
+            made = pool.submit(standby.database(db.name).slot)
+            wait_until(lambda: db.sql("SELECT pg_log_standby_snapshot()") and made.done())
+        writer = db.server.database(db.name)
+        xid = begin(writer, rows(1, 1))
+        insert(db, 9)
+        screen = viewer(*made.result(), "--uncommitted")
+        screen.wait_for(f"OPEN {xid}", "row 1")
+        writer.sql("ROLLBACK")
+        insert(db, 10)
+        screen.wait_for(f"ROLLED BACK {xid}")

@@ -116,7 +116,7 @@ static bool watch_open_transactions(Connection *connection, Observer *observer, 
                                     Error *error)
 {
     OpenTransactions *open = &watch->open;
-    if (!open_transactions_fetch(connection, open, error))
+    if (!open_transactions_fetch(connection, "", open, error))
         return false;
     if (!open->count)
         return true;
@@ -125,7 +125,7 @@ static bool watch_open_transactions(Connection *connection, Observer *observer, 
     if (matters ? open_transaction_age_s(&open->items[0]) * 1000 < LASTING_MS
                 : !open->items[0].has_lasted) {
         wakeup_wait(observer->cancel, NULL, matters ? LASTING_MS : GLANCE_MS / 2);
-        if (!open_transactions_fetch(connection, open, error))
+        if (!open_transactions_fetch(connection, "", open, error))
             return false;
     }
     watch->oldest_has_stayed = matters && open->count && open->items[0].xid == xid;

@@ -97,6 +97,7 @@ void blocks_note_facts(SlotSource *self, uint32_t oid, const Relation *facts)
 /* While a transaction is open, the catalog does not show its own DDL. */
 static bool facts_hold(SlotSource *self, const Flight *flight)
 {
+    self->committing = flight->xid;
     bool hold = true;
     for (size_t i = 0; hold && i < flight->tables.count; i++) {
         Arena arena = {0};
@@ -270,6 +271,23 @@ bool blocks_restart_if_due(SlotSource *self, Error *error)
                        status->caught_up && !self->in_transaction &&
                        clock_ms() >= blocks->on_not_before;
     return !(blocks->must_restart || may_come_on) || renewal_force(self, error);
+}
+
+/* PostgreSQL 14 can fail on the blocks of a transaction that changed a table and was rolled back.
+ */
+bool blocks_recover(SlotSource *self, Error *error)
+{
+    if (!self->blocks.are_on || !error_has_code(error, "XX000"))
+        return false;
+    error_clear(error);
+    Position inserted;
+    Position flushed;
+    if (!slot_read_wal_end(self, &inserted, &flushed, error))
+        return false;
+    turn_off_until(self, MAX(inserted, flushed));
+    blocks_retract(self);
+    self->blocks.resume_from = 0;
+    return slot_replace_copy(self, error);
 }
 
 void blocks_free(Blocks *blocks)

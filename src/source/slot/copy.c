@@ -27,7 +27,7 @@ bool slot_spare_walsender(const SlotList *list, uint64_t taking, Error *error)
     return true;
 }
 
-bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error)
+static bool limit_temp_files(SlotCopy *copy, Error *error)
 {
     enum {
         LIMIT_KB = 240 << 10
@@ -48,6 +48,21 @@ bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error)
     return !error->message;
 }
 
+/* At logical_decoding_work_mem, PostgreSQL 18 discards a transaction that it knows to have rolled
+ * back, and then tells the plugin that its subtransactions were streamed. test_decoding crashes on
+ * that, and takes the server down. A session that spills every change discards none. */
+static bool avoid_crash(const SlotSource *self, SlotCopy *copy, Error *error)
+{
+    return self->server_version < 180000 || self->format->uses_publications ||
+           connection_run(copy->connection, error,
+                          "SET debug_logical_replication_streaming = immediate");
+}
+
+bool slot_copy_configure(const SlotSource *self, SlotCopy *copy, Error *error)
+{
+    return limit_temp_files(copy, error) && avoid_crash(self, copy, error);
+}
+
 bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error)
 {
     *copy =
@@ -57,7 +72,7 @@ bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, E
         return false;
     copy->name = label_format(OWN_SLOT_PREFIX "%d", PQbackendPID(copy->connection->handle));
     /* It is tried now, because any later error would drop the copy. */
-    return slot_copy_limit_temp_files(copy, error);
+    return slot_copy_configure(self, copy, error);
 }
 
 bool slot_copy_from(const SlotSource *self, SlotCopy *copy, const char *original, Error *error)

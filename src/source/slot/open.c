@@ -5,7 +5,8 @@
 #include "pg/wal_end.h"
 
 enum {
-    ROLLED_BACK_KEPT = 10
+    ROLLED_BACK_KEPT = 10,
+    LONGEST_WAIT_FOR_COMMIT_MS = 200
 };
 
 static const char *why_no_rows(const SlotSource *self)
@@ -13,7 +14,8 @@ static const char *why_no_rows(const SlotSource *self)
     if (!self->format->uses_publications)
         return "test_decoding sends rows only at their commit; pgoutput sends them before";
     if (!self->blocks.are_on)
-        return "transactions are being read only once they commit";
+        return "an earlier transaction could not be read in blocks, so rows are being read only at "
+               "their commit";
     if (!self->source.feed->interest.in_every_row)
         return "the server holds a small transaction back, which --uncommitted changes, and skips "
                "rows that the slot is past until more follow";
@@ -62,6 +64,30 @@ static bool keep_rolled_back(SlotSource *self, OpenTransactions *shown, Error *e
     return true;
 }
 
+/* Any role may see that a session has an xid, but not that it only waits for a standby. */
+static bool has_committed(const SlotSource *self, Xid xid)
+{
+    for (size_t i = 0; i < COUNT_OF(self->latest_commits); i++)
+        if (self->latest_commits[i] == xid)
+            return true;
+    return false;
+}
+
+static bool list_open(SlotSource *self, Error *error)
+{
+    Buffer xids = {0};
+    for (size_t i = 0; i < self->blocks.flights.count; i++)
+        buffer_printf(&xids, "%s%u", i ? "," : "", self->blocks.flights.items[i].xid);
+    OpenTransactions *listed = &self->listed;
+    bool fetched =
+        open_transactions_fetch(self->catalog_connection, buffer_string(&xids), listed, error);
+    buffer_free(&xids);
+    for (size_t i = listed->count; i-- > 0;)
+        if (has_committed(self, (Xid)listed->items[i].xid))
+            open_transactions_remove(listed, &listed->items[i]);
+    return fetched;
+}
+
 bool open_look(SlotSource *self, Error *error)
 {
     SourceStatus *status = &self->source.status;
@@ -71,7 +97,7 @@ bool open_look(SlotSource *self, Error *error)
         (self->listed_at && !self->source.options.follow))
         return true;
     OpenTransactions *listed = &self->listed;
-    if (!open_transactions_fetch(self->catalog_connection, listed, error))
+    if (!list_open(self, error))
         return false;
     bool has_lasting = false;
     for (size_t i = 0; i < listed->count; i++) {
@@ -98,11 +124,26 @@ bool open_look(SlotSource *self, Error *error)
 void open_note_commit(SlotSource *self, Xid xid)
 {
     SourceStatus *status = &self->source.status;
+    self->latest_commits[self->commit_count++ % COUNT_OF(self->latest_commits)] = xid;
     OpenTransaction *open = open_transactions_find(&status->open, xid);
     if (!open)
         return;
     open_transactions_remove(&status->open, open);
     status->open_version++;
+}
+
+bool open_await_commit(SlotSource *self, Error *error)
+{
+    bool is_listed = self->committing && self->source.status.read_upto >= self->backlog_end;
+    for (int64_t deadline = clock_ms() + LONGEST_WAIT_FOR_COMMIT_MS;
+         is_listed && clock_ms() < deadline;) {
+        if (!transaction_is_listed(self->catalog_connection, self->committing, &is_listed, error))
+            return false;
+        if (is_listed)
+            wakeup_wait(self->source.cancel, NULL, 2);
+    }
+    self->committing = 0;
+    return true;
 }
 
 void open_explain_missing_rows(SlotSource *self)

@@ -54,7 +54,7 @@ bool peek_start(SlotSource *self, const SlotInfo *slot, Error *error)
     self->catch_up = (CatchUp){.limit = MAX_RECORDS, .upto = self->backlog_end};
     self->copy = (SlotCopy){connection_open(&source->options.connection, &self->target, ROLE_RAW,
                                             source->cancel, error)};
-    if (!self->copy.connection || !slot_copy_limit_temp_files(&self->copy, error))
+    if (!self->copy.connection || !slot_copy_configure(self, &self->copy, error))
         return false;
     char *name = sql_literal(slot->name);
     char *options = plugin_options(self, false);

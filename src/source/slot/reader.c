@@ -41,8 +41,10 @@ static void put(Sink *sink, const Frame *frame, const Event *event)
     self->past_backlog |= late && !self->source.options.follow && self->phase != PHASE_SNAPSHOT;
     if (self->past_backlog)
         return;
-    if (event->kind == EVENT_BEGIN)
-        open_note_commit(self, (Xid)event->boundary.xid);
+    if (event->kind == EVENT_BEGIN) {
+        self->committing = (Xid)event->boundary.xid;
+        open_note_commit(self, self->committing);
+    }
     feed->sink.put(&feed->sink, frame, event);
     if (ends)
         slot_pass(self, event->position, self->transaction_is_empty);
@@ -56,7 +58,7 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
     SlotSource *self = CONTAINER_OF(catalog, SlotSource, catalog);
     Relation *relation = NULL;
     streaming_start_heartbeat(self);
-    if (!self->catalog_error.message)
+    if (!self->catalog_error.message && open_await_commit(self, &self->catalog_error))
         catalog_describe(self->catalog_connection, arena, wanted, self->format->has_oids, &relation,
                          &self->catalog_error);
     blocks_note_facts(self, wanted->oid, relation);
@@ -278,7 +280,7 @@ ReadResult slot_read(Source *source, Error *error)
     }
     bool sound = (clock_ms() < self->next_check || check_slots(self, error)) &&
                  blocks_restart_if_due(self, error) && renewal_complete(self, error) &&
-                 read_in[self->phase](self, error);
+                 (read_in[self->phase](self, error) || blocks_recover(self, error));
     source->status.caught_up |=
         sound && self->phase != PHASE_SNAPSHOT &&
         (self->past_backlog || source->status.read_upto >= self->backlog_end);
@@ -347,5 +349,6 @@ void slot_detach(Source *source)
     self->catalog.generation++;
     self->walsender_waits = source->status.caught_up = false;
     self->copy_missing = self->warnings_shown = 0;
+    self->consumer = (ConsumerTrack){0};
     source->status.held = 0;
 }

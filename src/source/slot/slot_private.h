@@ -101,6 +101,9 @@ typedef struct SlotSource {
     Blocks blocks;
     OpenTransactions listed; /* by the server, at the last look */
     Position listed_at;
+    Xid latest_commits[1024];
+    uint64_t commit_count;
+    Xid committing; /* whose DDL the catalog may not show yet */
     ConsumerTrack consumer;
     struct Snapshot *snapshot;
     bool has_position; /* status.read_upto is where to resume */
@@ -138,7 +141,8 @@ bool slot_advance(Source *source, Move *move, Error *error);
 /* Fails if `taking` more walsenders would leave none for a consumer that is not connected. */
 bool slot_spare_walsender(const SlotList *list, uint64_t taking, Error *error);
 /* Lowers temp_file_limit, if it is higher and the role may. */
-bool slot_copy_limit_temp_files(SlotCopy *copy, Error *error);
+/* Call it before the connection decodes anything. */
+bool slot_copy_configure(const SlotSource *self, SlotCopy *copy, Error *error);
 bool slot_copy_connect(const SlotSource *self, Wakeup *cancel, SlotCopy *copy, Error *error);
 bool slot_copy_from(const SlotSource *self, SlotCopy *copy, const char *original, Error *error);
 void slot_copy_close(SlotCopy *copy);
@@ -179,12 +183,16 @@ Position blocks_resume_position(const SlotSource *self);
 void blocks_retract(SlotSource *self);
 /* Starts again on a new connection if blocks must go off, or may come on. */
 bool blocks_restart_if_due(SlotSource *self, Error *error);
+/* After a failure. False, with the error kept, if doing without blocks cannot help. */
+bool blocks_recover(SlotSource *self, Error *error);
 void blocks_free(Blocks *blocks);
 
 /* open.c */
 /* Brings `status.open` up to date, if the reader has an interest. */
 bool open_look(SlotSource *self, Error *error);
 void open_note_commit(SlotSource *self, Xid xid);
+/* A commit can be decoded a moment before other sessions see what it did. */
+bool open_await_commit(SlotSource *self, Error *error);
 /* At the end of a command's stream. */
 void open_explain_missing_rows(SlotSource *self);
 

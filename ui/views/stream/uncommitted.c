@@ -100,10 +100,10 @@ void uncommitted_add_line(Line *line, const Attachment *attachment, const Uncomm
              "%s %u", standing_name(transaction->standing), transaction->xid);
     if (listed && listed->since && transaction->standing <= STANDING_PREPARED)
         line_add(line, STYLE_QUIET, "  %s", label_duration(open_transaction_age_s(listed)).text);
-    if (listed && !listed->gid)
+    if (listed && listed->pid)
         line_add(line, STYLE_QUIET, "  PID %" PRIu64 "%s", listed->pid,
                  listed->application ? " " : "");
-    else if (listed)
+    else if (listed && listed->gid)
         line_pad(line, line->width + 2);
     if (listed) {
         int limit = line_open_field(
@@ -145,5 +145,6 @@ void uncommitted_describe(Report *notes, const Attachment *attachment,
     else if (!transaction->rows.frames)
         report_add(notes, TONE_NOTE, "No row shows: %s.", attachment->status.source.why_no_rows);
     else if (transaction->standing == STANDING_OPEN)
-        report_add(notes, TONE_NOTE, "The server may still hold its latest rows back.");
+        report_add(notes, TONE_NOTE,
+                   "The server may not have sent its latest rows, or a rollback to a savepoint.");
 }
