@@ -38,7 +38,8 @@ def many_open(server: Server, count: int, rows: int) -> float:
         for writer in writers:
             writer.sql("COMMIT")
         screen.until(lambda: screen.changes() == rows // 10 * 10 * count)
-        return memory(screen.terminal.pid(), "VmHWM")
+        peak = memory(screen.terminal.pid(), "VmHWM")
+    return peak
 
 
 def measure_memory(server: Server, section: str, settings: Settings) -> None:

@@ -111,7 +111,7 @@ static void lay_out(OpenPane *pane)
     pane->list.count = 0;
     for (size_t i = 0; i < pane->transactions.count; i++) {
         const Uncommitted *transaction = &pane->transactions.items[i];
-        if (transaction == selected)
+        if (selected && transaction == selected)
             pane->list.selected =
                 pane->list.count +
                 (is_on_row ? 1 + (size_t)(row - first_row_of(pane, transaction)) : 0);
