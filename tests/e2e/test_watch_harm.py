@@ -131,6 +131,7 @@ def test_what_a_crashed_writer_left_is_never_shown(tmp_path, background):
         writer.stdin.write(b"PRAGMA cache_size = 5; BEGIN; UPDATE bulk SET v = 1; SELECT 'spilled';\n")
         writer.stdin.flush()
         writer.stdout.readline()
+        wait_until(lambda: "in the middle of a commit" in watcher.stderr(), watcher.stderr)
         writer.kill()
     wait_until(lambda: "unfinished" in watcher.stderr(), watcher.stderr)
     shell(path, "UPDATE t SET n = 1")

@@ -39,6 +39,7 @@ typedef struct WatchSource {
     bool knows_counter;
     uint32_t counter;
     int64_t busy_since; /* with a break; 0 if there is none */
+    StringList obstacles_told; /* since then */
 } WatchSource;
 
 static void set_activity(WatchSource *self, char *text)
@@ -105,7 +106,8 @@ static bool wait_out(WatchSource *self, const char *obstacle, Error *error)
         return FAIL(error, "could not read file \"%s\": %s", self->source.options.path, obstacle);
     bool is_merging =
         !self->rescan.is_wal && self->rescan.state.file >= 0 && !self->rescan.is_empty;
-    if (waited > PATIENCE_MS && !slice_starts(slice_of(self->source.status.activity), "waiting")) {
+    if (waited > PATIENCE_MS && !string_list_has(&self->obstacles_told, obstacle)) {
+        string_list_add(&self->obstacles_told, xstrdup(obstacle));
         set_activity(self,
                      xformat("waiting: %s%s", obstacle,
                              is_merging ? "; in WAL mode, watching never waits for a writer" : ""));
@@ -194,6 +196,7 @@ static bool mend(WatchSource *self, Error *error)
     self->counter = rescan->counter;
     self->was_replaced = false;
     self->busy_since = 0;
+    string_list_free(&self->obstacles_told);
     return true;
 }
 
@@ -277,6 +280,7 @@ static void close_source(Source *source)
     image_free(&self->image);
     wakeup_destroy(&self->news);
     buffer_free(&self->page);
+    string_list_free(&self->obstacles_told);
     free(self->path);
 }
 
