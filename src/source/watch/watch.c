@@ -38,7 +38,7 @@ typedef struct WatchSource {
     uint64_t replacements;
     bool knows_counter;
     uint32_t counter;
-    int64_t busy_since; /* with a break; 0 if there is none */
+    int64_t busy_since;        /* with a break; 0 if there is none */
     StringList obstacles_told; /* since then */
 } WatchSource;
 
