@@ -44,6 +44,7 @@ FUZZERS = \
 	tests/fuzz/capture \
 	tests/fuzz/changelog \
 	tests/fuzz/connector \
+	tests/fuzz/ddl \
 	tests/fuzz/debezium \
 	tests/fuzz/filter \
 	tests/fuzz/frame \
@@ -322,6 +323,8 @@ libcdcscope_a_SOURCES = \
 	src/base/slice.h \
 	src/base/sql_text.c \
 	src/base/sql_text.h \
+	src/base/sql_tokens.c \
+	src/base/sql_tokens.h \
 	src/base/string_list.c \
 	src/base/string_list.h \
 	src/base/suspension.c \
@@ -332,6 +335,8 @@ libcdcscope_a_SOURCES = \
 	src/base/thread.h \
 	src/base/timestamp.c \
 	src/base/timestamp.h \
+	src/base/token_reader.c \
+	src/base/token_reader.h \
 	src/base/units.c \
 	src/base/units.h \
 	src/base/wakeup.c \
@@ -385,6 +390,8 @@ libcdcscope_a_SOURCES = \
 	src/diagnose/subscriber/subscriber.c \
 	src/diagnose/subscriber/subscriber.h \
 	src/diagnose/subscriber/subscriber_private.h \
+	src/diagnose/subscriber/subscriber_schema.c \
+	src/diagnose/subscriber/subscriber_schema.h \
 	src/diagnose/verify/address.c \
 	src/diagnose/verify/address.h \
 	src/diagnose/verify/changes.c \
@@ -441,18 +448,35 @@ libcdcscope_a_SOURCES = \
 	src/diff/comparison.c \
 	src/diff/comparison.h \
 	src/diff/comparison_json.c \
+	src/diff/ddl.h \
+	src/diff/ddl_apply.c \
+	src/diff/ddl_find.c \
+	src/diff/past_version.c \
+	src/diff/past_version.h \
 	src/diff/schema_diff.c \
 	src/diff/schema_diff.h \
 	src/diff/schema_impact.c \
 	src/diff/schema_impact.h \
+	src/diff/schema_judge.c \
+	src/diff/schema_judge.h \
+	src/diff/schema_report.c \
+	src/diff/schema_report.h \
+	src/diff/schema_sql.c \
+	src/diff/schema_sql.h \
+	src/diff/schema_summary.c \
+	src/diff/schema_summary.h \
 	src/diff/sequence_diff.c \
 	src/diff/sequence_diff.h \
+	src/diff/shape.c \
+	src/diff/shape.h \
 	src/export/debezium.c \
 	src/export/dump.c \
 	src/export/dump.h \
 	src/export/export.c \
 	src/export/export.h \
 	src/export/json.c \
+	src/export/json_private.h \
+	src/export/json_schema.c \
 	src/export/sql.c \
 	src/export/sql_guard.c \
 	src/export/sql_guard.h \
@@ -477,6 +501,7 @@ libcdcscope_a_SOURCES = \
 	src/format/json/debezium_types.c \
 	src/format/json/own_json.c \
 	src/format/json/own_json.h \
+	src/format/json/own_json_schema.c \
 	src/format/json/row.c \
 	src/format/json/row.h \
 	src/format/marker.h \
@@ -527,6 +552,8 @@ libcdcscope_a_SOURCES = \
 	src/learn/shop.h \
 	src/learn/syllabus.c \
 	src/learn/syllabus.h \
+	src/model/catalog_entry.c \
+	src/model/catalog_entry.h \
 	src/model/change.c \
 	src/model/change.h \
 	src/model/decimal.c \
@@ -543,18 +570,26 @@ libcdcscope_a_SOURCES = \
 	src/model/relation.h \
 	src/model/relation_set.c \
 	src/model/relation_set.h \
+	src/model/schema_step.h \
 	src/model/stream_info.c \
 	src/model/stream_info.h \
 	src/model/tally.c \
 	src/model/tally.h \
 	src/model/transaction.h \
+	src/model/xid.c \
+	src/model/xid.h \
+	src/pg/backlog_start.c \
+	src/pg/backlog_start.h \
 	src/pg/catalog.c \
 	src/pg/catalog.h \
+	src/pg/cells.h \
 	src/pg/connecting.c \
 	src/pg/connection.c \
 	src/pg/connection.h \
 	src/pg/connector.c \
 	src/pg/connector.h \
+	src/pg/entries.c \
+	src/pg/entries.h \
 	src/pg/open_transactions.c \
 	src/pg/open_transactions.h \
 	src/pg/options.h \
@@ -621,6 +656,7 @@ libcdcscope_a_SOURCES = \
 	src/source/slot/consumer.c \
 	src/source/slot/consumer.h \
 	src/source/slot/copy.c \
+	src/source/slot/looks.c \
 	src/source/slot/open.c \
 	src/source/slot/peek.c \
 	src/source/slot/plugin.c \
@@ -630,6 +666,8 @@ libcdcscope_a_SOURCES = \
 	src/source/slot/slot.h \
 	src/source/slot/slot_private.h \
 	src/source/slot/snapshot.c \
+	src/source/slot/steps.c \
+	src/source/slot/steps.h \
 	src/source/slot/streaming.c \
 	src/source/slot/survey.c \
 	src/source/source.c \
@@ -706,6 +744,8 @@ libcdcscope_a_SOURCES = \
 	src/store/row_index.h \
 	src/store/spool.c \
 	src/store/spool.h \
+	src/store/statements.c \
+	src/store/steps.c \
 	src/store/store.c \
 	src/store/store.h \
 	src/store/store_filter.c \

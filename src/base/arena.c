@@ -15,11 +15,12 @@ void *arena_alloc(Arena *arena, size_t size)
 {
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->blocks || arena->blocks->size - arena->used < size) {
-        size_t block_size = MAX(size, (size_t)BLOCK_SIZE);
+        size_t block_size = MAX(size, arena->block_size ? arena->block_size : BLOCK_SIZE);
         ArenaBlock *block = xrealloc(NULL, sizeof *block + block_size);
         block->next = arena->blocks;
         block->size = block_size;
-        *arena = (Arena){.blocks = block};
+        arena->blocks = block;
+        arena->used = 0;
     }
     char *memory = (char *)arena->blocks->memory + arena->used;
     arena->used += size;

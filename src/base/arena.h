@@ -7,6 +7,7 @@
 typedef struct Arena {
     struct ArenaBlock *blocks;
     size_t used;
+    size_t block_size; /* 0 for the usual one */
 } Arena;
 
 /* Zeroed memory. */

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <wctype.h>
 
@@ -182,4 +183,15 @@ char *shell_word(const char *text)
         buffer_add_slice(&word, *text == '\'' ? slice_of("'\\''") : (Slice){text, 1});
     buffer_add_char(&word, '\'');
     return buffer_take(&word);
+}
+
+void text_add_on_one_line(Buffer *out, Slice text)
+{
+    bool is_after_space = false;
+    for (size_t i = 0; i < text.length; i++) {
+        bool is_space = isspace((unsigned char)text.data[i]);
+        if (!is_space || !is_after_space)
+            buffer_add_char(out, (char)(is_space ? ' ' : text.data[i]));
+        is_after_space = is_space;
+    }
 }

@@ -32,6 +32,9 @@ void text_add_visible(Buffer *out, Slice text);
 /* As above, but line breaks stay. */
 void text_add_visible_lines(Buffer *out, Slice text);
 
+/* Adds `text` with each run of white space as one blank. */
+void text_add_on_one_line(Buffer *out, Slice text);
+
 /* Where `needle` first occurs, or SIZE_MAX. A needle without capitals matches any letter case. */
 size_t text_search(Slice haystack, Slice needle);
 /* Quoted only where a shell needs it. The caller frees the result. */

@@ -20,6 +20,11 @@ int64_t clock_ms(void)
     return microseconds_on(CLOCK_MONOTONIC) / 1000;
 }
 
+int64_t clock_us(void)
+{
+    return microseconds_on(CLOCK_MONOTONIC);
+}
+
 static int fraction_of(Timestamp time)
 {
     return (int)((time % MICROSECONDS + MICROSECONDS) % MICROSECONDS);

@@ -14,6 +14,7 @@ typedef int64_t Timestamp;
 Timestamp timestamp_now(void);
 /* Milliseconds on a clock that never jumps. */
 int64_t clock_ms(void);
+int64_t clock_us(void);
 
 /* 2026-08-14T14:02:11.204000Z */
 Label timestamp_iso(Timestamp time);

@@ -45,3 +45,8 @@ void list_scripts(StringList *values, Output output)
 {
     string_list_split(values, "remove,skip");
 }
+
+void list_failures(StringList *values, Output output)
+{
+    string_list_split(values, "breaking");
+}

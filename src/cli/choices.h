@@ -14,6 +14,7 @@ typedef enum Output {
 /* Adds the values. */
 typedef void ChoiceLister(StringList *values, Output output);
 
+ChoiceLister list_failures;
 ChoiceLister list_formats;
 ChoiceLister list_input_formats;
 ChoiceLister list_plugins;

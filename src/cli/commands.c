@@ -15,7 +15,7 @@ static const Command commands[] = {
     {"dump", "SOURCE", "print what is pending, without consuming it", SOURCE | DUMPING, 1, run_dump},
     {"advance", "SOURCE", "consume through a transaction, after a preview", SOURCE | GROUP_ADVANCE | GROUP_YES, 1, run_advance},
     {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER, 1, run_record},
-    {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT, 1, run_schema},
+    {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT | GROUP_SCHEMA, 1, run_schema},
     {"backlog", "SOURCE", "count what is pending, and say why it is", SOURCE | GROUP_FORMAT, 1, run_backlog},
     {"slots", "[CONNECTION]", "show the health of every slot", GROUP_CONNECTION | GROUP_FORMAT | GROUP_SLOTS, 1, run_slots},
     {"doctor", "SOURCE", "find what stops changes from arriving", SOURCE | GROUP_FORMAT | GROUP_DOCTOR, 1, run_doctor},

@@ -82,6 +82,8 @@ ExitStatus run_dump(Arguments *arguments, Error *error)
         return STATUS_USAGE;
     if (arguments->uncommitted)
         stream_options.interest = (Interest){true, true, true, !arguments->read_only};
+    /* SQL has a guard of its own against DDL. */
+    stream_options.interest.in_schema = !options.format->replays;
     const char *typed_filter = arguments->filter;
     Source *source = arguments_open_source(arguments, error);
     /* A connector's table lists join the filter. */

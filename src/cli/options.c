@@ -52,6 +52,7 @@ static const Option options[] = {
     {"yes", 'y', NULL, GROUP_YES, AT(yes), "do not ask"},
     {"output", 'o', "FILE", GROUP_RECORD, AT(output), "the recording to create"},
     {"max-retained", 0, "SIZE", GROUP_SLOTS, AT(max_retained), "exit with 3 if a slot holds more WAL"},
+    {"fail-on", 0, "WHAT", GROUP_SCHEMA, AT(fail_on), "exit with 3 at such a step", list_failures},
     {"outcome-only", 0, NULL, GROUP_DOCTOR, AT(outcome_only), "only watch whether changes arrive"},
     {"rehearse", 0, NULL, GROUP_EXPLAIN, AT(rehearse), "try the pending changes on the subscriber, and roll back"},
     {"script", 0, "NAME", GROUP_EXPLAIN, AT(script), "print only this script", list_scripts},

@@ -28,7 +28,8 @@ typedef enum OptionGroup {
     GROUP_TARGET = 1 << 17,
     GROUP_VERIFY = 1 << 18,
     GROUP_FORCE = 1 << 19,
-    GROUP_EVERY = 1 << 20,
+    GROUP_SCHEMA = 1 << 20,
+    GROUP_EVERY = 1 << 21,
 } OptionGroup;
 
 /* What was typed. It borrows argv, and owns `kept`. */
@@ -67,6 +68,7 @@ typedef struct Arguments {
 
     const char *output;
     const char *max_retained;
+    const char *fail_on;
     bool print;
     bool outcome_only;
     bool rehearse;

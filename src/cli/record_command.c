@@ -43,8 +43,10 @@ ExitStatus run_record(Arguments *arguments, Error *error)
     bool checks_first = source->options.follow && source->ops->list_tables;
     if (typed_filter && checks_first)
         name_check_report(typed_filter, NULL, source, &observer);
-    Walk walk =
-        walk_start(source, (StreamOptions){.index_rows = dump_needs_recall(&options)}, &observer);
+    Walk walk = walk_start(
+        source,
+        (StreamOptions){.index_rows = dump_needs_recall(&options), .interest.in_schema = true},
+        &observer);
     DumpCounts counts = {0};
     bool done = dump_recording(&walk, &options, arguments->output, &counts, error);
     if (typed_filter && !checks_first && done)

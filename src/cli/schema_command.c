@@ -2,10 +2,23 @@
 #include "cli/console.h"
 #include "cli/open.h"
 #include "diagnose/subscriber/subscriber.h"
-#include "diff/schema_impact.h"
+#include "diagnose/subscriber/subscriber_schema.h"
+#include "diff/schema_report.h"
 #include "export/export.h"
 
 #include <inttypes.h>
+
+typedef struct Listing {
+    const Source *source;
+    SubscriberSchema *subscriber; /* may be NULL */
+    Exporter exporter;
+    bool is_json;
+    StringList changed; /* the tables that had a step */
+    Position last_rows; /* the end of the latest transaction that had any */
+    uint64_t steps;
+    uint64_t breaking;
+    uint64_t holes;
+} Listing;
 
 /* A new column does no harm early. Anything else would stop the old rows, which are still pending.
  */
@@ -38,70 +51,109 @@ static bool print_due_step(const SourceOptions *options, Observer *observer, Err
     return examined;
 }
 
-static void print_text(const StreamInfo *info, bool is_due, const Transaction *transaction,
+static void print_text(const StreamInfo *info, Audience audience, const Transaction *transaction,
                        const Event *event)
 {
     Report report = {0};
     Buffer summary = {0};
     export_describe(&summary, info, event);
     report_add(&report, TONE_HEADING, "%s", buffer_string(&summary));
-    report_add(&report, TONE_NOTE, "First seen at %s%s%s%s.",
-               position_label(info->positions, event->position).text,
-               transaction->has_xid
-                   ? label_format(", in transaction %" PRIu64, transaction->xid).text
-                   : "",
-               transaction->time ? ", " : "",
-               transaction->time ? timestamp_iso(transaction->time).text : "");
-    schema_event_describe(event, info->engine, is_due, &report);
+    if (transaction->grouping != GROUPING_LONE || info->engine == ENGINE_SQLITE)
+        report_add(&report, TONE_NOTE, "First seen at %s%s%s%s.",
+                   position_label(info->positions, event->position).text,
+                   transaction->has_xid
+                       ? label_format(", in transaction %" PRIu64, transaction->xid).text
+                       : "",
+                   transaction->time ? ", " : "",
+                   transaction->time ? timestamp_iso(transaction->time).text : "");
+    schema_event_describe(event, audience, &report);
     report_gap(&report);
     console_print_report(stdout, &report);
     buffer_free(&summary);
     report_free(&report);
 }
 
+static void take_step(Listing *listing, const Transaction *transaction, const Event *event)
+{
+    const Source *source = listing->source;
+    Judgement judgement = {0};
+    Audience audience = {source->info.engine, !can_run_now(source, event, &listing->changed)};
+    if (listing->subscriber) {
+        judgement = subscriber_schema_judge(listing->subscriber, event, listing->last_rows);
+        audience.judgement = listing->exporter.judgement = &judgement;
+    }
+    listing->steps++;
+    listing->breaking += schema_event_is_breaking(event, audience);
+    if (listing->is_json) {
+        export_json(&listing->exporter, transaction, event);
+        fputs(buffer_string(&listing->exporter.out), stdout);
+        buffer_clear(&listing->exporter.out);
+    } else {
+        print_text(&source->info, audience, transaction, event);
+    }
+    listing->exporter.judgement = NULL;
+    free(judgement.reason);
+}
+
+static void take_transaction(Listing *listing, Walk *walk)
+{
+    const Transaction *transaction = &walk->transaction;
+    listing->holes += transaction_holds(transaction, EVENT_GAP) ||
+                      transaction_holds(transaction, EVENT_UNDECODABLE);
+    while (transaction_holds(transaction, EVENT_SCHEMA) && walk_next_event(walk))
+        if (walk->cursor->event.kind == EVENT_SCHEMA &&
+            cursor_event(walk->cursor)->kind == EVENT_SCHEMA)
+            take_step(listing, transaction, &walk->cursor->event);
+    if (transaction->changes)
+        listing->last_rows = transaction->position;
+}
+
+static ExitStatus conclude(const Listing *listing, Error *error)
+{
+    if (listing->breaking) {
+        console_notice("%s would stop a subscriber or break a schema registry's rule",
+                       label_plural(listing->breaking, "step").text);
+        return STATUS_PROBLEM_FOUND;
+    }
+    return status_of(
+        !listing->holes ||
+        FAIL(error, "cannot vouch for a stream that has a gap or an undecodable record"));
+}
+
 static const char *advice_for(const SourceKind *kind)
 {
     if (kind->is_server)
-        return "; \"cdcscope doctor --subscription\" compares a subscriber's tables with the "
-               "publisher's";
+        return "; a backlog does not show what was dropped, but \"cdcscope doctor --subscription\" "
+               "compares a subscriber's tables with the publisher's";
     return kind->has_tables ? "; \"cdcscope doctor\" compares the triggers with the tables" : "";
 }
 
 ExitStatus run_schema(Arguments *arguments, Error *error)
 {
-    bool json = arguments_want_json(arguments);
     Source *source = arguments_open_source(arguments, error);
     if (!source)
         return STATUS_FAILED;
+    Listing listing = {source, .exporter.info = &source->info,
+                       .is_json = arguments_want_json(arguments)};
+    if (arguments->source.subscription)
+        listing.subscriber = subscriber_schema_fetch(&arguments->source, NULL, error);
+    if (error->message) {
+        source_close(source);
+        return STATUS_FAILED;
+    }
     const char *advice = advice_for(source->kind);
     Observer observer = console_observer();
-    Exporter exporter = {.info = &source->info};
-    Walk walk = walk_start(source, (StreamOptions){0}, &observer);
-    uint64_t count = 0;
-    StringList changed = {0};
+    Interest interest = {.in_schema = true, .in_schema_history = true};
+    Walk walk = walk_start(source, (StreamOptions){.interest = interest}, &observer);
     while (walk_next_transaction(&walk))
-        while (transaction_holds(&walk.transaction, EVENT_SCHEMA) && walk_next_event(&walk)) {
-            if (walk.cursor->event.kind != EVENT_SCHEMA ||
-                cursor_event(walk.cursor)->kind != EVENT_SCHEMA)
-                continue;
-            count++;
-            if (!json) {
-                print_text(exporter.info, can_run_now(source, &walk.cursor->event, &changed),
-                           &walk.transaction, &walk.cursor->event);
-                continue;
-            }
-            export_json(&exporter, &walk.transaction, &walk.cursor->event);
-            fputs(buffer_string(&exporter.out), stdout);
-            buffer_clear(&exporter.out);
-        }
-    exporter_free(&exporter);
-    string_list_free(&changed);
+        take_transaction(&listing, &walk);
+    exporter_free(&listing.exporter);
+    string_list_free(&listing.changed);
+    subscriber_schema_free(listing.subscriber);
     bool done = walk_finish(&walk, error);
-    if (done && !json && arguments->source.subscription)
-        return status_of(print_due_step(&arguments->source, &observer, error));
-    if (done && count == 0)
-        console_notice("no schema change shows in what is pending; one shows only between two "
-                       "changes to its table%s",
-                       advice);
-    return status_of(done);
+    if (done && !listing.is_json && arguments->source.subscription)
+        done = print_due_step(&arguments->source, &observer, error);
+    else if (done && !listing.steps)
+        console_notice("no schema change shows in what is pending%s", advice);
+    return done && arguments->fail_on ? conclude(&listing, error) : status_of(done);
 }

@@ -1,12 +1,37 @@
 #include "diff/schema_diff.h"
 
-#include <ctype.h>
-
-static bool same_type(const Column *a, const Column *b)
+bool columns_have_same_type(const Column *a, const Column *b)
 {
     if (a->type_oid && b->type_oid)
         return a->type_oid == b->type_oid && a->type_modifier == b->type_modifier;
     return !a->type.length || !b->type.length || slice_equal(a->type, b->type);
+}
+
+static bool has_ids(const Relation *relation)
+{
+    return relation->is_defined && (!relation->column_count || relation->columns[0].id);
+}
+
+static bool can_pair_by_id(const Relation *old, const Relation *new)
+{
+    return has_ids(old) && has_ids(new) && (old->oid == new->oid || !old->oid || !new->oid);
+}
+
+/* An id that was made up proves that two columns are one, but not that they are two. */
+static size_t *match_ids(const Relation *old, const Relation *new)
+{
+    size_t *matches = xcalloc(new->column_count, sizeof *matches);
+    for (size_t i = 0; i < new->column_count; i++) {
+        const Column *column = &new->columns[i];
+        const Column *same = relation_column_by_id(old, column->id);
+        size_t named = same ? SIZE_MAX : relation_find_column(old, column->name, i);
+        const Column *namesake = named == SIZE_MAX ? NULL : &old->columns[named];
+        if (namesake && MAX(namesake->id, column->id) >= FIRST_MADE_UP_ID &&
+            !relation_column_by_id(new, namesake->id))
+            same = namesake;
+        matches[i] = same ? (size_t)(same - old->columns) : SIZE_MAX;
+    }
+    return matches;
 }
 
 /* For each new column, the index of the old one with its name, or SIZE_MAX. */
@@ -37,7 +62,7 @@ static size_t find_renamed(const SchemaDiff *diff, const bool *taken, size_t fro
 {
     const Relation *old = diff->old_relation;
     for (size_t i = from; i < old->column_count && !taken[i] && !has_column(old, column); i++)
-        if (same_type(&old->columns[i], column) &&
+        if (columns_have_same_type(&old->columns[i], column) &&
             !has_column(diff->new_relation, &old->columns[i]))
             return i;
     return SIZE_MAX;
@@ -47,7 +72,8 @@ static void pair_columns(SchemaDiff *diff)
 {
     const Relation *old = diff->old_relation;
     const Relation *new = diff->new_relation;
-    size_t *matches = match_names(old, new);
+    bool is_by_id = can_pair_by_id(old, new);
+    size_t *matches = is_by_id ? match_ids(old, new) : match_names(old, new);
     bool *taken = xcalloc(old->column_count, sizeof *taken);
     for (size_t i = 0; i < new->column_count; i++)
         if (matches[i] != SIZE_MAX)
@@ -58,7 +84,7 @@ static void pair_columns(SchemaDiff *diff)
         size_t match;
         if (i == new->column_count)
             match = old->column_count;
-        else if (matches[i] != SIZE_MAX)
+        else if (matches[i] != SIZE_MAX || is_by_id)
             match = matches[i];
         else
             match = find_renamed(diff, taken, next, &new->columns[i]);
@@ -88,26 +114,105 @@ static bool is_ambiguous(const SchemaDiff *diff, size_t index)
     return index > 0 && !pairs[index - 1].new_column;
 }
 
+static char *text_of(Clause clause)
+{
+    return clause.text.length ? slice_dup(clause.text) : NULL;
+}
+
+static void compare_details(SchemaDiff *diff, const Column *old, const Column *new)
+{
+    if (!clause_equal(old->fallback, new->fallback))
+        ARRAY_PUSH(
+            diff->changes,
+            (SchemaChange){new->fallback.text.length ? SCHEMA_SET_DEFAULT : SCHEMA_DROP_DEFAULT,
+                           old, new, text_of(old->fallback), text_of(new->fallback)});
+    if (old->not_null != new->not_null)
+        ARRAY_PUSH(
+            diff->changes,
+            (SchemaChange){new->not_null ? SCHEMA_SET_NOT_NULL : SCHEMA_DROP_NOT_NULL, old, new});
+}
+
+static bool lacks_details(const Column *column)
+{
+    return column->certainty == COLUMN_DETAILS_UNKNOWN || column->certainty == COLUMN_UNKNOWN;
+}
+
+static void compare_columns(SchemaDiff *diff, const Column *old, const Column *new)
+{
+    size_t count = diff->changes.count;
+    bool are_named = old->certainty != COLUMN_UNKNOWN && new->certainty != COLUMN_UNKNOWN;
+    if (are_named && !slice_equal(old->name, new->name))
+        ARRAY_PUSH(diff->changes,
+                   (SchemaChange){SCHEMA_RENAME_COLUMN, old, new, slice_dup(old->name),
+                                  slice_dup(new->name),
+                                  !can_pair_by_id(diff->old_relation, diff->new_relation)});
+    if (are_named && !columns_have_same_type(old, new))
+        ARRAY_PUSH(diff->changes,
+                   (SchemaChange){SCHEMA_ALTER_TYPE, old, new, type_of(old), type_of(new)});
+    if (!diff->old_relation->is_defined || !diff->new_relation->is_defined)
+        return;
+    if (lacks_details(old) == lacks_details(new))
+        compare_details(diff, old, new);
+    else if (lacks_details(old) && diff->changes.count == count)
+        ARRAY_PUSH(diff->changes, (SchemaChange){SCHEMA_ALTER_COLUMN, old, new});
+}
+
 static void compare_pair(SchemaDiff *diff, size_t index)
 {
     const Column *old = diff->columns.items[index].old_column;
     const Column *new = diff->columns.items[index].new_column;
-    SchemaChange change = {.old_column = old, .new_column = new};
-    if (old && new && !slice_equal(old->name, new->name)) {
-        change = (SchemaChange){SCHEMA_RENAME_COLUMN, old, new, slice_dup(old->name),
-                                slice_dup(new->name), true};
-    } else if (old && new &&same_type(old, new)) {
+    if (old && new) {
+        compare_columns(diff, old, new);
         return;
-    } else {
-        change.kind = SCHEMA_ALTER_TYPE;
-        if (!old)
-            change.kind = SCHEMA_ADD_COLUMN;
-        else if (!new)
-            change.kind = SCHEMA_DROP_COLUMN;
-        change.from = type_of(old);
-        change.to = type_of(new);
-        change.inferred = change.kind != SCHEMA_ALTER_TYPE && is_ambiguous(diff, index);
     }
+    bool is_inferred = new &&new->certainty == COLUMN_MAY_BE_OLDER;
+    if (!can_pair_by_id(diff->old_relation, diff->new_relation))
+        is_inferred = is_ambiguous(diff, index);
+    ARRAY_PUSH(diff->changes, (SchemaChange){new ? SCHEMA_ADD_COLUMN : SCHEMA_DROP_COLUMN, old, new,
+                                             type_of(old), type_of(new), is_inferred});
+}
+
+/* By name first, since ALTER ... TYPE and REINDEX make a part anew. */
+static const Part *find_counterpart(const Relation *own, const Part *part, const Relation *other)
+{
+    const Part *named = relation_find_part(other, part->kind, part->name);
+    if (named || !part->id)
+        return named;
+    for (const Part *each = other->parts; each < other->parts + other->part_count; each++)
+        if (each->kind == part->kind && each->id == part->id &&
+            !relation_find_part(own, each->kind, each->name))
+            return each;
+    return NULL;
+}
+
+static void pair_parts(SchemaDiff *diff)
+{
+    const Relation *old = diff->old_relation;
+    const Relation *new = diff->new_relation;
+    for (size_t i = 0; i < old->part_count; i++)
+        if (!find_counterpart(old, &old->parts[i], new))
+            ARRAY_PUSH(diff->parts, (PartPair){&old->parts[i], NULL});
+    for (size_t i = 0; i < new->part_count; i++)
+        ARRAY_PUSH(diff->parts,
+                   (PartPair){find_counterpart(new, &new->parts[i], old), &new->parts[i]});
+}
+
+static void compare_parts(SchemaDiff *diff, const Part *old, const Part *new)
+{
+    /* These bear the name of another object, which has an event of its own. */
+    bool is_link = old && (old->kind == PART_PARTITION || old->kind == PART_PUBLICATION);
+    if (old && new && !is_link && !slice_equal(old->name, new->name))
+        ARRAY_PUSH(diff->changes,
+                   (SchemaChange){SCHEMA_RENAME_PART, .from = slice_dup(old->name),
+                                  .to = slice_dup(new->name), .old_part = old, .new_part = new});
+    if (old && new &&clause_equal(old->clause, new->clause))
+        return;
+    SchemaChange change = {SCHEMA_ADD_PART, .old_part = old, .new_part = new};
+    if (old) {
+        change.kind = new ? SCHEMA_ALTER_PART : SCHEMA_DROP_PART;
+        change.from = text_of(old->clause);
+    }
+    change.to = new ? text_of(new->clause) : NULL;
     ARRAY_PUSH(diff->changes, change);
 }
 
@@ -121,10 +226,15 @@ static bool key_differs(const SchemaDiff *diff)
 {
     const Relation *old = diff->old_relation;
     const Relation *new = diff->new_relation;
-    /* Today's catalog may know an earlier version's key under other names, or not at all. */
-    if (key_is_from_stream(old) != key_is_from_stream(new) ||
-        (!key_is_from_stream(old) && !(relation_has_key(old) && relation_has_key(new))))
+    if (old->is_defined && new->is_defined && old->schema.length) {
+        /* A new primary key shows as the constraint that it is. */
+        if (old->identity != IDENTITY_INDEX || new->identity != IDENTITY_INDEX)
+            return false;
+    } else if (key_is_from_stream(old) != key_is_from_stream(new) ||
+               (!key_is_from_stream(old) && !(relation_has_key(old) && relation_has_key(new)))) {
+        /* Today's catalog may know an earlier version's key under other names, or not at all. */
         return false;
+    }
     for (size_t i = 0; i < diff->columns.count; i++) {
         ColumnPair pair = diff->columns.items[i];
         if ((pair.old_column && pair.old_column->key) != (pair.new_column && pair.new_column->key))
@@ -159,8 +269,8 @@ static void compare_identity(SchemaDiff *diff)
     bool changed = old->identity && new->identity && old->identity != new->identity &&
                    (!assumed || old->catalog_identity != new->catalog_identity);
     bool key_changed = key_differs(diff);
-    bool proven =
-        old->identity_proven && new->identity_proven && (changed || key_is_from_stream(new));
+    bool proven = old->identity_proven && new->identity_proven &&
+                  (changed || key_is_from_stream(new) || has_ids(new));
     bool with_key = key_changed && old->identity == new->identity;
     if (changed || key_changed)
         ARRAY_PUSH(diff->changes, (SchemaChange){.kind = SCHEMA_REPLICA_IDENTITY,
@@ -169,37 +279,59 @@ static void compare_identity(SchemaDiff *diff)
                                                  .inferred = !proven});
 }
 
+static void compare_names(SchemaDiff *diff)
+{
+    const Relation *old = diff->old_relation;
+    const Relation *new = diff->new_relation;
+    bool same_schema = slice_equal(old->schema, new->schema);
+    if (same_schema && slice_equal(old->name, new->name))
+        return;
+    SchemaChange change = {SCHEMA_RENAME_TABLE, .inferred = !new->message.length && !has_ids(new)};
+    change.to = same_schema ? slice_dup(new->name) : relation_name(new);
+    if (old->name.length)
+        change.from = same_schema ? slice_dup(old->name) : relation_name(old);
+    else
+        change.inferred = true;
+    ARRAY_PUSH(diff->changes, change);
+}
+
 SchemaDiff schema_diff(const Relation *old_relation, const Relation *new_relation)
 {
     SchemaDiff diff = {.old_relation = old_relation, .new_relation = new_relation};
     pair_columns(&diff);
+    if (old_relation->is_defined && new_relation->is_defined)
+        pair_parts(&diff);
     if (relation_is_absent(old_relation) != relation_is_absent(new_relation)) {
         ARRAY_PUSH(diff.changes,
                    (SchemaChange){relation_is_absent(old_relation) ? SCHEMA_CREATE_TABLE
                                                                    : SCHEMA_DROP_TABLE});
         return diff;
     }
-    bool same_schema = slice_equal(old_relation->schema, new_relation->schema);
-    if (!same_schema || !slice_equal(old_relation->name, new_relation->name))
-        ARRAY_PUSH(diff.changes, (SchemaChange){.kind = SCHEMA_RENAME_TABLE,
-                                                .from = same_schema ? slice_dup(old_relation->name)
-                                                                    : relation_name(old_relation),
-                                                .to = same_schema ? slice_dup(new_relation->name)
-                                                                  : relation_name(new_relation),
-                                                .inferred = !new_relation->message.length});
+    compare_names(&diff);
     for (size_t i = 0; i < diff.columns.count; i++)
         compare_pair(&diff, i);
     compare_identity(&diff);
+    for (size_t i = 0; i < diff.parts.count; i++)
+        compare_parts(&diff, diff.parts.items[i].old_part, diff.parts.items[i].new_part);
     return diff;
 }
 
 bool schema_diff_keeps_columns(const SchemaDiff *diff)
 {
-    for (size_t i = 0; i < diff->changes.count; i++)
-        if (diff->changes.items[i].kind <= SCHEMA_ALTER_TYPE ||
-            diff->changes.items[i].kind >= SCHEMA_CREATE_TABLE)
+    for (size_t i = 0; i < diff->changes.count; i++) {
+        SchemaChangeKind kind = diff->changes.items[i].kind;
+        if (kind <= SCHEMA_ALTER_TYPE || kind == SCHEMA_CREATE_TABLE || kind == SCHEMA_DROP_TABLE)
             return false;
+    }
     return true;
+}
+
+bool schema_diff_is_inferred(const SchemaDiff *diff)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (diff->changes.items[i].inferred)
+            return true;
+    return false;
 }
 
 void schema_diff_free(SchemaDiff *diff)
@@ -210,79 +342,6 @@ void schema_diff_free(SchemaDiff *diff)
     }
     free(diff->changes.items);
     free(diff->columns.items);
+    free(diff->parts.items);
     *diff = (SchemaDiff){0};
-}
-
-const char *schema_change_name(SchemaChangeKind kind)
-{
-    static const char *const names[] = {"add_column",   "drop_column",      "rename_column",
-                                        "alter_type",   "replica_identity", "rename_table",
-                                        "create_table", "drop_table"};
-    return names[kind];
-}
-
-static void add_change(Buffer *out, const SchemaChange *change)
-{
-    switch (change->kind) {
-    case SCHEMA_ADD_COLUMN:
-        buffer_printf(out, "add column %.*s%s%s", SLICE_ARGS(change->new_column->name),
-                      change->to ? " " : "", change->to ? change->to : "");
-        break;
-    case SCHEMA_DROP_COLUMN:
-        buffer_printf(out, "drop column %.*s", SLICE_ARGS(change->old_column->name));
-        break;
-    case SCHEMA_RENAME_COLUMN:
-        buffer_printf(out, "rename column %s to %s", change->from, change->to);
-        break;
-    case SCHEMA_ALTER_TYPE:
-        buffer_printf(out, "change %.*s from %s to %s", SLICE_ARGS(change->new_column->name),
-                      change->from ? change->from : "?", change->to ? change->to : "?");
-        break;
-    case SCHEMA_REPLICA_IDENTITY:
-        buffer_printf(out, "%s %s to %s",
-                      slice_starts(slice_of(change->to), "key") ? "change"
-                                                                : "replica identity from",
-                      change->from, change->to);
-        break;
-    case SCHEMA_RENAME_TABLE:
-        buffer_printf(out, "rename table %s to %s", change->from, change->to);
-        break;
-    case SCHEMA_CREATE_TABLE:
-        buffer_add(out, "create table");
-        break;
-    case SCHEMA_DROP_TABLE:
-        buffer_add(out, "drop table");
-        break;
-    }
-    buffer_add(out, change->inferred ? " (inferred)" : "");
-}
-
-void schema_diff_add_summary(Buffer *out, const SchemaDiff *diff)
-{
-    for (size_t i = 0; i < diff->changes.count; i++) {
-        buffer_add(out, i ? ", " : "");
-        add_change(out, &diff->changes.items[i]);
-    }
-    bool is_created = diff->changes.count && diff->changes.items[0].kind == SCHEMA_CREATE_TABLE;
-    for (size_t i = 0; is_created && i < diff->new_relation->column_count; i++)
-        buffer_printf(out, "%s%.*s", i ? ", " : " (",
-                      SLICE_ARGS(diff->new_relation->columns[i].name));
-    buffer_add(out, is_created ? ")" : "");
-}
-
-void schema_event_add_summary(Buffer *out, const Event *event)
-{
-    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
-    schema_diff_add_summary(out, &diff);
-    /* A table that was rebuilt, as for a new constraint, has only its whole definition to show. */
-    if (!diff.changes.count && slice_starts(event->text, "CREATE TABLE"))
-        buffer_add(out, "redefined: ");
-    bool is_after_space = false;
-    for (size_t i = 0; !diff.changes.count && i < event->text.length; i++) {
-        bool is_space = isspace((unsigned char)event->text.data[i]);
-        if (!is_space || !is_after_space)
-            buffer_add_char(out, (char)(is_space ? ' ' : event->text.data[i]));
-        is_after_space = is_space;
-    }
-    schema_diff_free(&diff);
 }

@@ -13,6 +13,17 @@ typedef enum SchemaChangeKind {
     SCHEMA_RENAME_TABLE,
     SCHEMA_CREATE_TABLE, /* these two come alone */
     SCHEMA_DROP_TABLE,
+
+    /* Only between two relations that are defined. */
+    SCHEMA_ALTER_COLUMN, /* in a way that is not known */
+    SCHEMA_SET_DEFAULT,
+    SCHEMA_DROP_DEFAULT,
+    SCHEMA_SET_NOT_NULL,
+    SCHEMA_DROP_NOT_NULL,
+    SCHEMA_ADD_PART,
+    SCHEMA_DROP_PART,
+    SCHEMA_ALTER_PART,
+    SCHEMA_RENAME_PART,
 } SchemaChangeKind;
 
 typedef struct SchemaChange {
@@ -22,6 +33,8 @@ typedef struct SchemaChange {
     char *from; /* NULL where there is none */
     char *to;
     bool inferred;
+    const Part *old_part;
+    const Part *new_part;
 } SchemaChange;
 
 /* One side is NULL for a column that was added or dropped. */
@@ -30,23 +43,24 @@ typedef struct ColumnPair {
     const Column *new_column;
 } ColumnPair;
 
+typedef struct PartPair {
+    const Part *old_part;
+    const Part *new_part;
+} PartPair;
+
 typedef struct SchemaDiff {
     const Relation *old_relation;
     const Relation *new_relation;
     ARRAY(ColumnPair) columns;
+    ARRAY(PartPair) parts;
     ARRAY(SchemaChange) changes;
 } SchemaDiff;
 
 SchemaDiff schema_diff(const Relation *old_relation, const Relation *new_relation);
 /* Whether rows of the one version have the columns and types of the other. */
 bool schema_diff_keeps_columns(const SchemaDiff *diff);
+bool schema_diff_is_inferred(const SchemaDiff *diff);
+bool columns_have_same_type(const Column *a, const Column *b);
 void schema_diff_free(SchemaDiff *diff);
-
-/* add_column, ... */
-const char *schema_change_name(SchemaChangeKind kind);
-/* "add column note text, rename column a to b (inferred)" */
-void schema_diff_add_summary(Buffer *out, const SchemaDiff *diff);
-/* The same for an EVENT_SCHEMA, or its statement if that changes no column. */
-void schema_event_add_summary(Buffer *out, const Event *event);
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef CDCSCOPE_EXPORT_EXPORT_H
 #define CDCSCOPE_EXPORT_EXPORT_H
 
+#include "diff/schema_report.h"
 #include "model/stream_info.h"
 #include "model/transaction.h"
 
@@ -19,6 +20,7 @@ typedef struct Exporter {
     bool checks_schema;             /* SQL: someone else sees to DDL */
     bool doubts_key;                /* SQL: today's key does not hold for the next change */
     bool must_find_row;             /* SQL: it may not, so the replay is to check that */
+    const Judgement *judgement;     /* JSON: on the next schema event; borrowed, and may be NULL */
     uint64_t order;                 /* of the row change within its transaction */
     ARRAY(uint64_t) order_in_table; /* by Relation.table */
     ARRAY(char *) json_names;       /* by Relation.id; see json.c */

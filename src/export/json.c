@@ -1,9 +1,8 @@
 /* Our own JSON lines, which docs/output.md defines. */
-#include "export/export.h"
+#include "export/json_private.h"
 
 #include "base/json_text.h"
 #include "base/text.h"
-#include "diff/schema_impact.h"
 
 #include <inttypes.h>
 
@@ -13,17 +12,6 @@ bool export_json_value(Buffer *out, Value value)
         return value.is_json ? json_add_compact(out, value.text) : json_add_string(out, value.text);
     buffer_add(out, "null");
     return true;
-}
-
-static void add_text(Buffer *out, const char *name, Slice text)
-{
-    buffer_printf(out, ",\"%s\":", name);
-    json_add_string(out, text);
-}
-
-static void add_flag(Buffer *out, const char *name, bool flag)
-{
-    buffer_printf(out, ",\"%s\":%s", name, flag ? "true" : "false");
 }
 
 static inline void add_position(Exporter *exporter, const char *start, Position position)
@@ -61,17 +49,6 @@ static void add_offset(Exporter *exporter, const Transaction *transaction, const
     } else if (event->position) {
         add_position(exporter, ",\"lsn\":\"", event->position);
     }
-}
-
-static void add_table(Buffer *out, const Relation *relation)
-{
-    if (relation->schema.length) {
-        buffer_add(out, "\"schema\":");
-        json_add_string(out, relation->schema);
-        buffer_add_char(out, ',');
-    }
-    buffer_add(out, "\"table\":");
-    json_add_string(out, relation->name);
 }
 
 /* What every change to a relation repeats, written once: the table and its key, then each column's
@@ -179,77 +156,6 @@ static void add_change(Exporter *exporter, const Transaction *transaction, const
     add_time(out, event->time);
 }
 
-static void add_definition(Buffer *out, const char *start, const Relation *relation)
-{
-    buffer_add(out, start);
-    add_table(out, relation);
-    if (relation->identity)
-        add_text(out, "identity", slice_of(identity_name(relation->identity)));
-    if (relation->message.length)
-        add_text(out, "plugin", slice_of("pgoutput"));
-    buffer_add(out, ",\"columns\":[");
-    for (size_t i = 0; i < relation->column_count; i++) {
-        buffer_add(out, i ? ",{\"name\":" : "{\"name\":");
-        json_add_string(out, relation->columns[i].name);
-        if (relation->columns[i].type.length)
-            add_text(out, "type", relation->columns[i].type);
-        add_flag(out, "key", relation->columns[i].key);
-        buffer_add_char(out, '}');
-    }
-    buffer_add(out, "]}");
-}
-
-static void add_schema_changes(Buffer *out, const SchemaDiff *diff)
-{
-    buffer_add(out, ",\"changes\":[");
-    for (size_t i = 0; i < diff->changes.count; i++) {
-        const SchemaChange *change = &diff->changes.items[i];
-        buffer_printf(out, "%s{\"kind\":\"%s\"", i ? "," : "", schema_change_name(change->kind));
-        if (change->new_column || change->old_column)
-            add_text(out, "column",
-                     (change->new_column ? change->new_column : change->old_column)->name);
-        if (change->from)
-            add_text(out, "from", slice_of(change->from));
-        if (change->to)
-            add_text(out, "to", slice_of(change->to));
-        buffer_add(out, change->inferred ? ",\"inferred\":true}" : "}");
-    }
-    buffer_add_char(out, ']');
-}
-
-static void add_verdict(Buffer *out, const char *name, Verdict verdict)
-{
-    buffer_printf(out, ",\"%s\":{\"verdict\":\"%s\"", name, verdict.word);
-    add_text(out, "reason", slice_of(verdict.reason));
-}
-
-static void add_schema(Exporter *exporter, const Event *event)
-{
-    Buffer *out = &exporter->out;
-    SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
-    SchemaImpact impact = schema_impact(&diff);
-    buffer_add_char(out, ',');
-    add_table(out, event->relation);
-    add_schema_changes(out, &diff);
-    if (event->text.length)
-        add_text(out, "statement", event->text);
-    if (exporter->info->engine == ENGINE_POSTGRES) {
-        add_verdict(out, "subscriber", impact.subscriber);
-        buffer_add(out, ",\"sql\":[");
-        for (size_t i = 0; i < impact.statements.count; i++) {
-            buffer_add(out, i ? "," : "");
-            json_add_string(out, slice_of(impact.statements.items[i]));
-        }
-        buffer_add(out, "]}");
-    }
-    add_verdict(out, "registry", impact.registry);
-    add_definition(out, "},\"definitions\":{\"before\":{", event->previous_relation);
-    add_definition(out, ",\"after\":{", event->relation);
-    buffer_add_char(out, '}');
-    schema_impact_free(&impact);
-    schema_diff_free(&diff);
-}
-
 static void add_truncate(Buffer *out, const Event *event)
 {
     buffer_add(out, ",\"tables\":[");
@@ -304,7 +210,7 @@ static void add_other(Exporter *exporter, const Transaction *transaction, const 
     else if (event->kind == EVENT_MESSAGE)
         add_message(exporter, transaction, event);
     else if (event->kind == EVENT_SCHEMA)
-        add_schema(exporter, event);
+        json_add_schema_event(exporter, transaction, event);
     else {
         const char *member = "reason";
         if (event->kind == EVENT_ORIGIN)

@@ -419,12 +419,21 @@ static bool loses_changes(const Exporter *exporter, const Event *event)
         return event->kind == EVENT_GAP || event->kind == EVENT_UNDECODABLE ||
                event->kind == EVENT_CONTROL;
     SchemaDiff diff = schema_diff(event->previous_relation, event->relation);
-    bool changes_rows = false;
-    for (size_t i = 0; i < diff.changes.count; i++)
-        changes_rows |= diff.changes.items[i].kind != SCHEMA_REPLICA_IDENTITY ||
-                        exporter->info->engine == ENGINE_SQLITE;
+    bool changes_rows = event->provenance.rewrites_rows;
+    for (size_t i = 0; i < diff.changes.count; i++) {
+        const SchemaChange *change = &diff.changes.items[i];
+        if (change->kind == SCHEMA_ALTER_COLUMN)
+            changes_rows |= change->old_column->certainty == COLUMN_UNKNOWN;
+        else if (change->kind == SCHEMA_REPLICA_IDENTITY || change->kind == SCHEMA_CREATE_TABLE)
+            changes_rows |= exporter->info->engine == ENGINE_SQLITE;
+        else
+            changes_rows |= change->kind < SCHEMA_ALTER_COLUMN;
+    }
     schema_diff_free(&diff);
-    return changes_rows && !exporter->checks_schema;
+    bool is_replayed =
+        event->relation->kind == RELATION_TABLE &&
+        !(event->relation->is_unpublished && event->previous_relation->is_unpublished);
+    return changes_rows && is_replayed && !exporter->checks_schema;
 }
 
 /* An update that takes a row into a publication's filter comes as an insert. */

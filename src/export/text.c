@@ -2,7 +2,7 @@
 #include "export/export.h"
 
 #include "base/text.h"
-#include "diff/schema_diff.h"
+#include "diff/schema_summary.h"
 #include "model/change.h"
 
 static void add_table(Buffer *out, const Relation *relation)
@@ -166,6 +166,19 @@ static void add_boundary(Exporter *exporter, const Transaction *transaction, con
         buffer_add(out, "  (empty; it may be DDL)");
 }
 
+static void add_evidence(Buffer *out, const Transaction *transaction, const Event *event)
+{
+    XidRange xids = event->provenance.xids;
+    bool is_own =
+        transaction->has_xid && xids.first == transaction->xid && xids.end == xids.first + 1;
+    if (xids.first != xids.end)
+        buffer_printf(out, "  (from the catalog%s%s)", is_own ? "" : ", ",
+                      is_own ? "" : schema_xids_label(xids).text);
+    if (event->text.length)
+        buffer_add(out, "  statement: ");
+    text_add_visible(out, event->text);
+}
+
 void export_text(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     Buffer *out = &exporter->out;
@@ -185,11 +198,8 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
         if (event->kind == EVENT_MESSAGE && transaction->grouping == GROUPING_LONE &&
             event->position)
             buffer_printf(out, "  %s", lsn_label(event->position).text);
-        if (event->kind == EVENT_SCHEMA && event->text.length &&
-            exporter->info->engine == ENGINE_POSTGRES) {
-            buffer_add(out, "  statement: ");
-            text_add_visible(out, event->text);
-        }
+        if (event->kind == EVENT_SCHEMA && exporter->info->engine == ENGINE_POSTGRES)
+            add_evidence(out, transaction, event);
     }
     buffer_add_char(out, '\n');
 }

@@ -63,6 +63,39 @@ static TransactionState state_of(uint64_t flags)
     return flags & NO_COMMIT ? TRANSACTION_CUT_SHORT : TRANSACTION_COMMITTED;
 }
 
+/* Set in the number of a schema event's earlier relation. */
+#define HAS_PROVENANCE (UINT32_C(1) << 31)
+
+static void write_schema(Buffer *out, const Event *event)
+{
+    const Provenance *provenance = &event->provenance;
+    wire_put_number(out, event->previous_relation->id | HAS_PROVENANCE, 4);
+    wire_put_number(out, provenance->evidence, 1);
+    wire_put_number(out,
+                    provenance->rewrites_rows | provenance->fills_rows << 1U |
+                        provenance->may_be_confirmed << 2U | provenance->is_confirmed << 3U,
+                    1);
+    wire_put_number(out, provenance->xids.first, 4);
+    wire_put_number(out, provenance->xids.end, 4);
+}
+
+static bool read_schema(Codec *codec, Wire *wire, Event *event)
+{
+    uint32_t number = (uint32_t)wire_number(wire, 4);
+    event->previous_relation = relation_set_get(codec->relations, number & ~HAS_PROVENANCE);
+    event->provenance = (Provenance){0};
+    if (number & HAS_PROVENANCE) {
+        SchemaEvidence evidence = (SchemaEvidence)wire_number(wire, 1);
+        uint64_t flags = wire_number(wire, 1);
+        Xid first = (Xid)wire_number(wire, 4);
+        Xid end = (Xid)wire_number(wire, 4);
+        event->provenance =
+            (Provenance){evidence, {first, end}, flags & 1, flags & 2, flags & 4, flags & 8};
+    }
+    return event->previous_relation && event->relation &&
+           event->provenance.evidence <= EVIDENCE_STATEMENT;
+}
+
 /* docs/internals/formats.md fixes this layout. */
 static void write_context(Buffer *out, const Event *event)
 {
@@ -86,7 +119,7 @@ static void write_context(Buffer *out, const Event *event)
         wire_put_counted(out, event->message.content);
         break;
     case EVENT_SCHEMA:
-        wire_put_number(out, event->previous_relation->id, 4);
+        write_schema(out, event);
         break;
     case EVENT_GAP:
         wire_put_number(out, event->gap_from, 8);
@@ -143,9 +176,7 @@ bool frame_read_context(Codec *codec, Slice context, Event *event)
         event->message.prefix = wire_counted(&wire);
         event->message.content = wire_counted(&wire);
     } else if (event->kind == EVENT_SCHEMA) {
-        event->previous_relation =
-            relation_set_get(codec->relations, (uint32_t)wire_number(&wire, 4));
-        valid = event->previous_relation && event->relation;
+        valid = read_schema(codec, &wire, event);
     } else if (event->kind == EVENT_GAP) {
         event->gap_from = wire_number(&wire, 8);
     }

@@ -109,7 +109,7 @@ static bool weigh_new_file(Guard *guard, GuardedTable *table, Error *error)
         if (!column->is_sent || keeps_fill ||
             definition_column_numbered(table->baseline, column->number))
             continue;
-        Xid written_before = is_cleared ? column->xid : guard->survey.running.end;
+        Xid written_before = is_cleared ? column->xid : guard->survey.sight.running.end;
         if (!weigh_new_column(guard, table, column, written_before, error))
             return false;
     }

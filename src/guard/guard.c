@@ -63,7 +63,7 @@ Guard *guard_create(Source *source, Keeper *keeper, const Filter *filter, Observ
         return NULL;
     }
     guard->has_oids = has_oids;
-    guard->xid = guard->survey.running.first;
+    guard->xid = guard->survey.sight.running.first;
     guard->next_survey = 0;
     return guard;
 }
@@ -189,7 +189,7 @@ bool guard_enter(Guard *guard, const Transaction *transaction, RelationSet *rela
     guard->xid = transaction->has_xid ? (Xid)transaction->xid : guard->xid;
     /* A commit is in the WAL a little before queries see it. */
     while (transaction->position > survey->horizon ||
-           (transaction->has_xid && !survey_has_seen(survey, guard->xid)))
+           (transaction->has_xid && !visibility_sees(&survey->sight, guard->xid)))
         if (!look_again(guard, error))
             return false;
     return report_doubts(guard, false, error) &&

@@ -3,7 +3,7 @@
 
 static XidRange from_now_on(const Guard *guard)
 {
-    return (XidRange){guard->xid, guard->survey.running.end};
+    return (XidRange){guard->xid, guard->survey.sight.running.end};
 }
 
 /* Rows that go nowhere may be those of a table that has another name by now. */

@@ -207,7 +207,7 @@ static bool find_window(Guard *guard, Error *error)
     if (guard->has_window)
         return true;
     guard->has_window = true;
-    Xid end = survey->running.end;
+    Xid end = survey->sight.running.end;
     guard->window = (XidRange){survey->oldest_pending ? survey->oldest_pending : end, end};
     bool matters = false;
     for (size_t i = 0; !matters && i < survey->tables.count; i++)

@@ -9,14 +9,6 @@ typedef struct Transfer {
     Arena *arena;
 } Transfer;
 
-bool survey_has_seen(const Survey *survey, Xid xid)
-{
-    for (size_t i = 0; i < survey->unseen.count; i++)
-        if (survey->unseen.items[i] == xid)
-            return false;
-    return xid_precedes(xid, survey->running.end);
-}
-
 /* Both a table and a heap start with their OID. */
 static int compare_oids(const void *wanted, const void *item)
 {
@@ -42,7 +34,7 @@ const Heap *definition_heap(const TableDefinition *table, uint32_t oid)
 
 void survey_free(Survey *survey)
 {
-    free(survey->unseen.items);
+    free(survey->sight.unseen.items);
     free(survey->fingerprint);
     free(survey->tables.items);
     arena_free(&survey->arena);

@@ -5,14 +5,7 @@
 
 #include "model/position.h"
 #include "model/relation.h"
-
-typedef uint32_t Xid; /* 0 for none */
-
-/* From `first` to before `end`, across wraparound. */
-typedef struct XidRange {
-    Xid first;
-    Xid end;
-} XidRange;
+#include "model/xid.h"
 
 typedef struct ColumnDefinition {
     Column column;       /* its `type` has no modifier */
@@ -86,26 +79,14 @@ typedef struct TableDefinition {
 
 /* The tables that a stream covers, at one moment. It starts zeroed and owns all that it holds. */
 typedef struct Survey {
-    Position horizon;   /* whatever it saw committed before this */
-    XidRange running;   /* it saw the transactions before these, */
-    ARRAY(Xid) unseen;  /* and those among them but for these */
+    Position horizon; /* whatever it saw committed before this */
+    Visibility sight;
     Xid oldest_pending; /* no DDL that the slot still holds is older; 0 without a slot */
     char *fingerprint;  /* the same as long as the catalog is */
     Arena arena;
     ARRAY(TableDefinition) tables; /* by OID */
 } Survey;
 
-static inline bool xid_precedes(Xid a, Xid b)
-{
-    return (int32_t)(a - b) < 0;
-}
-
-static inline bool xid_in(XidRange range, Xid xid)
-{
-    return xid && !xid_precedes(xid, range.first) && xid_precedes(xid, range.end);
-}
-
-bool survey_has_seen(const Survey *survey, Xid xid);
 const TableDefinition *survey_find(const Survey *survey, uint32_t oid);
 void survey_free(Survey *survey);
 

@@ -43,3 +43,9 @@ char event_op(EventKind kind)
 {
     return "cudr"[kind - EVENT_INSERT];
 }
+
+bool event_holds_ddl(const Event *event)
+{
+    return event->kind == EVENT_MESSAGE && (slice_is(event->message.prefix, DDL_MESSAGE_PREFIX) ||
+                                            slice_is(event->message.prefix, "ddl"));
+}

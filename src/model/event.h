@@ -6,6 +6,7 @@
 #include "base/timestamp.h"
 #include "model/position.h"
 #include "model/relation.h"
+#include "model/xid.h"
 
 /* Of the logical messages that carry DDL text. */
 #define DDL_MESSAGE_PREFIX "cdcscope.ddl"
@@ -58,6 +59,24 @@ typedef enum TransactionState {
     TRANSACTION_PREPARED,
 } TransactionState;
 
+/* Recordings hold these numbers too. */
+typedef enum SchemaEvidence {
+    EVIDENCE_STREAM,
+    EVIDENCE_CATALOG,      /* as it was before and after */
+    EVIDENCE_LATE_CATALOG, /* as it was some time after */
+    EVIDENCE_STATEMENT
+} SchemaEvidence;
+
+/* What is known of a schema change, besides the two definitions. */
+typedef struct Provenance {
+    SchemaEvidence evidence;
+    XidRange xids;      /* empty where it is only the transaction that holds the event */
+    bool rewrites_rows; /* without sending them, like the next */
+    bool fills_rows;
+    bool may_be_confirmed; /* the slot may be past it, */
+    bool is_confirmed;     /* or surely is */
+} Provenance;
+
 typedef struct Event {
     EventKind kind;
     Position position;
@@ -91,8 +110,11 @@ typedef struct Event {
             Slice content;
             bool transactional;
         } message;
-        Position gap_from;                 /* it ends at `position` */
-        const Relation *previous_relation; /* EVENT_SCHEMA; `relation` is the new version */
+        Position gap_from; /* it ends at `position` */
+        struct {
+            const Relation *previous_relation; /* EVENT_SCHEMA; `relation` is the new version */
+            Provenance provenance;
+        };
     };
 } Event;
 
@@ -114,6 +136,8 @@ static inline bool value_equal(Value a, Value b)
 /* Whether the value is {"<tag>":"<hex digits>"}, which is how a changelog holds what JSON cannot.
  */
 bool value_holds_hex(Value value, const char *tag, Slice *hex);
+/* Whether it is a logical message with the text of DDL. */
+bool event_holds_ddl(const Event *event);
 /* INSERT, TRUNCATE, ... */
 const char *event_name(EventKind kind);
 /* As the JSON output has it. */

@@ -15,7 +15,36 @@ size_t relation_find_column(const Relation *relation, Slice name, size_t likely)
 /* Only PostgreSQL, which has schemas, has tables with no columns. */
 bool relation_is_absent(const Relation *relation)
 {
-    return relation->columns_proven && !relation->column_count && !relation->schema.length;
+    return relation->is_absent || (relation->kind == RELATION_TABLE && relation->columns_proven &&
+                                   !relation->column_count && !relation->schema.length);
+}
+
+Relation relation_absent(const Relation *relation)
+{
+    return (Relation){.table = relation->table,
+                      .oid = relation->oid,
+                      .schema = relation->schema,
+                      .name = relation->name,
+                      .is_defined = true,
+                      .is_absent = true,
+                      .is_unpublished = relation->is_unpublished,
+                      .kind = relation->kind};
+}
+
+const Column *relation_column_by_id(const Relation *relation, uint32_t id)
+{
+    for (size_t i = 0; i < relation->column_count; i++)
+        if (relation->columns[i].id == id)
+            return &relation->columns[i];
+    return NULL;
+}
+
+const Part *relation_find_part(const Relation *relation, PartKind kind, Slice name)
+{
+    for (size_t i = 0; i < relation->part_count; i++)
+        if (relation->parts[i].kind == kind && slice_equal(relation->parts[i].name, name))
+            return &relation->parts[i];
+    return NULL;
 }
 
 bool relation_has_key(const Relation *relation)
@@ -65,8 +94,39 @@ Relation *relation_copy(Arena *arena, const Relation *relation)
         copy->columns[i] = relation->columns[i];
         copy->columns[i].name = arena_copy(arena, relation->columns[i].name);
         copy->columns[i].type = arena_copy(arena, relation->columns[i].type);
+        copy->columns[i].fallback.text = arena_copy(arena, relation->columns[i].fallback.text);
+    }
+    copy->parts = arena_alloc(arena, relation->part_count * sizeof *copy->parts);
+    for (size_t i = 0; i < relation->part_count; i++) {
+        copy->parts[i] = relation->parts[i];
+        copy->parts[i].name = arena_copy(arena, relation->parts[i].name);
+        copy->parts[i].clause.text = arena_copy(arena, relation->parts[i].clause.text);
     }
     return copy;
+}
+
+bool clause_equal(Clause a, Clause b)
+{
+    return (a.digest && a.digest == b.digest) || slice_equal(a.text, b.text);
+}
+
+const char *relation_kind_name(RelationKind kind)
+{
+    static const char *const names[] = {"table", "type", "publication"};
+    return names[kind];
+}
+
+const char *part_kind_name(PartKind kind)
+{
+    static const char *const names[PART_KINDS] = {"constraint",  "index", "partition",
+                                                  "publication", "label", "option"};
+    return names[kind];
+}
+
+const char *certainty_name(Certainty certainty)
+{
+    static const char *const names[] = {"known", "details_unknown", "unknown", "may_be_older"};
+    return names[certainty];
 }
 
 bool type_is_integer(Slice type)

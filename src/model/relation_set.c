@@ -36,19 +36,31 @@ static void add_content(Buffer *out, const Relation *relation)
     const uint32_t facts[] = {relation->table,          relation->oid,
                               relation->identity,       relation->catalog_identity,
                               relation->columns_proven, relation->identity_proven,
-                              relation->has_children};
+                              relation->has_children,   relation->is_defined,
+                              relation->is_absent,      relation->is_unpublished,
+                              relation->kind,           (uint32_t)relation->column_count};
     buffer_add_bytes(out, facts, sizeof facts);
     wire_put_counted(out, relation->schema);
     wire_put_counted(out, relation->name);
     for (size_t i = 0; i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
-        const uint32_t column_facts[] = {column->type_oid,       (uint32_t)column->type_modifier,
-                                         column->generated,      column->key,
-                                         column->in_old_key,     column->not_null,
-                                         column->always_identity};
+        const uint32_t column_facts[] = {column->type_oid,        (uint32_t)column->type_modifier,
+                                         column->generated,       column->key,
+                                         column->in_old_key,      column->not_null,
+                                         column->always_identity, column->is_withheld,
+                                         column->certainty,       column->id,
+                                         column->fallback.digest};
         buffer_add_bytes(out, column_facts, sizeof column_facts);
         wire_put_counted(out, column->name);
         wire_put_counted(out, column->type);
+        wire_put_counted(out, column->fallback.text);
+    }
+    for (size_t i = 0; i < relation->part_count; i++) {
+        const Part *part = &relation->parts[i];
+        const uint32_t part_facts[] = {part->kind, part->id, part->clause.digest};
+        buffer_add_bytes(out, part_facts, sizeof part_facts);
+        wire_put_counted(out, part->name);
+        wire_put_counted(out, part->clause.text);
     }
 }
 

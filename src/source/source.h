@@ -8,15 +8,18 @@
 #include "format/scanner.h"
 #include "model/definition.h"
 #include "model/open_transaction.h"
+#include "model/schema_step.h"
 #include "model/stream_info.h"
 #include "source/options.h"
 
-/* What a reader wants to see of the transactions that have not committed. */
+/* What a reader wants to see besides committed rows. */
 typedef struct Interest {
     bool in_prepared;
-    bool in_open;      /* which ones there are, and the rows of large ones */
-    bool in_every_row; /* at a cost to the server */
-    bool may_commit;   /* an empty transaction, which gets their rows flushed */
+    bool in_open;           /* which ones there are, and the rows of large ones */
+    bool in_every_row;      /* at a cost to the server */
+    bool may_commit;        /* an empty transaction, which gets their rows flushed */
+    bool in_schema;         /* as the catalog and captured statements tell of it */
+    bool in_schema_history; /* also steps that the slot may be past */
 } Interest;
 
 /* What a source reads into. */
@@ -33,6 +36,10 @@ typedef struct Feed {
     bool (*is_exact)(struct Feed *feed, Xid xid);
     /* Drops what has come of one, which was read before. */
     void (*forget)(struct Feed *feed, Xid xid);
+    /* These three are store_expect(), store_watch_catalog() and store_reach(). */
+    void (*expect)(struct Feed *feed, SchemaStep step);
+    void (*watches_catalog)(struct Feed *feed, Position from);
+    void (*reach)(struct Feed *feed, Position position, bool has_all);
     uint64_t most_pending; /* bytes */
     Interest interest;
 } Feed;

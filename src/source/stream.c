@@ -109,6 +109,21 @@ static void feed_forget(Feed *feed, Xid xid)
     pending_forget(stream_pending(CONTAINER_OF(feed, Stream, feed)), xid);
 }
 
+static void feed_expect(Feed *feed, SchemaStep step)
+{
+    store_expect(CONTAINER_OF(feed, Stream, feed)->store, step);
+}
+
+static void feed_watches_catalog(Feed *feed, Position from)
+{
+    store_watch_catalog(CONTAINER_OF(feed, Stream, feed)->store, from);
+}
+
+static void feed_reach(Feed *feed, Position position, bool has_all)
+{
+    store_reach(CONTAINER_OF(feed, Stream, feed)->store, position, has_all);
+}
+
 static void feed_publish(Feed *feed)
 {
     Stream *stream = CONTAINER_OF(feed, Stream, feed);
@@ -302,14 +317,15 @@ Stream *stream_start(Source *source, StreamOptions options)
     uint64_t segment_size =
         options.drains ? LARGEST_SEGMENT
                        : MIN(MAX(options.max_store / 16, SMALLEST_SEGMENT), LARGEST_SEGMENT);
-    stream->feed =
-        (Feed){{feed_put},    feed_retract, feed_publish,      feed_notice,     &stream->poke,
-               feed_is_exact, feed_forget,  options.max_store, options.interest};
+    stream->feed = (Feed){{feed_put},           feed_retract,  feed_publish,      feed_notice,
+                          &stream->poke,        feed_is_exact, feed_forget,       feed_expect,
+                          feed_watches_catalog, feed_reach,    options.max_store, options.interest};
     stream->source = source;
     stream->options = options;
-    stream->store = store_create(
-        &source->info, source->relations,
-        (StoreOptions){segment_size, options.index_rows, !source->kind->has_schema_events});
+    stream->store =
+        store_create(&source->info, source->relations,
+                     (StoreOptions){segment_size, options.index_rows,
+                                    !source->kind->has_schema_events, options.interest.in_schema});
     stream->owner = (AssemblerOwner){pace_assembler, pass_on_notice,
                                      !options.drains && source->kind->is_server};
     stream->assembler = assembler_create(stream->store, &stream->owner);

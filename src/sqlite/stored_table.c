@@ -42,6 +42,14 @@ static Slice evaluate_default(Arena *arena, const Column *column, Slice text)
     return fill;
 }
 
+static Slice default_clause(Arena *arena, Slice expression)
+{
+    char *text = xformat("%s%.*s", expression.length ? "DEFAULT " : "", SLICE_ARGS(expression));
+    Slice clause = arena_copy(arena, slice_of(text));
+    free(text);
+    return clause;
+}
+
 /* Without a rowid the key comes first. With one, a key that has no index of its own is the rowid.
  */
 static const char places_sql[] =
@@ -75,6 +83,7 @@ bool stored_table_describe(sqlite3 *database, Arena *arena, Slice name, StoredTa
         columns[kept] = (StoredColumn){place < 0 ? PLACE_ROWID : (size_t)place,
                                        strcmp(sqlite_affinity(typed.type), "REAL") == 0,
                                        evaluate_default(arena, &typed, database_text(row, 2))};
+        column.fallback.text = default_clause(arena, database_text(row, 2));
         relation->columns[kept++] = column;
         has_rowid = !sqlite3_column_int(row, 3);
     }

@@ -19,10 +19,14 @@ static const char schema[] =
     "CREATE TABLE publications (name TEXT);"
     "CREATE TABLE relations (id INTEGER PRIMARY KEY, table_number INTEGER, oid INTEGER, schema "
     "TEXT, name TEXT, identity TEXT, catalog_identity TEXT, columns_proven INTEGER, "
-    "identity_proven INTEGER, message BLOB, has_heirs INTEGER);"
+    "identity_proven INTEGER, message BLOB, has_heirs INTEGER, is_defined INTEGER, is_absent "
+    "INTEGER, is_unpublished INTEGER, kind INTEGER);"
     "CREATE TABLE columns (relation INTEGER, ordinal INTEGER, name TEXT, type TEXT, type_oid "
     "INTEGER, type_modifier INTEGER, generated INTEGER, key INTEGER, in_old_key INTEGER, not_null "
-    "INTEGER, always_identity INTEGER, PRIMARY KEY (relation, ordinal));"
+    "INTEGER, always_identity INTEGER, is_withheld INTEGER, certainty INTEGER, id INTEGER, "
+    "fallback TEXT, digest INTEGER, PRIMARY KEY (relation, ordinal));"
+    "CREATE TABLE parts (relation INTEGER, ordinal INTEGER, kind INTEGER, id INTEGER, name TEXT, "
+    "clause TEXT, digest INTEGER, PRIMARY KEY (relation, ordinal));"
     "CREATE TABLE frames (id INTEGER PRIMARY KEY, kind INTEGER, format INTEGER, position INTEGER, "
     "relation INTEGER, context BLOB, raw BLOB);";
 
@@ -94,10 +98,12 @@ bool recorder_put(Recorder *recorder, const Frame *frame, Error *error)
 static bool write_relation(sqlite3 *database, const Relation *relation, Error *error)
 {
     sqlite3_stmt *insert = database_prepare(
-        database, error, "INSERT INTO relations VALUES (%u, %u, %u, ?, ?, %Q, %Q, %d, %d, ?, %d)",
+        database, error,
+        "INSERT INTO relations VALUES (%u, %u, %u, ?, ?, %Q, %Q, %d, %d, ?, %d, %d, %d, %d, %d)",
         relation->id, relation->table, relation->oid, (char[]){(char)relation->identity, '\0'},
         (char[]){(char)relation->catalog_identity, '\0'}, relation->columns_proven,
-        relation->identity_proven, relation->has_children);
+        relation->identity_proven, relation->has_children, relation->is_defined,
+        relation->is_absent, relation->is_unpublished, relation->kind);
     database_bind_text(insert, 1, relation->schema);
     database_bind_text(insert, 2, relation->name);
     database_bind_blob(insert, 3, relation->message);
@@ -105,13 +111,26 @@ static bool write_relation(sqlite3 *database, const Relation *relation, Error *e
     bool written = database_finish(insert, error);
     for (size_t i = 0; written && i < relation->column_count; i++) {
         const Column *column = &relation->columns[i];
-        insert = database_prepare(
-            database, error,
-            "INSERT INTO columns VALUES (%u, %d, ?, ?, %u, %d, %d, %d, %d, %d, %d)", relation->id,
-            (int)i, column->type_oid, column->type_modifier, column->generated, column->key,
-            column->in_old_key, column->not_null, column->always_identity);
+        insert = database_prepare(database, error,
+                                  "INSERT INTO columns VALUES (%u, %d, ?, ?, %u, %d, %d, %d, %d, "
+                                  "%d, %d, %d, %d, %u, ?, %u)",
+                                  relation->id, (int)i, column->type_oid, column->type_modifier,
+                                  column->generated, column->key, column->in_old_key,
+                                  column->not_null, column->always_identity, column->is_withheld,
+                                  column->certainty, column->id, column->fallback.digest);
         database_bind_text(insert, 1, column->name);
         database_bind_text(insert, 2, column->type);
+        database_bind_text(insert, 3, column->fallback.text);
+        sqlite3_step(insert);
+        written = database_finish(insert, error);
+    }
+    for (size_t i = 0; written && i < relation->part_count; i++) {
+        const Part *part = &relation->parts[i];
+        insert =
+            database_prepare(database, error, "INSERT INTO parts VALUES (%u, %d, %d, %u, ?, ?, %u)",
+                             relation->id, (int)i, part->kind, part->id, part->clause.digest);
+        database_bind_text(insert, 1, part->name);
+        database_bind_text(insert, 2, part->clause.text);
         sqlite3_step(insert);
         written = database_finish(insert, error);
     }

@@ -8,7 +8,7 @@
 #include "model/stream_info.h"
 
 enum {
-    RECORDING_VERSION = 1
+    RECORDING_VERSION = 2
 };
 
 typedef struct Recorder Recorder;

@@ -22,6 +22,9 @@ void store_free(Store *store)
     for (size_t i = 0; i < writer->statements.count; i++)
         free(writer->statements.items[i].text);
     free(writer->statements.items);
+    for (size_t i = 0; i < writer->steps.count; i++)
+        catalog_entry_free(writer->steps.items[i].step.today);
+    free(writer->steps.items);
     free(writer->tables.items);
     free(writer->undo.items);
     buffer_free(&writer->context);

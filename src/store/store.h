@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "format/frame.h"
+#include "model/schema_step.h"
 #include "model/stream_info.h"
 #include "model/transaction.h"
 
@@ -11,8 +12,9 @@ typedef struct Store Store;
 
 typedef struct StoreOptions {
     uint64_t segment_size;
-    bool index_rows;    /* for recall and history */
-    bool detect_schema; /* unless the source carries schema events itself */
+    bool index_rows;       /* for recall and history */
+    bool detect_schema;    /* unless the source carries schema events itself */
+    bool reads_statements; /* then captured DDL makes them too */
 } StoreOptions;
 
 typedef struct StoreExtent {
@@ -55,6 +57,13 @@ void store_put(Store *store, const Frame *frame, const Event *event);
 void store_detect_schema(Store *store);
 /* Whether it needs a row change's values, and not only its kind, position and relation. */
 bool store_reads_rows(const Store *store);
+/* Takes over a step, and makes a schema event of it when the stream comes to it. */
+void store_expect(Store *store, SchemaStep step);
+/* All DDL from that position on comes as steps. */
+void store_watch_catalog(Store *store, Position from);
+/* Whatever commits before the position has been put. With `has_all`, so has every step's
+ * transaction. */
+void store_reach(Store *store, Position position, bool has_all);
 void store_retract(Store *store);
 /* Shows readers what was put. If the disk is full it still does, but fails. */
 bool store_publish(Store *store, Error *error);

@@ -35,6 +35,9 @@ typedef struct TableTrack {
     const Relation *seen;      /* at its latest change */
     const Relation *proven;    /* the latest whose columns the stream showed */
     const Relation *announced; /* by the source, ahead of any row */
+    const Relation *defined;   /* by the latest step or statement, unless a row has overruled it */
+    bool is_ahead_of_steps;    /* a row has shown a change since the latest step */
+    bool is_watched;           /* the catalog has told of its changes as they came */
     StoreOffset last_change;
     uint32_t epoch;
     uint64_t saved_in; /* the `serial` under which it went into `undo` */
@@ -47,8 +50,17 @@ typedef struct TrackUndo {
 
 typedef struct Statement {
     StoreOffset offset;
+    Xid xid;
     char *text;
+    uint64_t query; /* a hash of the query that it was part of, */
+    size_t ordinal; /* and its place among the DDL in that */
 } Statement;
+
+typedef struct WaitingStep {
+    SchemaStep step;
+    bool is_placed;  /* in the open transaction */
+    bool is_awaited; /* a captured statement has left its change to it */
+} WaitingStep;
 
 /* What only the writer touches. */
 typedef struct StoreWriter {
@@ -65,6 +77,13 @@ typedef struct StoreWriter {
     ARRAY(TableTrack) tables;
     ARRAY(TrackUndo) undo;
     ARRAY(Statement) statements; /* the latest DDL that capture-ddl's trigger sent */
+    ARRAY(WaitingStep) steps;
+    Xid lowest_step; /* none is due before this transaction; 0 if none waits for one */
+    bool has_placed_steps;
+    bool is_placing;
+    bool has_seen_xid;
+    Position reached;
+    Position watched_from; /* 0 if the catalog is not watched */
     Buffer context;
 } StoreWriter;
 
@@ -90,13 +109,40 @@ static inline uint32_t row_tag_of(uint64_t hash)
     return (uint32_t)(hash >> 32);
 }
 
+/* writer.c */
+/* Appends an event of our own making to the open transaction, or else alone. */
+void writer_put_schema_event(Store *store, const Event *event);
 /* Appends one frame to the open transaction. */
 void writer_append(Store *store, const Frame *frame, const Event *event);
+
+/* table_track.c */
+TableTrack *writer_track(StoreWriter *writer, uint32_t table);
+/* The latest that is known of the table; NULL if nothing is. */
+const Relation *track_latest(const TableTrack *track);
+/* Notes a schema event that is about to be appended. */
+void writer_track_schema_event(Store *store, const Event *event);
 /* Watches the tables in an event that is about to be appended, and adds any schema event first. */
 void writer_track_tables(Store *store, const Frame *frame, const Event *event);
 void writer_undo_tracking(Store *store, StoreOffset cut);
 /* What is remembered of the table's rows is stale from here on. */
 void writer_forget_rows(StoreWriter *writer, uint32_t table);
 uint32_t writer_epoch_of(StoreWriter *writer, uint32_t table);
+
+/* steps.c */
+/* Before the transaction is opened. */
+void steps_place_before(Store *store, const Event *begin);
+/* Those that a row shows to have happened. */
+void steps_place_for_row(Store *store, const Relation *shape, Position position);
+void steps_place_at_commit(Store *store);
+/* When the open transaction ends, or is taken back. */
+void steps_settle(StoreWriter *writer, bool is_kept);
+/* Whether a step will show what the statement did. If not, the statement stands for its step. */
+bool steps_cover_statement(Store *store, Relation *before, Relation *after);
+
+/* statements.c */
+/* For a message that holds DDL, once it has been appended. */
+void statements_take(Store *store, const Event *message, bool makes_events);
+/* Those that name the table, from the offset on or else in the range. The caller frees them. */
+NEVER_NULL char *statements_about(const StoreWriter *writer, const Event *event, StoreOffset from);
 
 #endif

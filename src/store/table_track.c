@@ -1,19 +1,12 @@
 /* Notices when a table's definition changes, and when what is remembered of its rows goes stale. */
 #include "store/store_private.h"
 
-#include "base/text.h"
 #include "diff/schema_diff.h"
+#include "diff/shape.h"
 #include "format/formats.h"
 
-#include <ctype.h>
-
-enum {
-    KEPT_STATEMENTS = 200,
-    MAX_STATEMENT_LENGTH = 16 << 10
-};
-
 /* What it held before this transaction is kept, in case that is taken back. */
-static TableTrack *track_of(StoreWriter *writer, uint32_t table)
+TableTrack *writer_track(StoreWriter *writer, uint32_t table)
 {
     while (writer->tables.count <= table)
         ARRAY_PUSH(writer->tables, (TableTrack){0});
@@ -24,14 +17,19 @@ static TableTrack *track_of(StoreWriter *writer, uint32_t table)
     return track;
 }
 
+const Relation *track_latest(const TableTrack *track)
+{
+    return track->defined ? track->defined : track->proven;
+}
+
 void writer_forget_rows(StoreWriter *writer, uint32_t table)
 {
-    track_of(writer, table)->epoch++;
+    writer_track(writer, table)->epoch++;
 }
 
 uint32_t writer_epoch_of(StoreWriter *writer, uint32_t table)
 {
-    return writer->epoch + track_of(writer, table)->epoch;
+    return writer->epoch + writer_track(writer, table)->epoch;
 }
 
 static void add_version(Store *store, const Relation *relation, bool is_schema_event)
@@ -41,54 +39,6 @@ static void add_version(Store *store, const Relation *relation, bool is_schema_e
                                is_schema_event};
     spool_append(store->versions, &(Slice){(const char *)&version, sizeof version}, 1);
     writer->extent.version_end++;
-}
-
-static void note_statement(StoreWriter *writer, const Event *message)
-{
-    Slice text = message->message.content;
-    if (!slice_is(message->message.prefix, DDL_MESSAGE_PREFIX) &&
-        !slice_is(message->message.prefix, "ddl"))
-        return;
-    if (writer->statements.count == KEPT_STATEMENTS) {
-        free(writer->statements.items[0].text);
-        memmove(writer->statements.items, writer->statements.items + 1,
-                --writer->statements.count * sizeof(Statement));
-    }
-    ARRAY_PUSH(writer->statements, (Statement){writer->extent.end_offset,
-                                               slice_dup(utf8_head(text, MAX_STATEMENT_LENGTH))});
-}
-
-static bool is_name_part(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_';
-}
-
-static bool mentions(const char *text, Slice name)
-{
-    for (size_t at = 0, found;
-         name.length && (found = text_search(slice_of(text + at), name)) != SIZE_MAX;
-         at += found + 1)
-        if ((at + found == 0 || !is_name_part(text[at + found - 1])) &&
-            !is_name_part(text[at + found + name.length]))
-            return true;
-    return false;
-}
-
-/* The captured DDL that names the table and came after its last change. The caller frees it. */
-static char *statements_for(const StoreWriter *writer, const TableTrack *track,
-                            const Relation *relation)
-{
-    StringList found = {0};
-    for (size_t i = 0; i < writer->statements.count; i++) {
-        const Statement *statement = &writer->statements.items[i];
-        if (statement->offset > track->last_change && !string_list_has(&found, statement->text) &&
-            (mentions(statement->text, relation->name) ||
-             mentions(statement->text, track->proven->name)))
-            string_list_add(&found, xstrdup(statement->text));
-    }
-    char *joined = string_list_join(&found, "\n");
-    string_list_free(&found);
-    return joined;
 }
 
 static bool same_columns(const Relation *a, const Relation *b)
@@ -112,36 +62,83 @@ static bool rows_carry_over(const Relation *old, const Relation *new)
     return true;
 }
 
-static void detect_change(Store *store, const TableTrack *track, const Relation *relation,
-                          Position position)
+/* test_decoding takes the identity from the catalog, which then has an event of its own. */
+static bool is_news(const TableTrack *track, const SchemaDiff *diff)
 {
-    SchemaDiff diff = schema_diff(track->proven, relation);
-    if (diff.changes.count && !(track->announced && same_columns(track->announced, relation))) {
-        char *statements = statements_for(&store->writer, track, relation);
+    const SchemaChange *change = diff->changes.items;
+    if (diff->changes.count != 1 || change->kind != SCHEMA_REPLICA_IDENTITY || !track->is_watched)
+        return diff->changes.count;
+    return !change->inferred && diff->new_relation->message.length;
+}
+
+/* What the rows would look like if nothing had changed since the latest event. */
+static Relation expected_shape(Arena *arena, const TableTrack *track, const Relation *shape)
+{
+    const Relation *proven = track->proven;
+    bool is_as_before = slice_equal(proven->name, shape->name) && same_columns(proven, shape);
+    /* A step that is shown where its transaction began can have old rows after it. */
+    if (!track->defined || relation_is_absent(track->defined) ||
+        (is_as_before && !shape_fits(track->defined, shape)))
+        return *proven;
+    Relation expected = shape_of(arena, track->defined, shape);
+    if (!shape->message.length && track->defined->columns_proven) {
+        expected.identity = proven->identity;
+        expected.identity_proven = proven->identity_proven;
+        expected.catalog_identity = proven->catalog_identity;
+    }
+    return expected;
+}
+
+static void detect_change(Store *store, const Relation *relation, Position position)
+{
+    TableTrack *track = writer_track(&store->writer, relation->table);
+    if (!track->proven) {
+        /* The first row knows better than a definition with holes. */
+        if (track->defined && !shape_fits(track->defined, relation))
+            track->defined = NULL;
+        return;
+    }
+    Arena arena = {0};
+    Relation expected = expected_shape(&arena, track, relation);
+    SchemaDiff diff = schema_diff(&expected, relation);
+    if (is_news(track, &diff) && !(track->announced && same_columns(track->announced, relation))) {
         Event event = {.kind = EVENT_SCHEMA,
                        .position = position,
                        .relation = relation,
-                       .previous_relation = track->proven,
-                       .raw = relation->message,
-                       .text = slice_of(statements)};
-        Frame frame = frame_of(&event, relation->message.length ? FORMAT_PGOUTPUT : FORMAT_NONE,
-                               &store->writer.context);
-        add_version(store, relation, true);
-        writer_append(store, &frame, &event);
+                       .previous_relation = relation_set_intern(store->relations, &expected),
+                       .raw = relation->message};
+        char *statements = statements_about(&store->writer, &event, track->last_change + 1);
+        event.text = slice_of(statements);
+        track->defined = NULL;
+        track->is_ahead_of_steps = true;
+        writer_put_schema_event(store, &event);
         free(statements);
     }
     schema_diff_free(&diff);
+    arena_free(&arena);
+}
+
+void writer_track_schema_event(Store *store, const Event *event)
+{
+    StoreWriter *writer = &store->writer;
+    add_version(store, event->relation, true);
+    writer_track(writer, event->relation->table)->last_change = writer->extent.end_offset;
+    if (event->provenance.rewrites_rows || !same_columns(event->previous_relation, event->relation))
+        writer_forget_rows(writer, event->relation->table);
 }
 
 static void see_relation(Store *store, const Frame *frame, const Relation *relation)
 {
     StoreWriter *writer = &store->writer;
-    TableTrack *track = track_of(writer, relation->table);
+    TableTrack *track = writer_track(writer, relation->table);
     if (track->seen != relation) {
         const WireFormat *format = wire_format_of(frame->format);
         bool detects = store->options.detect_schema && !(format && format->has_schema_events);
-        if (detects && relation->columns_proven && track->proven)
-            detect_change(store, track, relation, frame->position);
+        if (detects && relation->columns_proven) {
+            steps_place_for_row(store, relation, frame->position);
+            detect_change(store, relation, frame->position);
+        }
+        track = writer_track(writer, relation->table);
         if (track->seen && !rows_carry_over(track->seen, relation))
             writer_forget_rows(writer, relation->table);
         add_version(store, relation, false);
@@ -163,12 +160,8 @@ void writer_track_tables(Store *store, const Frame *frame, const Event *event)
             writer_forget_rows(writer, event->truncate.tables[i]->table);
         }
     } else if (event->kind == EVENT_SCHEMA) {
-        track_of(writer, event->relation->table)->announced = event->relation;
-        add_version(store, event->relation, true);
-        if (!same_columns(event->previous_relation, event->relation))
-            writer_forget_rows(writer, event->relation->table);
-    } else if (event->kind == EVENT_MESSAGE) {
-        note_statement(writer, event);
+        writer_track(writer, event->relation->table)->announced = event->relation;
+        writer_track_schema_event(store, event);
     } else if (event->kind == EVENT_GAP || event->kind == EVENT_UNDECODABLE ||
                event->kind == EVENT_CONTROL) {
         writer->epoch++;

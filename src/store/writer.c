@@ -48,6 +48,10 @@ static void close_transaction(Store *store)
     spool_append(store->transactions, &(Slice){(const char *)transaction, sizeof *transaction}, 1);
     writer->is_open = false;
     writer->undo.count = 0;
+    if (transaction->grouping != GROUPING_LONE)
+        writer->reached = transaction->position;
+    if (writer->steps.count)
+        steps_settle(writer, true);
     writer->last_whole_size = writer->last_size;
     writer->whole_epoch = writer->epoch;
     writer->whole_version_end = writer->extent.version_end;
@@ -134,6 +138,8 @@ void writer_append(Store *store, const Frame *frame, const Event *event)
 static void commit(Store *store, const Frame *frame, const Event *event)
 {
     Transaction *transaction = &store->writer.open;
+    if (store->writer.steps.count && !transaction_is_undecided(transaction))
+        steps_place_at_commit(store);
     writer_append(store, frame, event);
     if (!transaction_is_undecided(transaction))
         transaction->state = event->boundary.state;
@@ -152,6 +158,27 @@ static void put_own(Store *store, const Event *event)
     writer_append(store, &frame, event);
 }
 
+void writer_put_schema_event(Store *store, const Event *event)
+{
+    StoreWriter *writer = &store->writer;
+    Frame frame =
+        frame_of(event, event->raw.length ? FORMAT_PGOUTPUT : FORMAT_NONE, &writer->context);
+    bool is_alone = !writer->is_open;
+    if (is_alone)
+        open_transaction(store, &frame, event);
+    writer_track_schema_event(store, event);
+    writer_append(store, &frame, event);
+    if (is_alone)
+        close_transaction(store);
+}
+
+static bool makes_statement_events(const Store *store, const Frame *frame)
+{
+    const WireFormat *format = wire_format_of(frame->format);
+    return store->options.detect_schema && store->options.reads_statements &&
+           !(format && format->has_schema_events);
+}
+
 void store_put(Store *store, const Frame *frame, const Event *event)
 {
     StoreWriter *writer = &store->writer;
@@ -164,11 +191,16 @@ void store_put(Store *store, const Frame *frame, const Event *event)
         commit(store, frame, event);
         return;
     }
+    if (event->kind == EVENT_BEGIN && writer->steps.count)
+        steps_place_before(store, event);
     if (!writer->is_open)
         open_transaction(store, frame, event);
     if (!transaction_is_undecided(&writer->open))
         writer_track_tables(store, frame, event);
     writer_append(store, frame, event);
+    if (event->kind == EVENT_MESSAGE && event_holds_ddl(event) &&
+        !transaction_is_undecided(&writer->open))
+        statements_take(store, event, makes_statement_events(store, frame));
     if (event->kind == EVENT_GAP && event->gap_from > event->position)
         writer->extent.era_start = writer->open.number;
     if (writer->open.grouping == GROUPING_LONE)
@@ -240,6 +272,7 @@ void store_retract(Store *store)
     publish(store);
 
     writer_undo_tracking(store, cut);
+    steps_settle(writer, false);
     if (store->rows && !row_index_retract(store->rows, cut, earlier_offset_of_row, store))
         writer->whole_epoch = ++writer->epoch;
     spool_truncate(store->versions, writer->whole_version_end * sizeof(RelationVersion));

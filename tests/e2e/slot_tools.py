@@ -120,7 +120,7 @@ class Proxy:
     def relay(self, end):
         with contextlib.suppress(OSError):
             if data := end.recv(16384):
-                if self.catalog_delay and b"pg_attribute" in data:
+                if self.catalog_delay and b"pg_attribute" in data and b"inventory" not in data:
                     return threading.Timer(self.catalog_delay, self.peers[end].sendall, [data]).start()
                 self.peers[end].sendall(data)
                 if self.budget is not None:

@@ -2,7 +2,7 @@
 
 from postgres import Database
 from program import dump, json_lines, of_type, run
-from slot_tools import ITEMS, each_plugin, insert
+from slot_tools import ITEMS, each_plugin, insert, received
 
 
 def capture(db, *options, **expectations):
@@ -29,8 +29,8 @@ def test_a_schema_event_shows_its_statement(db, plugin):
     db.sql("CREATE TABLE other_items (id integer)", "BEGIN", "ALTER TABLE items ADD undone text", "ROLLBACK")
     Database(db.server, db.name).sql(f"SET ROLE {db.name}_owner", statement)
     insert(db, 2)
-    event, = json_lines(run("schema", *source, "--format", "json").stdout)
-    assert event["statement"] == statement and of_type(dump(*source), "schema") == [event]
+    other, event = json_lines(run("schema", *source, "--format", "json").stdout)
+    assert event["statement"] == statement and of_type(dump(*source), "schema") == [other, event]
     assert f"    {statement}\n" in run("schema", *source).stdout
     assert statement in next(line for line in run("dump", *source).stdout.split("\n") if "add column" in line)
 
@@ -66,3 +66,33 @@ def test_removal_spares_what_is_not_ours(db):
     db.sql("CREATE TABLE cdcscope_ddl.mine ()")
     assert "Nothing was changed" in capture(db, "--remove", "--yes", status=1).stderr
     assert db.sql("SELECT FROM pg_event_trigger") and db.sql("TABLE cdcscope_ddl.mine") == []
+
+
+@each_plugin
+def test_statements_overrule_what_rows_suggest_and_never_become_sql(db, plugin, tmp_path):
+    db.sql(ITEMS, "ALTER TABLE items ADD fax text")
+    capture(db, "--install", "--yes")
+    source = db.slot(plugin)
+    db.sql("INSERT INTO items VALUES (1)", "ALTER TABLE items ADD phone text NOT NULL DEFAULT 'none'",
+           "ALTER TABLE items DROP fax", "INSERT INTO items VALUES (2)",
+           "CREATE TABLE gone (id integer CHECK (id > 0))",
+           "DROP TABLE gone")
+    expected = [["add_column"], ["drop_column"], ["create_table"], ["drop_table"]]
+    assert [[change["kind"] for change in event["changes"]] for event in of_type(dump(*source), "schema")] == expected
+    (tmp_path / "capture").write_bytes(received(db, source))
+    events = of_type(dump(tmp_path / "capture"), "schema")
+    assert [[change["kind"] for change in event["changes"]] for event in events] == expected
+    assert {(event["source"], *event["subscriber"]["sql"]) for event in events} == {("statement",)}
+    assert events[0]["definitions"]["after"]["columns"][-1]["default"] == "DEFAULT 'none'"
+    assert events[2]["definitions"]["after"]["parts"][0]["definition"] == "CHECK (id > 0)"
+
+
+def test_the_viewer_draws_a_statement_as_sql(db, viewer):
+    capture(db, "--install", "--yes")
+    source = db.slot()
+    db.sql("CREATE TABLE t (id integer PRIMARY KEY,\n  state text NOT NULL DEFAULT 'new' CHECK (state <> ''), "
+           "created timestamptz NOT NULL DEFAULT now())")
+    screen = viewer(*source, width=80)
+    screen.wait_for_row(r"# DDL +CREATE TABLE t \(id integer PRIMARY KEY, state")
+    screen.press("g", "j")
+    screen.wait_for_row(r"^ +state text NOT NULL DEFAULT 'new' CHECK \(state <> ''\),$")

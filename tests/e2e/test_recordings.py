@@ -94,7 +94,7 @@ def test_a_recording_is_one_private_file_with_no_password(db, tmp_path):
     run("record", "-d", conninfo + " password=hunter2", *slot, "-o", path, env={"PGPASSWORD": "hunter2"})
     assert b"hunter2" not in path.read_bytes() and os.listdir(tmp_path) == ["a.cdc"]
     assert path.stat().st_mode & 0o777 == 0o600
-    assert query(path, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x43444353, 1)]
+    assert query(path, "SELECT * FROM pragma_application_id, pragma_user_version") == [(0x43444353, 2)]
 
 
 def test_no_file_is_overwritten_unasked(tmp_path):
@@ -189,8 +189,8 @@ def test_what_a_recording_cannot_do_is_refused(tmp_path):
     path = shutil.copy(FIXTURES / "recording-v1.cdc", tmp_path)
     assert "no consumer" in run("advance", path, "--all", "--yes", status=1).stderr
     assert "is a recording" in run("track", path, status=1).stderr
-    shell(path, "PRAGMA user_version = 2; DROP TABLE frames")
-    assert "version 2, which is newer" in run("dump", path, status=1).stderr
+    shell(path, "PRAGMA user_version = 3; DROP TABLE frames")
+    assert "version 3, which is newer" in run("dump", path, status=1).stderr
 
 
 @pytest.mark.parametrize("damage, status", [

@@ -71,7 +71,7 @@ def test_far_dates(case):
 def test_generated_column(case, plugin):
     areas = [{}, {}] if plugin == "pgoutput" else [{"area": "9"}, {"area": "16"}]
     assert case.after == [{"id": "1", "side": side, "glaze": "matt", **area} for side, area in zip("34", areas)]
-    assert not of_type(case.events, "schema")
+    assert [event["changes"] for event in of_type(case.events, "schema")] == [[{"kind": "create_table"}]]
 
 
 def test_identity_full_nulls(case, plugin):

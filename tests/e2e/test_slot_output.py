@@ -57,7 +57,7 @@ def test_generated_columns_are_never_a_false_null_and_never_written(db, plugin):
 @each_plugin
 @pytest.mark.parametrize("setup, steps", [
     (["CREATE TABLE t (id integer)", "ALTER TABLE t REPLICA IDENTITY FULL", "INSERT INTO t VALUES (1), (1)"],
-     ["DELETE FROM t WHERE ctid = '(0,1)'", "ALTER TABLE t ADD PRIMARY KEY (id)"]),
+     ["INSERT INTO t VALUES (2)", "DELETE FROM t WHERE ctid = '(0,1)'", "ALTER TABLE t ADD PRIMARY KEY (id)"]),
     (["CREATE TABLE t (id integer PRIMARY KEY DEFERRABLE INITIALLY DEFERRED, n integer)",
       "ALTER TABLE t REPLICA IDENTITY FULL", "INSERT INTO t VALUES (1, 10), (2, 20)"], ["UPDATE t SET id = id + 1"]),
     (["CREATE TABLE t (id integer PRIMARY KEY, n integer)", "CREATE TABLE child (PRIMARY KEY (id)) INHERITS (t)",

@@ -1,9 +1,9 @@
-"""Schema events found in a slot's stream, and their verdicts."""
+"""Schema events that rows alone reveal, as in a capture, and the verdicts on a backlog."""
 
 import pytest
 
 from program import dump, json_lines, of_type, run, wait_until
-from slot_tools import ITEMS, each_plugin, follow, insert, walsenders
+from slot_tools import ITEMS, each_plugin, follow, insert, received, walsenders
 
 # Each step, and what pgoutput and test_decoding can tell of it: (kind, from, to[, inferred]).
 SAME = object()
@@ -19,9 +19,9 @@ MIGRATION = [
     ("ALTER score SET DEFAULT 1", [], []),
     ("ADD tags text[], ADD seen timestamptz",
      [("add_column", None, "text[]"), ("add_column", None, "timestamp with time zone")], SAME),
-    ("REPLICA IDENTITY FULL", [("replica_identity", "default", "full")], SAME),
-    ("DROP tags, ADD tags text[]", [("drop_column", "text[]", None), ("add_column", None, "text[]")], SAME),
-    ("REPLICA IDENTITY DEFAULT", [("replica_identity", "full", "default")], SAME),
+    ("REPLICA IDENTITY FULL", [("replica_identity", "default", "full")], []),
+    ("DROP tags, ADD tags text[]", [("drop_column", "text[]", None), ("add_column", None, "text[]")], []),
+    ("REPLICA IDENTITY DEFAULT", [("replica_identity", "full", "default")], []),
     ("DROP tags, ADD done boolean", [("drop_column", "text[]", None, True), ("add_column", None, "boolean", True)],
      SAME),
     ("RENAME id TO number", [("rename_column", "id", "number", True)], SAME),
@@ -42,7 +42,7 @@ def summary(event):
 
 @each_plugin
 @pytest.mark.parametrize("one_transaction", [False, True])
-def test_migration(db, plugin, one_transaction):
+def test_migration(db, plugin, one_transaction, tmp_path):
     db.sql(ITEMS)
     source = db.slot(plugin)
     statements = ["INSERT INTO items VALUES (0)", "UPDATE items SET note = note"]
@@ -53,10 +53,10 @@ def test_migration(db, plugin, one_transaction):
         statements += [f"ALTER TABLE {table} {step}", f"UPDATE things SET {column} = 'step {number}'"]
     db.sql(*([";".join(statements)] if one_transaction else statements))
     expected = [exact if plugin == "pgoutput" or textual is SAME else textual for _, exact, textual in MIGRATION]
+    (tmp_path / "capture").write_bytes(received(db, source))
+    source = [tmp_path / "capture"]
     events = schema(source)
     found = [summary(event) for event in events]
-    if plugin == "test_decoding":  # it shows an identity only through the old rows, which rarely prove one
-        found = [[change[:3] if change[0] == "replica_identity" else change for change in step] for step in found]
     assert found == [changes for changes in expected if changes]
     assert events == of_type(dump(*source), "schema")
     text = run("schema", *source).stdout
@@ -70,7 +70,7 @@ def test_what_changes_no_definition_gives_no_event(db, plugin, background, ident
     db.sql(ITEMS, f"ALTER TABLE items REPLICA IDENTITY {identity}")
     source = db.slot(plugin)
     reader = follow(background, source)
-    steps = ["SELECT", "ANALYZE items", "GRANT SELECT ON items TO PUBLIC", "CREATE INDEX ON items (note)",
+    steps = ["SELECT", "ANALYZE items", "GRANT SELECT ON items TO PUBLIC",
              "TRUNCATE items", "VACUUM FULL items", "COMMENT ON TABLE items IS 'stock'", "reconnect"]
     for number, step in enumerate(steps):
         db.sql(f"SELECT pg_terminate_backend({walsenders(db)[0]})" if step == "reconnect" else step,
@@ -90,14 +90,14 @@ def test_while_attached_the_catalog_reveals_a_new_key_and_a_new_name(db, plugin,
     reader.wait_for_changes(3)
     db.sql("ALTER TABLE items RENAME TO things", "INSERT INTO things VALUES (3, '')")
     assert reader.wait_for_changes(4)[2]["key"] == ["id", "note"]
-    assert [summary(event)[0][:3] for event in of_type(reader.events(), "schema")] == [
-        ("replica_identity", "default (id)", "default (id, note)"), ("rename_table", "items", "things")]
+    assert [summary(event)[-1][:3] for event in of_type(reader.events(), "schema")] == [
+        ("alter_constraint", "PRIMARY KEY (id)", "PRIMARY KEY (id, note)"), ("rename_table", "items", "things")]
 
 
 @pytest.mark.parametrize("step, subscriber, registry", [
-    ("ADD extra text", "stops", "depends"), ("DROP label", "may stop", "depends"),
+    ("ADD extra text", "stops", "both"), ("DROP label", "may stop", "depends"),
     ("RENAME label TO title", "stops", "breaking"), ("RENAME TO u", "stops", "breaking"),
-    ("ALTER n TYPE bigint", "may stop", "backward"), ("ALTER big TYPE integer", "may stop", "forward"),
+    ("ALTER n TYPE bigint", "may stop", "backward"), ("ALTER big TYPE integer", "continues", "forward"),
     ("ALTER memo TYPE jsonb USING NULL", "continues", "both"), ("ALTER label TYPE varchar(20)", "may stop", "both"),
     ("ALTER n TYPE text", "may stop", "breaking"), ("ALTER label TYPE bytea USING NULL", "may stop", "both"),
     ("ALTER price TYPE numeric(10,3)", "may stop", "breaking"), ("REPLICA IDENTITY FULL", "continues", "both"),
@@ -138,6 +138,6 @@ def test_a_column_that_may_have_been_renamed_and_retyped_is_never_dropped(db, tm
     db.sql("INSERT INTO t VALUES (1, 5)", "ALTER TABLE t RENAME price TO cost", "ALTER TABLE t ALTER cost TYPE bigint",
            "ALTER TABLE t ADD sku text", "INSERT INTO t VALUES (2, 6)")
     assert not any("DROP" in statement for statement in schema(source)[0]["subscriber"]["sql"])
-    assert "ALTER TABLE" not in run("schema", *source).stdout
-    run("record", *source, "-o", tmp_path / "recording")
-    assert 'does not drop "price", which may have been renamed' in run("schema", tmp_path / "recording").stdout
+    (tmp_path / "capture").write_bytes(received(db, source))
+    event, = schema([tmp_path / "capture"])
+    assert (event["source"], event["subscriber"]["sql"]) == ("inference", [])

@@ -42,9 +42,9 @@ def begin(session, *statements):
 
 
 def essence(events):
-    """A capture has no positions for rows, and no catalog to take a key from."""
-    return [{name: value for name, value in event.items() if name not in ("lsn", "key", "definitions")}
-            for event in events]
+    """A capture has no positions for rows, and no catalog to take a key or DDL from."""
+    return [{name: value for name, value in event.items() if name not in ("lsn", "key")}
+            for event in events if event["type"] != "schema"]
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + int(os.environ.get("SEEDS", 3))))
@@ -71,7 +71,8 @@ def test_the_committed_stream_is_the_same_as_without_blocks(db, background, view
     wait_until_streaming(db, readers=2)
     next(work)
     expected = json_lines(run("dump", "-", "--format", "json", input=received(db, plain)).stdout)
-    wait_until(lambda: 0 in ids(follower.events()) and follower.events()[-1]["type"] == "commit", follower.stderr)
+    wait_until(lambda: 0 in ids(follower.events()) and essence(follower.events())[-1]["type"] == "commit",
+               follower.stderr)
     screen.wait_for("live", f"{len(of_type(expected, 'commit'))} txns pending")
     screen.press("g")
     screen.ask("w", str(tmp_path / "viewed.json"))

@@ -14,7 +14,7 @@ sizes = pytest.mark.parametrize("width, height", [(60, 24), (160, 40)])
 
 @each_plugin
 @sizes
-def test_schema_versions_are_compared_with_each_other_and_the_catalog(db, plugin, viewer, width, height):
+def test_schema_versions_are_compared_with_each_other(db, plugin, viewer, width, height):
     db.sql(ITEMS)
     source = db.slot(plugin)
     db.sql("INSERT INTO items VALUES (1)", "ALTER TABLE items ADD price int", "INSERT INTO items VALUES (2)",
@@ -22,11 +22,11 @@ def test_schema_versions_are_compared_with_each_other_and_the_catalog(db, plugin
     screen = viewer(*source, width=width, height=height)
     screen.wait_for("live")
     screen.press("2")
-    screen.wait_for("add column price", "v3", "no row has shown this yet: drop")
-    screen.press("j", "j")
+    screen.wait_for("add column price", "drop column note", "v3 → v4")
+    screen.press("k")
     screen.wait_for("v2 → v3")
-    screen.wait_for_row(r"~ price +integer +│ bigint" if width > 80 else r"~ price +- integer\n +\+ bigint")
-    screen.press("g", "Space", "j", "j")
+    screen.wait_for_row(r"~ price +integer .*│ bigint" if width > 80 else r"~ price +- integer.*\n +\+ bigint")
+    screen.press("t", "g", "Space", "j", "j")
     screen.wait_for("v1 → v3", "Subscriber: stops")
     screen.press("y")
     assert screen.clipboard() == 'ALTER TABLE "public"."items" ADD COLUMN "price" bigint;'
@@ -54,7 +54,9 @@ def test_an_alter_table_in_sqlite_shows_at_once(tmp_path, viewer):
     shell(path, "ALTER TABLE t ADD extra TEXT")
     screen.wait_for("SCHEMA", "add column extra", "do not cover every column")
     screen.press("2")
-    screen.wait_for("v2", "the catalog has the same")
+    screen.wait_for("v1 → v2")
+    screen.press("t")
+    screen.wait_for("the catalog has the same")
 
 
 @sizes

@@ -69,8 +69,8 @@ def test_an_old_row_of_test_decoding_is_only_probably_null(db, viewer):
 def test_what_is_no_row_is_drawn_as_what_it_is(db, viewer):
     db.sql(ITEMS)
     source = db.slot("test_decoding")
-    db.sql("CREATE TABLE a ()", "CREATE TABLE b ()", "CREATE TABLE c ()", "TRUNCATE items",
-           "SELECT pg_logical_emit_message(false, 'app', 'hello')", "CREATE TABLE d ()")
+    db.sql(*(f"CREATE VIEW {name} AS SELECT" for name in "abc"), "TRUNCATE items",
+           "SELECT pg_logical_emit_message(false, 'app', 'hello')", "CREATE VIEW d AS SELECT")
     screen = viewer(*source)
     screen.wait_for("3 empty transactions · may be DDL", "! TRUNCATE public.items", "MESSAGE app", "empty · may be DDL")
     screen.press("j", "j")

@@ -48,8 +48,9 @@ def test_ddl_shows_as_schema_events_and_not_as_rows(app, background):
         ("ALTER TABLE notes RENAME stars TO rating", [("notes", ["rename_column"])]),
         ("""BEGIN; CREATE TABLE new (title TEXT NOT NULL, id INTEGER PRIMARY KEY, rating INT, seen);
             INSERT INTO new SELECT title, id, rating + (id = 2), 0 FROM notes; DROP TABLE notes;
-            ALTER TABLE new RENAME TO notes; COMMIT""", [("notes", ["add_column"]), ("notes", "u")]),
-        ("CREATE INDEX by_title ON notes (title)", [("notes", [])]),
+            ALTER TABLE new RENAME TO notes; COMMIT""",
+         [("notes", ["set_not_null", "drop_default", "add_column"]), ("notes", "u")]),
+        ("CREATE INDEX by_title ON notes (title)", [("notes", ["add_index"])]),
         ("ALTER TABLE loose RENAME TO free", [("free", ["rename_table"])]),
         ("CREATE VIRTUAL TABLE words USING fts5(body)", [("words", [])]),
         ("INSERT INTO words VALUES ('hidden'); CREATE TABLE tags (name)", [("tags", ["create_table"])]),

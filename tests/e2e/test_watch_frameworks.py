@@ -1,5 +1,6 @@
 """Real Django and Alembic projects migrate and write while they are watched."""
 
+import re
 import subprocess
 import sys
 
@@ -107,3 +108,27 @@ def test_alembic(tmp_path, background, journal):
         observers.catch_up()
     wait_until(lambda: observers.operations() == "ccucd", observers.operations)
     assert observers.steps() == [step[-1] for step in ALEMBIC_STEPS]
+
+
+def test_djangos_migrations_on_postgres_read_step_by_step_in_the_schema_view(tmp_path, db, viewer):
+    (tmp_path / "shop" / "migrations").mkdir(parents=True)
+    (tmp_path / "shop" / "migrations" / "__init__.py").touch()
+    (tmp_path / "settings.py").write_text(
+        DJANGO_SETTINGS + f"DATABASES = {{'default': {{'ENGINE': 'django.db.backends.postgresql', 'USER': 'postgres', "
+        f"'NAME': '{db.name}', 'HOST': '{db.server.host}'}}}}")
+    screen = viewer(*db.slot(), "--open", "schema", width=160, height=45)
+    screen.wait_for("live")
+    summaries = ["create table (id, name)", "add column stock integer NOT NULL", "rename column name to title",
+                 "change title from character varying(20) to text", "drop column stock"]
+    for (fields, answer, *_), summary in zip(DJANGO_STEPS, summaries):
+        (tmp_path / "shop" / "models.py").write_text(
+            "from django.db.models import *\nclass Item(Model):\n" + "".join(f"    {field}\n" for field in fields))
+        python(tmp_path, "django", "makemigrations", "shop", input=answer + "\n")
+        python(tmp_path, "django", "migrate")
+        screen.wait_for_row(r"shop_item .*" + re.escape(summary))
+    screen.wait_for_selected("drop column stock")
+    screen.wait_for("shop_item_pkey", "PRIMARY KEY (id)", "Subscriber: stops: its extra column is NOT NULL")
+    screen.press("k", "k", "k", "Space", "G")
+    screen.wait_for("shop_item v2 → v5", "name character varying(20) NOT NULL")
+    screen.press("t")
+    screen.wait_for_row(r"^ shop_item +● v1 ")

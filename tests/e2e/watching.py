@@ -75,7 +75,7 @@ def check_group(events, before, after):
     """The events must lead from the one state to the other. What a new column holds in old rows is not shown."""
     tables = dict(before)
     for event in events:
-        if event["type"] == "schema" and event["changes"]:
+        if event["type"] == "schema" and any("name" not in change for change in event["changes"]):
             old, new = (event["definitions"][side] for side in ("before", "after"))
             rows = tables.pop(old["table"])[1] if old["columns"] else []
             kept = [column["name"] for column in old["columns"] or new["columns"]]

@@ -1,5 +1,6 @@
 #include "diff/comparison.h"
 #include "diff/schema_impact.h"
+#include "diff/schema_summary.h"
 #include "diff/sequence_diff.h"
 #include "model/change.h"
 #include "model/decimal.h"
@@ -236,7 +237,7 @@ static void a_migration_is_named_with_what_it_breaks(void **state)
         {"t:id integer,b integer", "drop column a", "may stop", "depends",
          "ALTER TABLE \"public\".\"t\" DROP COLUMN \"a\";"},
         {"t:id integer,z text,b integer", "rename column a to z (inferred)", "stops", "breaking",
-         "ALTER TABLE \"public\".\"t\" RENAME COLUMN \"a\" TO \"z\";"},
+         ""},
         {"t:id integer,a text,b bigint", "change b from integer to bigint", "may stop", "backward",
          "ALTER TABLE \"public\".\"t\" ALTER COLUMN \"b\" TYPE bigint;"},
         {"t:id integer,a text,b text", "change b from integer to text", "may stop", "breaking",

@@ -4,8 +4,8 @@
 
 #include "ui/widgets/sides.h"
 
-/* Adds a row for each column, and for the name and the replica identity where they tell
- * something. `before` may be NULL. */
+/* Adds a row for each column, constraint and index, and for the name and the replica identity where
+ * they tell something. `before` may be NULL. */
 void definitions_add(Sides *sides, const Relation *before, const Relation *after);
 
 #endif

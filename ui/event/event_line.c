@@ -1,5 +1,6 @@
 #include "ui/event/event_line.h"
 
+#include "base/text.h"
 #include "export/export.h"
 #include "ui/widgets/value_text.h"
 
@@ -107,8 +108,23 @@ static bool shows_schema(const Relation *relation, int width)
     return width >= WIDE || !slice_is(relation->schema, "public");
 }
 
+static void add_statement(Line *line, Slice sql)
+{
+    int start = line->width;
+    line_add(line, STYLE_SCHEMA, "# DDL");
+    line_pad(line, start + KIND_WIDTH);
+    Buffer text = {0};
+    text_add_on_one_line(&text, slice_trim(utf8_head(sql, MESSAGE_SHOWN)));
+    line_add_data(line, STYLE_CODE, buffer_slice(&text));
+    buffer_free(&text);
+}
+
 void event_line_add(Line *line, const StreamInfo *info, const Event *event, int name_width)
 {
+    if (event_holds_ddl(event)) {
+        add_statement(line, event->message.content);
+        return;
+    }
     event_line_add_kind(line, event->kind);
     if (event_is_row_change(event->kind)) {
         int start = line->width;

@@ -1,7 +1,7 @@
 #include "ui/event/remarks.h"
 
 #include "base/sql_text.h"
-#include "diff/schema_impact.h"
+#include "diff/schema_report.h"
 #include "model/change.h"
 
 static const char *why_not_recalled(const StreamInfo *info, RecallOutcome outcome)
@@ -73,7 +73,10 @@ void remarks_on_change(Report *notes, const StreamInfo *info, const Event *chang
 void remarks_on_event(Report *notes, const StreamInfo *info, const Event *event)
 {
     if (event->kind == EVENT_SCHEMA) {
-        schema_event_describe(event, info->engine, true, notes);
+        schema_event_describe(event, (Audience){info->engine}, notes);
+    } else if (event_holds_ddl(event)) {
+        report_add(notes, TONE_NOTE, "A captured statement (any role can send such a message):");
+        report_add_sql(notes, event->message.content);
     } else if (event->kind == EVENT_TRUNCATE) {
         report_add(notes, TONE_TEXT, "Every row was removed, and none is sent%s%s:",
                    event->truncate.restart_identity ? ", with RESTART IDENTITY" : "",

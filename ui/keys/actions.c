@@ -59,6 +59,7 @@ static const Binding bindings[] = {
     {NULL, ACTION_HEX, {'x'}, IN_VALUE, "as JSON, as text or as hex", "form", 6},
 
     {"In the schema", ACTION_MARK, {' '}, IN_SCHEMA, "compare the other versions with this one", "compare with this", 4},
+    {NULL, ACTION_GROUP, {'t'}, IN_SCHEMA, "group by table, or by transaction", "by table", 3},
 
     {"In the demo and lessons", ACTION_PAUSE, {'p'}, IN_DEMO, "pause the traffic, or resume it", "pause", 2},
     {NULL, ACTION_STEP, {'.'}, IN_DEMO, "commit one transaction", "step", 2},

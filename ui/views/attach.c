@@ -32,7 +32,8 @@ void attach_source(App *app, Source *source)
     app->source_kind = source->kind;
     app->attachment =
         attachment_start(source, app->options.max_store,
-                         (Interest){true, true, app->options.uncommitted, !app->options.read_only});
+                         (Interest){true, true, app->options.uncommitted, !app->options.read_only,
+                                    .in_schema = true, .in_schema_history = true});
     app->attachment->follows = app->options.follows;
     view_kind_open(view_kind_named("stream"), app);
     if (app->options.filter)

@@ -39,7 +39,8 @@ static void show_change(Sides *sides, const Event *change)
 
 void detail_fill_sides(Sides *sides, const StreamInfo *info, const Event *event)
 {
-    line_add(&sides->title, event_style(event->kind), "%s", event_name(event->kind));
+    line_add(&sides->title, event_style(event->kind), "%s",
+             event_holds_ddl(event) ? "DDL" : event_name(event->kind));
     if (event_is_row_change(event->kind) || event->kind == EVENT_SCHEMA) {
         line_pad(&sides->title, sides->title.width + 1);
         event_line_add_table(&sides->title, event->relation, true);
@@ -50,7 +51,7 @@ void detail_fill_sides(Sides *sides, const StreamInfo *info, const Event *event)
     }
     if (event->kind == EVENT_SCHEMA) {
         definitions_add(sides, event->previous_relation, event->relation);
-    } else if (event_value_count(event)) {
+    } else if (event_value_count(event) && !event_holds_ddl(event)) {
         sides->has_one_side = true;
         ARRAY_PUSH(sides->rows,
                    (SideRow){.name = event->kind == EVENT_MESSAGE ? event->message.prefix

@@ -33,8 +33,6 @@ enum {
     RAW_HEX,
     NAME,
     TEXT,
-    DEFINITIONS,
-    STATEMENT,
     COMMITS,
     STATE,
     GID,
@@ -48,16 +46,39 @@ typedef struct Line {
 
 static bool read_line(Arena *arena, Slice text, Line *line)
 {
-    static const char *const names[MEMBERS] = {
-        "type",          "op",       "xid",         "lsn",
-        "seq",           "schema",   "table",       "key",
-        "before",        "after",    "unchanged",   "probably_null",
-        "invalid_utf8",  "position", "commit_lsn",  "time",
-        "grouping",      "tables",   "cascade",     "restart_identity",
-        "transactional", "prefix",   "content",     "content_hex",
-        "from",          "to",       "reason",      "raw_hex",
-        "name",          "text",     "definitions", "statement",
-        "commits",       "state",    "gid"};
+    static const char *const names[MEMBERS] = {"type",
+                                               "op",
+                                               "xid",
+                                               "lsn",
+                                               "seq",
+                                               "schema",
+                                               "table",
+                                               "key",
+                                               "before",
+                                               "after",
+                                               "unchanged",
+                                               "probably_null",
+                                               "invalid_utf8",
+                                               "position",
+                                               "commit_lsn",
+                                               "time",
+                                               "grouping",
+                                               "tables",
+                                               "cascade",
+                                               "restart_identity",
+                                               "transactional",
+                                               "prefix",
+                                               "content",
+                                               "content_hex",
+                                               "from",
+                                               "to",
+                                               "reason",
+                                               "raw_hex",
+                                               "name",
+                                               "text",
+                                               "commits",
+                                               "state",
+                                               "gid"};
     line->arena = arena;
     return json_pick(text, names, line->members, MEMBERS);
 }
@@ -178,61 +199,6 @@ static bool scan_row(Scanner *scanner, const Line *line, Event *event)
     return event->relation && codec_fill_images(codec, event);
 }
 
-static const Relation *read_definition(Scanner *scanner, Slice object)
-{
-    enum {
-        OF_SCHEMA,
-        OF_TABLE,
-        OF_IDENTITY,
-        OF_COLUMNS,
-        OF_PLUGIN
-    };
-    Arena *arena = &scanner->codec.arena;
-    Slice parts[5];
-    if (!json_pick(object,
-                   (const char *const[]){"schema", "table", "identity", "columns", "plugin"}, parts,
-                   5) ||
-        json_count_members(parts[OF_COLUMNS]) > MAX_COLUMNS)
-        return NULL;
-    Relation draft = {.schema = json_text_of(arena, parts[OF_SCHEMA]),
-                      .name = json_text_of(arena, parts[OF_TABLE]),
-                      .columns_proven = true};
-    for (const char *identity = "dnfik"; *identity; identity++)
-        if (slice_is(json_text_of(arena, parts[OF_IDENTITY]), identity_name((Identity)*identity)))
-            draft.identity = (Identity)*identity;
-    /* These stand for what the original had, so that the two versions compare as they did. */
-    draft.message = json_text_of(arena, parts[OF_PLUGIN]);
-    draft.identity_proven = draft.message.length > 0;
-    draft.catalog_identity = draft.identity;
-    draft.columns =
-        arena_alloc(arena, json_count_members(parts[OF_COLUMNS]) * sizeof *draft.columns);
-    JsonMembers members = json_members(parts[OF_COLUMNS]);
-    for (Slice unused, column; json_next_member(&members, &unused, &column);) {
-        Slice facts[3];
-        json_pick(column, (const char *const[]){"name", "type", "key"}, facts, 3);
-        draft.columns[draft.column_count++] = (Column){.name = json_text_of(arena, facts[0]),
-                                                       .type = json_text_of(arena, facts[1]),
-                                                       .key = slice_is(facts[2], "true")};
-    }
-    draft.table = relation_set_table(scanner->codec.relations, &draft);
-    return relation_set_intern(scanner->codec.relations, &draft);
-}
-
-static bool scan_schema(Scanner *scanner, const Line *line, Event *event)
-{
-    Slice sides[2];
-    json_pick(line->members[DEFINITIONS], (const char *const[]){"before", "after"}, sides, 2);
-    event->kind = EVENT_SCHEMA;
-    event->text = text_of(line, STATEMENT);
-    event->previous_relation = read_definition(scanner, sides[0]);
-    event->relation = read_definition(scanner, sides[1]);
-    if (!event->previous_relation || !event->relation)
-        return false;
-    scanner_table(scanner, 0, event->relation->schema, event->relation->name)->relation =
-        event->relation;
-    return true;
-}
-
 static void scan_truncate(Scanner *scanner, const Line *line, Event *event)
 {
     event->kind = EVENT_TRUNCATE;
@@ -286,7 +252,7 @@ const char *own_json_scan(Scanner *scanner, Event *event)
         if (!scan_row(scanner, &line, event))
             return "malformed change";
     } else if (slice_is(type, "schema")) {
-        if (!scan_schema(scanner, &line, event))
+        if (!own_json_scan_schema(scanner, event))
             return "the schema event has no definitions";
     } else if (slice_is(type, "truncate")) {
         scan_truncate(scanner, &line, event);

@@ -62,7 +62,8 @@ static void report_change(ChangelogSource *self, const WatchedTable *table)
                                             .position = (Position)self->read_to,
                                             .time = timestamp_now(),
                                             .relation = table->relation,
-                                            .previous_relation = old});
+                                            .previous_relation = old,
+                                            .provenance.evidence = EVIDENCE_CATALOG});
     schema_diff_free(&diff);
 }
 

@@ -17,6 +17,7 @@ typedef struct RecordingSource {
     Codec codec;
     int64_t last_read;
     int64_t last_frame;
+    bool has_definitions; /* from version 2 on */
 } RecordingSource;
 
 static bool refuse_damage(const RecordingSource *recording, Error *error)
@@ -53,6 +54,34 @@ static bool read_info(RecordingSource *recording, Error *error)
            (info->database || refuse_damage(recording, error));
 }
 
+/* A number that this release does not know is 0. */
+static unsigned enumerated(sqlite3_stmt *row, int column, unsigned last)
+{
+    int64_t number = sqlite3_column_int64(row, column);
+    return number >= 0 && number <= last ? (unsigned)number : 0;
+}
+
+static bool read_parts(RecordingSource *recording, Arena *arena, int64_t id, Relation *draft,
+                       Error *error)
+{
+    if (!recording->has_definitions)
+        return true;
+    ARRAY(Part) parts = {0};
+    sqlite3_stmt *row = database_prepare(
+        recording->database, error,
+        "SELECT kind, id, name, clause, digest FROM parts WHERE relation = %lld ORDER BY ordinal",
+        (long long)id);
+    while (sqlite3_step(row) == SQLITE_ROW)
+        ARRAY_PUSH(parts, (Part){(PartKind)enumerated(row, 0, PART_KINDS - 1),
+                                 (uint32_t)sqlite3_column_int64(row, 1),
+                                 arena_copy(arena, database_text(row, 2)),
+                                 {arena_copy(arena, database_text(row, 3)),
+                                  (uint32_t)sqlite3_column_int64(row, 4)}});
+    draft->parts = parts.items;
+    draft->part_count = parts.count;
+    return database_finish(row, error);
+}
+
 static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *error)
 {
     int64_t id = sqlite3_column_int64(row, 0);
@@ -67,30 +96,47 @@ static bool read_relation(RecordingSource *recording, sqlite3_stmt *row, Error *
         .identity_proven = sqlite3_column_int(row, 8),
         .message = database_blob(row, 9),
         .has_children = sqlite3_column_int(row, 10),
+        .is_defined = sqlite3_column_int(row, 11),
+        .is_absent = sqlite3_column_int(row, 12),
+        .is_unpublished = sqlite3_column_int(row, 13),
+        .kind = (RelationKind)enumerated(row, 14, RELATION_PUBLICATION),
     };
     Arena arena = {0};
     ARRAY(Column) columns = {0};
-    sqlite3_stmt *column = database_prepare(
-        recording->database, error,
-        "SELECT name, type, type_oid, type_modifier, generated, key, in_old_key, "
-        "not_null, always_identity FROM columns WHERE relation = %lld ORDER BY ordinal LIMIT %d",
-        (long long)id, MAX_COLUMNS);
+    sqlite3_stmt *column =
+        database_prepare(recording->database, error,
+                         "SELECT name, type, type_oid, type_modifier, generated, key, in_old_key, "
+                         "not_null, always_identity, %s FROM columns WHERE relation = %lld ORDER "
+                         "BY ordinal LIMIT %d",
+                         recording->has_definitions ? "is_withheld, certainty, id, fallback, digest"
+                                                    : "0, 0, 0, '', 0",
+                         (long long)id, MAX_COLUMNS);
     while (sqlite3_step(column) == SQLITE_ROW)
-        ARRAY_PUSH(columns,
-                   (Column){arena_copy(&arena, database_text(column, 0)),
-                            arena_copy(&arena, database_text(column, 1)),
-                            (uint32_t)sqlite3_column_int64(column, 2),
-                            sqlite3_column_int(column, 3), (Generated)sqlite3_column_int(column, 4),
-                            sqlite3_column_int(column, 5), sqlite3_column_int(column, 6),
-                            sqlite3_column_int(column, 7), sqlite3_column_int(column, 8)});
+        ARRAY_PUSH(columns, (Column){arena_copy(&arena, database_text(column, 0)),
+                                     arena_copy(&arena, database_text(column, 1)),
+                                     (uint32_t)sqlite3_column_int64(column, 2),
+                                     sqlite3_column_int(column, 3),
+                                     (Generated)sqlite3_column_int(column, 4),
+                                     sqlite3_column_int(column, 5),
+                                     sqlite3_column_int(column, 6),
+                                     sqlite3_column_int(column, 7),
+                                     sqlite3_column_int(column, 8),
+                                     sqlite3_column_int(column, 9),
+                                     (Certainty)enumerated(column, 10, COLUMN_MAY_BE_OLDER),
+                                     (uint32_t)sqlite3_column_int64(column, 11),
+                                     {arena_copy(&arena, database_text(column, 12)),
+                                      (uint32_t)sqlite3_column_int64(column, 13)}});
     draft.columns = columns.items;
     draft.column_count = columns.count;
+    bool is_read =
+        database_finish(column, error) && read_parts(recording, &arena, id, &draft, error);
     /* Frames name relations by number, so each must get its own again. */
     bool sound = draft.table >= 1 && draft.table <= id &&
                  relation_set_intern(recording->source.relations, &draft)->id == id;
     free(columns.items);
+    free(draft.parts);
     arena_free(&arena);
-    return database_finish(column, error) && (sound || refuse_damage(recording, error));
+    return is_read && (sound || refuse_damage(recording, error));
 }
 
 /* SQLite reads zeroes for what is missing from the last page. */
@@ -124,6 +170,7 @@ static bool read_contents(RecordingSource *recording, Error *error)
         error_hint(error, "Upgrade cdcscope.");
         return false;
     }
+    recording->has_definitions = version >= 2;
     if (!check_length(recording, error) || !read_info(recording, error) ||
         !charset_check(recording->source.info.encoding, error) ||
         !database_number(recording->database, &recording->last_frame, error,
@@ -132,7 +179,8 @@ static bool read_contents(RecordingSource *recording, Error *error)
     sqlite3_stmt *row = database_prepare(
         recording->database, error,
         "SELECT id, table_number, oid, schema, name, identity, catalog_identity, "
-        "columns_proven, identity_proven, message, has_heirs FROM relations ORDER BY id");
+        "columns_proven, identity_proven, message, has_heirs, %s FROM relations ORDER BY id",
+        recording->has_definitions ? "is_defined, is_absent, is_unpublished, kind" : "0, 0, 0, 0");
     bool sound = true;
     while (sound && sqlite3_step(row) == SQLITE_ROW)
         sound = read_relation(recording, row, error);

@@ -140,6 +140,7 @@ static void take_commit(SlotSource *self, const Marker *marker, const Frame *fra
     if (marker->commit_lsn < blocks->repeats_until) {
         feed->forget(feed, marker->xid);
     } else if (flight && feed->is_exact(feed, marker->xid) && facts_hold(self, flight)) {
+        looks_cover(self, marker->xid, looks_suspect_commit(marker->commit_lsn, marker->end_lsn));
         if (self->catalog_error.message)
             return;
         open_note_commit(self, marker->xid);

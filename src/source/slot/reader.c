@@ -27,6 +27,14 @@ void slot_pass(SlotSource *self, Position position, bool is_empty)
     self->catalog_time = clock_ms();
 }
 
+static bool suggests_ddl(const SlotSource *self, const Event *event)
+{
+    if (event->kind != EVENT_COMMIT)
+        return event_holds_ddl(event);
+    return self->transaction_is_empty ||
+           looks_suspect_commit(event->boundary.commit_lsn, event->position);
+}
+
 static void put(Sink *sink, const Frame *frame, const Event *event)
 {
     SlotSource *self = CONTAINER_OF(sink, SlotSource, sink);
@@ -44,7 +52,13 @@ static void put(Sink *sink, const Frame *frame, const Event *event)
     if (event->kind == EVENT_BEGIN) {
         self->committing = (Xid)event->boundary.xid;
         open_note_commit(self, self->committing);
+        self->arriving = self->committing;
     }
+    if (!event_is_row_change(event->kind))
+        looks_cover(self, self->in_transaction || !ends ? self->arriving : 0,
+                    suggests_ddl(self, event));
+    if (self->catalog_error.message)
+        return;
     feed->sink.put(&feed->sink, frame, event);
     if (ends)
         slot_pass(self, event->position, self->transaction_is_empty);
@@ -62,6 +76,8 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
         catalog_describe(self->catalog_connection, arena, wanted, self->format->has_oids, &relation,
                          &self->catalog_error);
     blocks_note_facts(self, wanted->oid, relation);
+    if (self->in_transaction && !self->blocks.current)
+        looks_cover(self, self->arriving, true);
     return relation;
 }
 
@@ -151,6 +167,8 @@ static bool start_reading(SlotSource *self, const SlotList *list, const SlotInfo
         self->backlog_deadline = clock_ms() + WAL_FLUSH_WAIT_MS;
     }
     self->catalog_time = clock_ms();
+    if (!looks_start(self, slot, error))
+        return false;
     /* Until it streams, nothing but a long timeout ends what a stopped process holds. */
     source_set_holding(source, true);
     if (source->options.direct)
@@ -284,8 +302,8 @@ ReadResult slot_read(Source *source, Error *error)
     source->status.caught_up |=
         sound && self->phase != PHASE_SNAPSHOT &&
         (self->past_backlog || source->status.read_upto >= self->backlog_end);
-    bool failed = !sound || self->catalog_error.message;
     bool finished = source->status.caught_up && !source->options.follow;
+    bool failed = !sound || self->catalog_error.message || !looks_keep_up(self, finished, error);
     if (failed || finished)
         streaming_end_heartbeat(self);
     if (!self->heartbeat && self->phase != PHASE_SNAPSHOT)

@@ -170,6 +170,7 @@ static void close_source(Source *source)
     error_clear(&self->catalog_error);
     free(self->server_id);
     blocks_free(&self->blocks);
+    looks_free(&self->looks);
     open_transactions_free(&self->listed);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/thread.h"
 #include "pg/catalog.h"
+#include "pg/entries.h"
 #include "source/slot/consumer.h"
 #include "source/slot/slot.h"
 
@@ -78,6 +79,25 @@ typedef struct Blocks {
     bool is_repeating;
 } Blocks;
 
+/* What is known of the catalog, and how much time may go into looking again. */
+typedef struct Looks {
+    CatalogMoment moment; /* of the last look */
+    EntryStamps stamps;
+    CatalogEntries entries; /* beside the stamps */
+    bool has_baseline;
+    bool is_given_up;
+    bool has_consumer;
+    bool is_owed;      /* a transaction has passed that the last look did not see */
+    unsigned failures; /* in a row */
+    int64_t time;      /* of the last look. These are in microseconds. */
+    int64_t cost;      /* of a look that finds nothing */
+    int64_t credit;
+    Position asked_upto; /* when the server was last asked for commits */
+    int64_t asked_at;    /* these three are in milliseconds */
+    int64_t interval;
+    int64_t wake_at;
+} Looks;
+
 typedef struct SlotSource {
     Source source;
     ResolvedTarget target;
@@ -99,11 +119,13 @@ typedef struct SlotSource {
     CatchUp catch_up;
     Renewal renewal;
     Blocks blocks;
+    Looks looks;
     OpenTransactions listed; /* by the server, at the last look */
     Position listed_at;
     Xid latest_commits[1024];
     uint64_t commit_count;
     Xid committing; /* whose DDL the catalog may not show yet */
+    Xid arriving;   /* of the latest BEGIN */
     ConsumerTrack consumer;
     struct Snapshot *snapshot;
     bool has_position; /* status.read_upto is where to resume */
@@ -186,6 +208,17 @@ bool blocks_restart_if_due(SlotSource *self, Error *error);
 /* After a failure. False, with the error kept, if doing without blocks cannot help. */
 bool blocks_recover(SlotSource *self, Error *error);
 void blocks_free(Blocks *blocks);
+
+/* looks.c */
+/* Before reading starts. `slot` is the user's, and may be NULL. */
+bool looks_start(SlotSource *self, const SlotInfo *slot, Error *error);
+/* Before a part of a committed transaction is passed on. A failure goes to `catalog_error`. */
+void looks_cover(SlotSource *self, Xid xid, bool is_likely_ddl);
+/* Whether a commit record is as long as DDL makes it. */
+bool looks_suspect_commit(Position start, Position end);
+/* After each read. */
+bool looks_keep_up(SlotSource *self, bool is_finished, Error *error);
+void looks_free(Looks *looks);
 
 /* open.c */
 /* Brings `status.open` up to date, if the reader has an interest. */

@@ -76,7 +76,7 @@ static void beat(void *argument, Wakeup *cancel)
 
 void streaming_start_heartbeat(SlotSource *self)
 {
-    if (self->phase == PHASE_STREAMING && !self->heartbeat)
+    if (self->phase == PHASE_STREAMING && self->copy.connection && !self->heartbeat)
         self->heartbeat = thread_start(beat, self, NULL);
 }
 
@@ -147,7 +147,8 @@ static bool wait_for_more(SlotSource *self, Error *error)
         nanosleep(&(struct timespec){.tv_nsec = self->nap_ns}, NULL);
         return PQconsumeInput(connection->handle) || connection_fail(connection, NULL, error);
     }
-    int64_t left = MIN(self->next_status, self->next_check) - clock_ms();
+    int64_t due = MIN(self->next_status, self->next_check);
+    int64_t left = MIN(due, self->looks.wake_at) - clock_ms();
     return connection_wait(connection, self->source.feed->poke, (int)MAX(left, 0), error);
 }
 

@@ -3,6 +3,7 @@
 #include "source/slot/slot_private.h"
 
 #include "base/sql_text.h"
+#include "pg/cells.h"
 
 /* A row that was frozen long ago keeps its xmin, whose age then wraps around. */
 #define AGE(xid) "(age(" xid ")::bigint & 4294967295)"
@@ -144,35 +145,6 @@ static const char columns_sql[] =
     " LEFT JOIN fill ON fill.root = c.oid AND fill.attname = a.attname"
     " ORDER BY 1, 2";
 // clang-format on
-
-/* Reads the cells of one row in their order. */
-typedef struct Cells {
-    const PGresult *result;
-    Arena *arena;
-    int row;
-    int column;
-} Cells;
-
-static uint32_t take_number(Cells *cells)
-{
-    return (uint32_t)strtoll(PQgetvalue(cells->result, cells->row, cells->column++), NULL, 10);
-}
-
-static char take_letter(Cells *cells)
-{
-    return *PQgetvalue(cells->result, cells->row, cells->column++);
-}
-
-static bool take_truth(Cells *cells)
-{
-    return take_letter(cells) == 't';
-}
-
-static Slice take_text(Cells *cells)
-{
-    return arena_copy(cells->arena,
-                      slice_of(cell_text(cells->result, cells->row, cells->column++)));
-}
 
 static TableDefinition take_table(Cells *cells)
 {
@@ -326,19 +298,6 @@ static bool read_catalog(SlotSource *self, Survey *survey, Error *error)
     return is_read;
 }
 
-/* As in 100:104:100,102 */
-static void parse_snapshot(Slice text, Survey *survey)
-{
-    uint64_t xid = 0;
-    slice_to_number(slice_split(&text, ':'), &xid);
-    survey->running.first = (Xid)xid;
-    slice_to_number(slice_split(&text, ':'), &xid);
-    survey->running.end = (Xid)xid;
-    survey->unseen.count = 0;
-    while (slice_to_number(slice_split(&text, ','), &xid))
-        ARRAY_PUSH(survey->unseen, (Xid)xid);
-}
-
 bool slot_survey(Source *source, Survey *survey, Error *error)
 {
     SlotSource *self = (SlotSource *)source;
@@ -363,7 +322,7 @@ bool slot_survey(Source *source, Survey *survey, Error *error)
     if (sound) {
         survey->horizon = horizon;
         survey->oldest_pending = (Xid)cell_number(moment, 0, 1);
-        parse_snapshot(slice_of(PQgetvalue(moment, 0, 0)), survey);
+        visibility_parse(&survey->sight, slice_of(PQgetvalue(moment, 0, 0)));
     }
     PQclear(moment);
     return sound;

@@ -49,21 +49,79 @@ static const Relation *intern(const Commit *commit, const SchemaObject *object, 
     return relation_set_intern(commit->reader->scanner->codec.relations, &draft);
 }
 
-static void put_schema_event(Commit *commit, const Relation *previous, const Relation *relation,
-                             Slice text)
+static bool is_part(const SchemaObject *object)
+{
+    return slice_is(object->type, "index") || slice_is(object->type, "trigger");
+}
+
+/* The table or the view that an index or a trigger belongs to; NULL if that is hidden. */
+static const SchemaObject *owner_of(const SchemaObjects *objects, const SchemaObject *part)
+{
+    for (size_t i = 0; i < objects->list.count; i++) {
+        const SchemaObject *object = &objects->list.items[i];
+        if (object->relation && sqlite3_stricmp(object->name.data, part->table_name.data) == 0)
+            return object;
+    }
+    return NULL;
+}
+
+static Part part_of_index(Arena *arena, const SchemaObject *index)
+{
+    char *text = xformat("%s%.*s", slice_starts(index->sql, "CREATE UNIQUE") ? "UNIQUE " : "",
+                         SLICE_ARGS(slice_from(index->sql, slice_find(index->sql, slice_of("(")))));
+    Part part = {PART_INDEX, .name = index->name, .clause.text = arena_copy(arena, slice_of(text))};
+    free(text);
+    return part;
+}
+
+/* With the indexes that the events so far have left it. */
+static const Relation *define(const Commit *commit, const Relation *relation)
+{
+    const SchemaObjects *versions[] = {
+        [AGE_OLD] = &commit->reader->objects, [AGE_NEW] = &commit->fresh};
+    Arena arena = {0};
+    ARRAY(Part) parts = {0};
+    for (size_t age = 0; age < AGES && relation->column_count; age++) {
+        Slice name = {0};
+        for (size_t i = 0; i < versions[age]->list.count; i++)
+            if (versions[age]->list.items[i].relation &&
+                versions[age]->list.items[i].id == relation->table)
+                name = versions[age]->list.items[i].name;
+        for (size_t i = 0; name.length && i < versions[age]->list.count; i++) {
+            const SchemaObject *object = &versions[age]->list.items[i];
+            if (object->is_reported == (age == AGE_NEW) && slice_is(object->type, "index") &&
+                object->sql.length && sqlite3_stricmp(object->table_name.data, name.data) == 0)
+                ARRAY_PUSH(parts, part_of_index(&arena, object));
+        }
+    }
+    Relation draft = *relation;
+    draft.is_defined = true;
+    draft.parts = parts.items;
+    draft.part_count = parts.count;
+    const Relation *defined = relation_set_intern(commit->reader->scanner->codec.relations, &draft);
+    free(parts.items);
+    arena_free(&arena);
+    return defined;
+}
+
+static void put_schema_event(Commit *commit, SchemaObject *object, const Relation *previous,
+                             const Relation *relation, Slice text)
 {
     bool is_start = commit->kind.is_silent || commit->kind.grouping == GROUPING_SNAPSHOT;
     if (is_start && !(commit->reader->shows_fills && !commit->kind.is_silent &&
                       relation->column_count && previous != relation))
         return;
-    scanner_put(commit->reader->scanner, &(Event){.kind = EVENT_SCHEMA,
-                                                  .position = next_position(commit),
-                                                  .relation = relation,
-                                                  .previous_relation = previous,
-                                                  .text = text});
+    Event event = {EVENT_SCHEMA, next_position(commit), .text = text,
+                   .previous_relation = define(commit, previous),
+                   .provenance.evidence = EVIDENCE_CATALOG};
+    object->is_reported = true;
+    if (object->counterpart)
+        object->counterpart->is_reported = true;
+    event.relation = define(commit, relation);
+    scanner_put(commit->reader->scanner, &event);
 }
 
-static void put_drop(Commit *commit, const SchemaObject *object, const Relation *previous,
+static void put_drop(Commit *commit, SchemaObject *object, const Relation *previous,
                      const Relation *relation)
 {
     Buffer text = {0};
@@ -72,13 +130,8 @@ static void put_drop(Commit *commit, const SchemaObject *object, const Relation 
         buffer_add_char(&text, (char)toupper((unsigned char)object->type.data[i]));
     buffer_add_char(&text, ' ');
     buffer_add_quoted(&text, object->name, '"');
-    put_schema_event(commit, previous, relation, buffer_slice(&text));
+    put_schema_event(commit, object, previous, relation, buffer_slice(&text));
     buffer_free(&text);
-}
-
-static bool is_part(const SchemaObject *object)
-{
-    return slice_is(object->type, "index") || slice_is(object->type, "trigger");
 }
 
 static size_t count_common_columns(const SchemaObject *old, const SchemaObject *new)
@@ -128,8 +181,10 @@ static void match_objects(Commit *commit)
 {
     SchemaObjects *old = &commit->reader->objects;
     SchemaObjects *new = &commit->fresh;
-    for (size_t i = 0; i < old->list.count; i++)
+    for (size_t i = 0; i < old->list.count; i++) {
         old->list.items[i].counterpart = NULL;
+        old->list.items[i].is_reported = false;
+    }
     for (size_t i = 0; i < new->list.count; i++)
         link_versions(commit,
                       schema_objects_find(old, new->list.items[i].type, new->list.items[i].name),
@@ -151,22 +206,11 @@ static void match_objects(Commit *commit)
     }
 }
 
-/* The table or the view that an index or a trigger belongs to; NULL if that is hidden. */
-static const SchemaObject *owner_of(const SchemaObjects *objects, const SchemaObject *part)
-{
-    for (size_t i = 0; i < objects->list.count; i++) {
-        const SchemaObject *object = &objects->list.items[i];
-        if (object->relation && sqlite3_stricmp(object->name.data, part->table_name.data) == 0)
-            return object;
-    }
-    return NULL;
-}
-
 static void report_drops(Commit *commit)
 {
     const SchemaObjects *old = &commit->reader->objects;
     for (size_t i = 0; i < old->list.count; i++) {
-        const SchemaObject *object = &old->list.items[i];
+        SchemaObject *object = &old->list.items[i];
         if (object->counterpart || object->is_hidden)
             continue;
         const SchemaObject *owner = is_part(object) ? owner_of(old, object) : NULL;
@@ -181,17 +225,17 @@ static void report_definitions(Commit *commit, bool of_parts)
 {
     const SchemaObjects *new = &commit->fresh;
     for (size_t i = 0; i < new->list.count; i++) {
-        const SchemaObject *object = &new->list.items[i];
+        SchemaObject *object = &new->list.items[i];
         const SchemaObject *old = object->counterpart;
         if (object->is_hidden || is_part(object) != of_parts ||
             (old && slice_equal(old->sql, object->sql)))
             continue;
         const SchemaObject *owner = of_parts ? owner_of(new, object) : NULL;
         if (!of_parts)
-            put_schema_event(commit, old ? old->relation : intern(commit, object, false),
+            put_schema_event(commit, object, old ? old->relation : intern(commit, object, false),
                              object->relation, object->sql);
         else if (owner)
-            put_schema_event(commit, owner->relation, owner->relation, object->sql);
+            put_schema_event(commit, object, owner->relation, owner->relation, object->sql);
     }
 }
 

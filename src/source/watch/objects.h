@@ -19,6 +19,7 @@ typedef struct SchemaObject {
     /* Set by whoever compares two versions. */
     uint32_t id; /* of a table, through renames and rebuilds */
     const Relation *relation;
+    bool is_reported;
     struct SchemaObject *counterpart; /* in the other version */
 } SchemaObject;
 

@@ -14,16 +14,24 @@ static void take_version(Lineage *lineage, Cursor *cursor, const RelationVersion
 {
     TableLineage *table = table_of(lineage, version->relation);
     size_t count = table->versions.count;
-    if (!count && version->is_schema_event && cursor_seek(cursor, version->offset) &&
-        cursor_event(cursor)->kind == EVENT_SCHEMA &&
-        !relation_is_absent(cursor->event.previous_relation))
-        ARRAY_PUSH(table->versions, (Version){cursor->event.previous_relation, OFFSET_NONE,
-                                              OFFSET_NONE, version->transaction});
-    if (!count || version->is_schema_event)
+    bool is_step = version->is_schema_event && cursor_seek(cursor, version->offset) &&
+                   cursor_event(cursor)->kind == EVENT_SCHEMA;
+    Version own = {version->relation, OFFSET_NONE, OFFSET_NONE, version->transaction};
+    const Relation *previous = is_step ? cursor->event.previous_relation : NULL;
+    if (previous && !count && !relation_is_absent(previous))
         ARRAY_PUSH(table->versions,
-                   (Version){version->relation,
-                             version->is_schema_event ? version->offset : OFFSET_NONE, OFFSET_NONE,
-                             version->transaction});
+                   (Version){previous, OFFSET_NONE, OFFSET_NONE, version->transaction});
+    /* The event knows more of the table than its rows did. */
+    if (previous && count == 1 && previous->is_defined && previous->columns_proven &&
+        !previous->is_absent && table->versions.items[0].event == OFFSET_NONE)
+        table->versions.items[0].relation = previous;
+    if (is_step) {
+        own.event = version->offset;
+        own.xids = cursor->event.provenance.xids;
+        ARRAY_PUSH(lineage->steps, (Entry){version->relation->table, table->versions.count});
+    }
+    if (!count || is_step)
+        ARRAY_PUSH(table->versions, own);
     Version *latest = &ARRAY_LAST(table->versions);
     if (!version->is_schema_event && latest->first_change == OFFSET_NONE)
         latest->first_change = version->offset;
@@ -70,7 +78,8 @@ void lineage_free(Lineage *lineage)
     for (size_t i = 0; i < lineage->tables.count; i++)
         free(lineage->tables.items[i].versions.items);
     free(lineage->tables.items);
-    *lineage = (Lineage){0};
+    free(lineage->steps.items);
+    memset(lineage, 0, sizeof *lineage);
 }
 
 static bool describe_tables(ViewTask *task)
@@ -84,7 +93,10 @@ static bool describe_tables(ViewTask *task)
                                                           &table->live, &task->error);
     }
     source_close(source);
-    return described;
+    if (described && catalog->source.subscription)
+        catalog->subscriber =
+            subscriber_schema_fetch(&catalog->source, task->observer.cancel, &task->error);
+    return !task->error.message;
 }
 
 void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const Lineage *lineage,
@@ -93,9 +105,12 @@ void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const L
     live_catalog_free(catalog);
     size_t count = lineage->tables.count;
     LiveTable *tables = xcalloc(count, sizeof *tables);
-    for (size_t i = 0; i < count; i++)
-        if (lineage->tables.items[i].versions.count)
-            tables[i].seen = ARRAY_LAST(lineage->tables.items[i].versions).relation;
+    for (size_t i = 0; i < count; i++) {
+        const TableLineage *table = &lineage->tables.items[i];
+        /* Once an event has defined a table, the next will follow unasked. */
+        if (table->versions.count && !ARRAY_LAST(table->versions).relation->is_defined)
+            tables[i].seen = ARRAY_LAST(table->versions).relation;
+    }
     *catalog = (LiveCatalog){.source = *source, .tables = tables, .count = count};
     task_start(&catalog->task, describe_tables, done);
 }
@@ -105,5 +120,6 @@ void live_catalog_free(LiveCatalog *catalog)
     task_cancel(&catalog->task);
     arena_free(&catalog->arena);
     free(catalog->tables);
+    subscriber_schema_free(catalog->subscriber);
     *catalog = (LiveCatalog){0};
 }

@@ -3,6 +3,7 @@
 #ifndef CDCSCOPE_UI_VIEWS_SCHEMA_LINEAGE_H
 #define CDCSCOPE_UI_VIEWS_SCHEMA_LINEAGE_H
 
+#include "diagnose/subscriber/subscriber_schema.h"
 #include "store/cursor.h"
 #include "ui/app/task.h"
 
@@ -11,13 +12,21 @@ typedef struct Version {
     StoreOffset event;        /* the schema event that announced it, or OFFSET_NONE */
     StoreOffset first_change; /* OFFSET_NONE if no row has shown it */
     uint64_t transaction;
+    XidRange xids;
 } Version;
 
 typedef struct TableLineage {
     ARRAY(Version) versions;
 } TableLineage;
 
+/* A table, and the index of one of its versions. */
+typedef struct Entry {
+    size_t table;
+    size_t version;
+} Entry;
+
 typedef struct Lineage {
+    ARRAY(Entry) steps;         /* the versions that an event announced, in the stream's order */
     ARRAY(TableLineage) tables; /* by Relation.table */
     uint64_t first; /* the numbers of the store's relation versions that it has taken in */
     uint64_t next;
@@ -41,6 +50,7 @@ typedef struct LiveCatalog {
     Arena arena;
     LiveTable *tables; /* by Relation.table */
     size_t count;
+    SubscriberSchema *subscriber; /* NULL without a subscription */
 } LiveCatalog;
 
 void live_catalog_ask(LiveCatalog *catalog, const SourceOptions *source, const Lineage *lineage,
