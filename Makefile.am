@@ -1,9 +1,9 @@
 AM_CPPFLAGS = -include config.h -I$(srcdir)/src -I$(srcdir) \
-	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(TRE_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
+	$(LIBPQ_CFLAGS) $(SQLITE_CFLAGS) $(JANSSON_CFLAGS) $(SODIUM_CFLAGS) $(TRE_CFLAGS) $(NCURSES_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wvla -Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
 ARFLAGS = cr
-CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(TRE_LIBS) $(ICONV_LIBS)
+CORE_LIBS = libcdcscope.a $(LIBPQ_LIBS) $(SQLITE_LIBS) $(JANSSON_LIBS) $(SODIUM_LIBS) $(TRE_LIBS) $(ICONV_LIBS)
 
 dist_man_MANS = docs/cdcscope.1
 
@@ -153,6 +153,8 @@ cdcscope_SOURCES = \
 	src/cli/apply_command.c \
 	src/cli/backlog_command.c \
 	src/cli/capture_ddl_command.c \
+	src/cli/child.c \
+	src/cli/child.h \
 	src/cli/choices.c \
 	src/cli/choices.h \
 	src/cli/commands.c \
@@ -178,9 +180,11 @@ cdcscope_SOURCES = \
 	src/cli/password.c \
 	src/cli/password.h \
 	src/cli/record_command.c \
+	src/cli/run_command.c \
 	src/cli/schema_command.c \
 	src/cli/slots_command.c \
 	src/cli/track_command.c \
+	src/cli/undo_command.c \
 	src/cli/verify_command.c \
 	src/cli/view_command.c \
 	src/cli/viewer_options.c \
@@ -264,6 +268,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/stream/timeline.h \
 	ui/views/stream/uncommitted.c \
 	ui/views/stream/uncommitted.h \
+	ui/views/undo.c \
+	ui/views/undo.h \
 	ui/views/value/layout.c \
 	ui/views/value/layout.h \
 	ui/views/value/value.c \
@@ -309,6 +315,8 @@ libcdcscope_a_SOURCES = \
 	src/base/error.h \
 	src/base/file_status.c \
 	src/base/file_status.h \
+	src/base/hash_set.c \
+	src/base/hash_set.h \
 	src/base/json_text.c \
 	src/base/json_text.h \
 	src/base/map.c \
@@ -472,15 +480,36 @@ libcdcscope_a_SOURCES = \
 	src/export/debezium.c \
 	src/export/dump.c \
 	src/export/dump.h \
+	src/export/expectation.c \
+	src/export/expectation.h \
 	src/export/export.c \
 	src/export/export.h \
 	src/export/json.c \
 	src/export/json_private.h \
 	src/export/json_schema.c \
+	src/export/mask/cipher.c \
+	src/export/mask/cipher.h \
+	src/export/mask/mask.c \
+	src/export/mask/mask.h \
+	src/export/mask/nested.c \
+	src/export/mask/pseudonym.c \
+	src/export/mask/pseudonym.h \
+	src/export/mask/text.c \
 	src/export/sql.c \
 	src/export/sql_guard.c \
 	src/export/sql_guard.h \
+	src/export/sql_terms.c \
+	src/export/sql_terms.h \
 	src/export/text.c \
+	src/export/undo/dialect.h \
+	src/export/undo/inverse.c \
+	src/export/undo/inverse.h \
+	src/export/undo/postgres.c \
+	src/export/undo/script.c \
+	src/export/undo/script.h \
+	src/export/undo/sqlite.c \
+	src/export/undo/undo.c \
+	src/export/undo/undo.h \
 	src/filter/filter.h \
 	src/filter/judge.c \
 	src/filter/names.c \
@@ -494,6 +523,8 @@ libcdcscope_a_SOURCES = \
 	src/format/formats.h \
 	src/format/frame.c \
 	src/format/frame.h \
+	src/format/images.c \
+	src/format/images.h \
 	src/format/json/changelog.c \
 	src/format/json/changelog.h \
 	src/format/json/debezium.c \
@@ -556,6 +587,8 @@ libcdcscope_a_SOURCES = \
 	src/model/catalog_entry.h \
 	src/model/change.c \
 	src/model/change.h \
+	src/model/column_names.c \
+	src/model/column_names.h \
 	src/model/decimal.c \
 	src/model/decimal.h \
 	src/model/definition.c \
@@ -649,6 +682,10 @@ libcdcscope_a_SOURCES = \
 	src/source/kinds.h \
 	src/source/name_check.c \
 	src/source/name_check.h \
+	src/source/net/net.c \
+	src/source/net/net.h \
+	src/source/net/rows.c \
+	src/source/net/rows.h \
 	src/source/options.h \
 	src/source/slot/advance.c \
 	src/source/slot/blocks.c \

@@ -34,6 +34,7 @@ NEED_LIBRARY([NCURSES], [ncursesw], [libncurses-dev], [ncurses-devel], [ncurses]
 NEED_LIBRARY([LIBPQ], [libpq >= 14], [libpq-dev], [libpq-devel], [libpq])
 NEED_LIBRARY([SQLITE], [sqlite3 >= 3.37], [libsqlite3-dev], [sqlite-devel], [sqlite])
 NEED_LIBRARY([JANSSON], [jansson], [libjansson-dev], [jansson-devel], [jansson])
+NEED_LIBRARY([SODIUM], [libsodium], [libsodium-dev], [libsodium-devel], [libsodium])
 NEED_LIBRARY([TRE], [tre], [libtre-dev], [tre-devel], [tre])
 AS_IF([test -n "$lacking"], [AC_MSG_ERROR([could not find $lacking
   Debian, Ubuntu:  apt-get install$apt

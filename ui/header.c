@@ -93,6 +93,7 @@ static void add_state(Line *line, const Attachment *attachment, Brevity brevity)
     bool is_partial =
         attachment->has_more_pending || attachment_is_full(attachment) || status->source.is_partial;
     line_add(line, STYLE_TITLE, "  %s", attachment->info->is_archive ? "FILE" : "PEEK");
+    line_add(line, STYLE_UPDATE, attachment->info->is_masked ? " · masked" : "");
     line_add(line, STYLE_QUIET, " · ");
     /* Green is for the consumer to earn, where there is one. */
     bool is_plain = status->state == STREAM_LIVE && status->source.consumer != CONSUMER_UNKNOWN;

@@ -6,21 +6,24 @@
 
 enum {
     SOURCE = GROUP_CONNECTION | GROUP_SOURCE | GROUP_FORCE,
-    DUMPING = GROUP_FORMAT | GROUP_FILTER | GROUP_FOLLOW | GROUP_DUMP,
+    DUMPING = GROUP_FORMAT | GROUP_FILTER | GROUP_FOLLOW | GROUP_DUMP | GROUP_RECALL | GROUP_MASK,
+    VERIFYING = GROUP_TARGET | GROUP_VERIFY | GROUP_IGNORE,
 };
 
 /* clang-format off */
 static const Command commands[] = {
-    {"", "SOURCE", "open the viewer; dump if standard output is no terminal", SOURCE | GROUP_VIEWER | DUMPING | GROUP_TARGET | GROUP_VERIFY, 1, run_view},
+    {"", "SOURCE", "open the viewer; dump if standard output is no terminal", SOURCE | GROUP_VIEWER | DUMPING | VERIFYING, 1, run_view},
     {"dump", "SOURCE", "print what is pending, without consuming it", SOURCE | DUMPING, 1, run_dump},
+    {"run", "SOURCE -- COMMAND...", "run a command, and print what it wrote", SOURCE | GROUP_RUN | GROUP_FORMAT | GROUP_FILTER | GROUP_RECORD | GROUP_IGNORE | GROUP_VIEWER, SIZE_MAX, run_run},
+    {"undo", "SOURCE", "print the SQL that takes changes back", SOURCE | GROUP_UNDO | GROUP_FILTER | GROUP_RECALL, 1, run_undo},
     {"advance", "SOURCE", "consume through a transaction, after a preview", SOURCE | GROUP_ADVANCE | GROUP_YES, 1, run_advance},
-    {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER, 1, run_record},
+    {"record", "SOURCE -o FILE", "save the stream as a recording", SOURCE | GROUP_RECORD | GROUP_FOLLOW | GROUP_FILTER | GROUP_MASK, 1, run_record},
     {"schema", "SOURCE", "print the schema changes and what they break", SOURCE | GROUP_FORMAT | GROUP_SCHEMA, 1, run_schema},
     {"backlog", "SOURCE", "count what is pending, and say why it is", SOURCE | GROUP_FORMAT, 1, run_backlog},
     {"slots", "[CONNECTION]", "show the health of every slot", GROUP_CONNECTION | GROUP_FORMAT | GROUP_SLOTS, 1, run_slots},
     {"doctor", "SOURCE", "find what stops changes from arriving", SOURCE | GROUP_FORMAT | GROUP_DOCTOR, 1, run_doctor},
     {"explain", "SOURCE [LOGFILE]", "show the transaction that stopped a subscriber", SOURCE | GROUP_PRINT | GROUP_EXPLAIN | GROUP_YES, 2, run_explain},
-    {"verify", "SOURCE [TABLE]...", "compare the source with its target, and tell lag from damage", SOURCE | GROUP_FORMAT | GROUP_TARGET | GROUP_VERIFY, SIZE_MAX, run_verify},
+    {"verify", "SOURCE [TABLE]...", "compare the source with its target, and tell lag from damage", SOURCE | GROUP_FORMAT | VERIFYING, SIZE_MAX, run_verify},
     {"capture-ddl", "CONNECTION", "put the text of DDL into the stream", GROUP_CONNECTION | GROUP_PRINT | GROUP_DDL | GROUP_YES, 1, run_capture_ddl},
     {"track", "FILE [TABLE]...", "install changelog triggers in a SQLite database", GROUP_PRINT | GROUP_FORCE, SIZE_MAX, run_track},
     {"untrack", "FILE [TABLE]...", "remove those triggers", 0, SIZE_MAX, run_untrack},

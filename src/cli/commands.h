@@ -1,4 +1,5 @@
-/* The commands, one file each. Each returns an exit status, with `error` set for 1 and 2. */
+/* The commands, one file each. Each returns an exit status, with `error` set for 1 and 2. That of
+ * run may be any that its command gave. */
 #ifndef CDCSCOPE_CLI_COMMANDS_H
 #define CDCSCOPE_CLI_COMMANDS_H
 
@@ -26,6 +27,8 @@ void command_print_help(const Command *command);
 
 ExitStatus run_view(Arguments *arguments, Error *error);
 ExitStatus run_dump(Arguments *arguments, Error *error);
+ExitStatus run_run(Arguments *arguments, Error *error);
+ExitStatus run_undo(Arguments *arguments, Error *error);
 ExitStatus run_advance(Arguments *arguments, Error *error);
 ExitStatus run_record(Arguments *arguments, Error *error);
 ExitStatus run_schema(Arguments *arguments, Error *error);

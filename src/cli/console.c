@@ -33,14 +33,6 @@ void console_notice(const char *format, ...)
     free(text);
 }
 
-void console_report_unjudged(uint64_t count)
-{
-    if (count)
-        console_notice("the filter could not judge %s, because a value that it asks about was "
-                       "neither sent nor recalled",
-                       label_plural(count, "row").text);
-}
-
 void console_print_report(FILE *file, const Report *report)
 {
     enum {
@@ -107,4 +99,42 @@ bool console_confirm(bool yes, const char *question, Error *error)
     bool confirmed = answer.length == 3 && strncasecmp(answer.data, "yes", 3) == 0;
     free(line);
     return confirmed || FAIL(error, "not confirmed; nothing was changed");
+}
+
+static void report_unjudged(uint64_t count)
+{
+    if (count)
+        console_notice("the filter could not judge %s, because a value that it asks about was "
+                       "neither sent nor recalled",
+                       label_plural(count, "row").text);
+}
+
+bool console_report_counts(const DumpOptions *options, const DumpCounts *counts, Error *error)
+{
+    report_unjudged(counts->unjudged);
+    if (counts->unused_names)
+        console_notice("no column was seen for %s in --unmask",
+                       label_plural(counts->unused_names, "name").text);
+    if (counts->holes && options->format && options->format->hides_holes)
+        console_notice(
+            "the stream has %s that this format cannot express; --format json shows where",
+            label_plural(counts->holes, "hole").text);
+    if (!counts->unreplayable || error->message)
+        return !error->message;
+    error_set(error, ERROR_FAILED, "the SQL does not replay %s",
+              label_plural(counts->unreplayable, "change").text);
+    error_detail(error, "A comment that starts with NOT REPLAYED stands for each, and says why.");
+    error_hint(error, "Make those changes on the target yourself.");
+    return false;
+}
+
+static void withhold_notice(Observer *observer, const char *text)
+{
+    console_notice(
+        "a notice is withheld, because it may hold names or values; it shows without --mask");
+}
+
+Observer console_observer_for(const MaskOptions *mask)
+{
+    return mask->is_on ? (Observer){withhold_notice} : console_observer();
 }

@@ -20,36 +20,20 @@ static bool read_options(const Arguments *arguments, DumpOptions *options, Error
     if (arguments->uncommitted && arguments->source.follow)
         return USAGE(error,
                      "cannot use --uncommitted together with --follow, except in the viewer");
-    return true;
-}
-
-static bool report_counts(const DumpOptions *options, const DumpCounts *counts, Error *error)
-{
-    console_report_unjudged(counts->unjudged);
-    if (counts->holes && options->format->hides_holes)
-        console_notice(
-            "the stream has %s that this format cannot express; --format json shows where",
-            label_plural(counts->holes, "hole").text);
-    if (!counts->unreplayable || error->message)
-        return !error->message;
-    error_set(error, ERROR_FAILED, "the SQL does not replay %s",
-              label_plural(counts->unreplayable, "change").text);
-    error_detail(error, "A comment that starts with NOT REPLAYED stands for each, and says why.");
-    error_hint(error, "Make those changes on the target yourself.");
-    return false;
+    return arguments_mask(arguments, &options->mask, error);
 }
 
 /* Takes ownership of `source`. */
 static bool print_stream(Source *source, DumpOptions *options, StreamOptions stream_options,
                          const char *typed_filter, Error *error)
 {
-    Observer observer = console_observer();
+    Observer observer = console_observer_for(&options->mask);
     SourceOptions source_options = source->options;
     bool checks_first = source_options.follow && source->ops->list_tables;
     if (typed_filter && checks_first)
         name_check_report(typed_filter, NULL, source, &observer);
     Source *asked = NULL;
-    if (options->format->replays && source->kind->has_tables) {
+    if (!stream_options.interest.in_schema && source->kind->has_tables) {
         asked = source;
         options->guard = sql_guard_create(asked, options->filter, &observer, error);
         source_options.notes_partitions = true;
@@ -65,7 +49,7 @@ static bool print_stream(Source *source, DumpOptions *options, StreamOptions str
         if (typed_filter && !checks_first && done)
             name_check_after_walk(typed_filter, &walk);
         done = walk_finish(&walk, error) && done;
-        done = report_counts(options, &counts, error) && done;
+        done = console_report_counts(options, &counts, error) && done;
     }
     sql_guard_free(options->guard);
     source_close(asked);
@@ -82,8 +66,8 @@ ExitStatus run_dump(Arguments *arguments, Error *error)
         return STATUS_USAGE;
     if (arguments->uncommitted)
         stream_options.interest = (Interest){true, true, true, !arguments->read_only};
-    /* SQL has a guard of its own against DDL. */
-    stream_options.interest.in_schema = !options.format->replays;
+    /* SQL has a guard of its own against DDL, which writes what no mask sees. */
+    stream_options.interest.in_schema = !options.format->replays || options.mask.is_on;
     const char *typed_filter = arguments->filter;
     Source *source = arguments_open_source(arguments, error);
     /* A connector's table lists join the filter. */

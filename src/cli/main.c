@@ -27,10 +27,10 @@ static bool check_option(const Command *command, const Option *option, Arguments
     return false;
 }
 
-static bool check_usage(const Command *command, Arguments *arguments, uint64_t used, Error *error)
+static bool check_usage(const Command *command, Arguments *arguments, Error *error)
 {
-    for (size_t i = 0; option_at(i); i++)
-        if ((used >> i & 1) && !check_option(command, option_at(i), arguments, error))
+    for (size_t i = 0; i < arguments->given.count; i++)
+        if (!check_option(command, arguments->given.items[i], arguments, error))
             return false;
     if (arguments->operand_count > command->max_operands)
         error_set(error, ERROR_USAGE,
@@ -41,7 +41,9 @@ static bool check_usage(const Command *command, Arguments *arguments, uint64_t u
 
 static ExitStatus run_command(const Command *command, Arguments *arguments, Error *error)
 {
-    bool opens_viewer = (command->groups & GROUP_VIEWER) && isatty(STDOUT_FILENO);
+    bool has_viewer =
+        command->groups & GROUP_RUN ? arguments->views_result : command->groups & GROUP_VIEWER;
+    bool opens_viewer = has_viewer && isatty(STDOUT_FILENO);
     /* What is written while the screen is up would be wiped with it. */
     if (opens_viewer)
         setvbuf(stderr, NULL, _IOFBF, BUFSIZ);
@@ -62,15 +64,14 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "");
     Arguments arguments = {0};
     Error error = {0};
-    uint64_t used = 0;
-    bool parsed = options_parse(argc, argv, &arguments, &used, &error);
+    bool parsed = options_parse(argc, argv, &arguments, &error);
     const Command *command = parsed ? take_command(&arguments) : command_at(0);
     ExitStatus status = STATUS_DONE;
     if (parsed && arguments.help)
         command_print_help(command);
     else if (parsed && arguments.version)
         puts("cdcscope " PACKAGE_VERSION);
-    else if (parsed && check_usage(command, &arguments, used, &error))
+    else if (parsed && check_usage(command, &arguments, &error))
         status = run_command(command, &arguments, &error);
     else
         status = STATUS_USAGE;
@@ -80,12 +81,13 @@ int main(int argc, char **argv)
         status = STATUS_FAILED;
     if (status == STATUS_FAILED && error.kind == ERROR_USAGE)
         status = STATUS_USAGE;
-    if (status == STATUS_USAGE && !error.hint)
+    if (status == STATUS_USAGE && error.message && !error.hint)
         error_hint(&error, "Try \"cdcscope %s%s--help\".", command->name,
                    *command->name ? " " : "");
-    if (status == STATUS_FAILED || status == STATUS_USAGE)
+    if (status != STATUS_DONE && status != STATUS_PROBLEM_FOUND && error.message)
         console_print_error(&error);
     error_clear(&error);
+    free(arguments.given.items);
     string_list_free(&arguments.kept);
     string_list_free(&typed);
     return status;

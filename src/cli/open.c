@@ -121,6 +121,13 @@ bool arguments_verify_options(const Arguments *arguments, VerifyOptions *options
     return arguments_stream_options(arguments, &options->stream, error);
 }
 
+bool arguments_mask(const Arguments *arguments, MaskOptions *options, Error *error)
+{
+    if (arguments->mask)
+        *options = (MaskOptions){true, mask_key_create(), arguments->unmask};
+    return arguments->mask || !arguments->unmask || USAGE(error, "--unmask needs --mask");
+}
+
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error)
 {
     enum {

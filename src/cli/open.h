@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "diagnose/verify/options.h"
 #include "export/export.h"
+#include "export/mask/mask.h"
 #include "filter/filter.h"
 #include "source/source.h"
 #include "source/stream.h"
@@ -20,6 +21,8 @@ Source *arguments_open_source(Arguments *arguments, Error *error);
 bool arguments_stream_options(const Arguments *arguments, StreamOptions *options, Error *error);
 /* All but the tables. Call it before the source is settled. */
 bool arguments_verify_options(const Arguments *arguments, VerifyOptions *options, Error *error);
+/* With a new key. */
+bool arguments_mask(const Arguments *arguments, MaskOptions *options, Error *error);
 /* Leaves `filter` NULL if there is none. */
 bool arguments_filter(const Arguments *arguments, Filter **filter, Error *error);
 /* `usual` names the format to take if none was given. */

@@ -40,9 +40,17 @@ static const Option options[] = {
     {"filter", 0, "EXPR", GROUP_FILTER, AT(filter), "only what matches, as in 'table:orders op:u'"},
     {"follow", 0, NULL, GROUP_FOLLOW, AT(source.follow), "go on with new changes"},
     {"snapshot", 0, NULL, GROUP_FOLLOW, AT(source.snapshot), "start with the rows that exist"},
-    {"recall", 0, NULL, GROUP_DUMP, AT(recall), "add old values remembered from the stream"},
+    {"recall", 0, NULL, GROUP_RECALL, AT(recall), "take old values that are only remembered from the stream"},
     {"uncommitted", 0, NULL, GROUP_DUMP, AT(uncommitted), "also every row of the open transactions"},
     {"limit", 0, "TXNS", GROUP_DUMP, AT(limit), "stop after this many transactions"},
+    {"mask", 0, NULL, GROUP_MASK, AT(mask), "write a pseudonym for every value"},
+    {"unmask", 0, "TABLE.COLUMN,...", GROUP_MASK, AT(unmask), "but for these", .repeats = true},
+    {"net", 0, NULL, GROUP_RUN, AT(net), "only the net change of each row"},
+    {"expect", 0, "FILE", GROUP_RUN, AT(expect), "exit with 3 unless the result is the one in this file"},
+    {"update", 0, NULL, GROUP_RUN, AT(update), "write that file"},
+    {"view", 0, NULL, GROUP_RUN, AT(views_result), "open the viewer on the result"},
+    {"xid", 0, "N", GROUP_UNDO, AT(xid), "take this transaction back"},
+    {"partial", 0, NULL, GROUP_UNDO, AT(partial), "restore what can be, and leave the rest"},
     {"to", 0, "POSITION", GROUP_ADVANCE, AT(to), "through the transaction that ends here"},
     {"through-xid", 0, "N", GROUP_ADVANCE, AT(through_xid), "through this transaction"},
     {"all", 0, NULL, GROUP_ADVANCE, AT(all), "through everything that the preview read"},
@@ -50,7 +58,7 @@ static const Option options[] = {
     {"delete", 0, NULL, GROUP_ADVANCE, AT(source.deletes), "remove the rows from a changelog, and not only flag them"},
     {"save", 0, "FILE", GROUP_ADVANCE, AT(save), "first record what will be discarded"},
     {"yes", 'y', NULL, GROUP_YES, AT(yes), "do not ask"},
-    {"output", 'o', "FILE", GROUP_RECORD, AT(output), "the recording to create"},
+    {"output", 'o', "FILE", GROUP_RECORD, AT(output), "the file to create"},
     {"max-retained", 0, "SIZE", GROUP_SLOTS, AT(max_retained), "exit with 3 if a slot holds more WAL"},
     {"fail-on", 0, "WHAT", GROUP_SCHEMA, AT(fail_on), "exit with 3 at such a step", list_failures},
     {"outcome-only", 0, NULL, GROUP_DOCTOR, AT(outcome_only), "only watch whether changes arrive"},
@@ -61,7 +69,7 @@ static const Option options[] = {
     {"remove", 0, NULL, GROUP_DDL, AT(remove), "remove the event trigger"},
     {"target", 0, "TARGET", GROUP_TARGET, AT(target), "the SQLite replica; to verify, also a connection string"},
     {"map", 0, "TABLE=OTHER", GROUP_VERIFY, AT(map), "the target's name for a table", .repeats = true},
-    {"ignore", 0, "COLUMN,...", GROUP_VERIFY, AT(ignore), "columns not to compare", .repeats = true},
+    {"ignore", 0, "COLUMN,...", GROUP_IGNORE, AT(ignore), "columns not to compare", .repeats = true},
     {"jobs", 'j', "N", GROUP_VERIFY, AT(jobs), "connections that compare on each server (1)"},
     {"resync", 0, "TABLE", GROUP_APPLY, AT(resync), "take this table afresh, and go on", .repeats = true},
     {"consume", 0, NULL, GROUP_APPLY, AT(consume), "advance the source past what was applied"},
@@ -70,8 +78,6 @@ static const Option options[] = {
     {"version", 'V', NULL, GROUP_EVERY, AT(version), "show the version"},
 };
 /* clang-format on */
-
-_Static_assert(COUNT_OF(options) <= 64, "each option has a bit in `used`");
 
 const Option *option_at(size_t index)
 {
@@ -121,7 +127,7 @@ char **options_hide_passwords(int argc, char **argv, StringList *copies)
     return copies->items;
 }
 
-bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error)
+bool options_parse(int argc, char **argv, Arguments *arguments, Error *error)
 {
     struct option long_options[COUNT_OF(options) + 1] = {{0}};
     Buffer letters = {0};
@@ -133,6 +139,9 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
         if (options[i].letter && options[i].letter != '?')
             buffer_printf(&letters, "%c%s", options[i].letter, options[i].value ? ":" : "");
     }
+    for (int i = argc - 1; i > 0; i--)
+        if (strcmp(argv[i], "--") == 0)
+            arguments->command_length = (size_t)(argc - i - 1);
     bool valid = true;
     for (int code; valid && (code = getopt_long(argc, argv, buffer_string(&letters), long_options,
                                                 NULL)) != -1;) {
@@ -149,7 +158,7 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
             *(const char **)member = optarg;
         else
             *(bool *)member = true;
-        *used |= UINT64_C(1) << index;
+        ARRAY_PUSH(arguments->given, &options[index]);
     }
     buffer_free(&letters);
     arguments->operands = argv + optind;
@@ -159,7 +168,7 @@ bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, 
 
 static Output output_of(unsigned groups)
 {
-    if (groups & GROUP_DUMP)
+    if (groups & (GROUP_DUMP | GROUP_RUN))
         return OUTPUT_STREAM;
     return groups & GROUP_VERIFY ? OUTPUT_VERIFICATION : OUTPUT_REPORT;
 }

@@ -29,14 +29,21 @@ typedef enum OptionGroup {
     GROUP_VERIFY = 1 << 18,
     GROUP_FORCE = 1 << 19,
     GROUP_SCHEMA = 1 << 20,
-    GROUP_EVERY = 1 << 21,
+    GROUP_RUN = 1 << 21,
+    GROUP_UNDO = 1 << 22,
+    GROUP_MASK = 1 << 23,
+    GROUP_IGNORE = 1 << 24,
+    GROUP_RECALL = 1 << 25,
+    GROUP_EVERY = 1 << 26,
 } OptionGroup;
 
-/* What was typed. It borrows argv, and owns `kept`. */
+/* What was typed. It borrows argv, and owns `given` and `kept`. */
 typedef struct Arguments {
     SourceOptions source;
     char *const *operands;
     size_t operand_count;
+    size_t command_length; /* how many of those came after "--" */
+    ARRAY(const struct Option *) given;
     StringList kept; /* strings that `source` borrows, such as a typed password */
 
     const char *connector;
@@ -58,6 +65,16 @@ typedef struct Arguments {
     const char *limit;
     bool recall;
     bool uncommitted;
+
+    bool mask;
+    const char *unmask;
+
+    bool net;
+    const char *expect;
+    bool update;
+    bool views_result;
+    const char *xid;
+    bool partial;
 
     const char *to;
     const char *through_xid;
@@ -106,8 +123,7 @@ bool option_check_value(const Option *option, unsigned groups, Arguments *argume
 /* Overwrites the arguments that may hold a password, which ps would show. Gives an argv of the
  * originals, which `copies` owns. */
 char **options_hide_passwords(int argc, char **argv, StringList *copies);
-/* Fills in `arguments`, and sets a bit in `used` for the index of each option given. */
-bool options_parse(int argc, char **argv, Arguments *arguments, uint64_t *used, Error *error);
+bool options_parse(int argc, char **argv, Arguments *arguments, Error *error);
 /* Takes ownership of `text`, and gives it back to be borrowed. */
 const char *arguments_keep(Arguments *arguments, char *text);
 

@@ -31,6 +31,8 @@ ExitStatus run_record(Arguments *arguments, Error *error)
     DumpOptions options = {.only = OFFSET_NONE};
     if (!arguments->output)
         return status_of(USAGE(error, "record needs -o FILE"));
+    if (!arguments_mask(arguments, &options.mask, error))
+        return STATUS_USAGE;
     const char *typed_filter = arguments->filter;
     Source *source = arguments_open_source(arguments, error);
     if (!source || !arguments_filter(arguments, &options.filter, error) ||
@@ -39,7 +41,7 @@ ExitStatus run_record(Arguments *arguments, Error *error)
         filter_free(options.filter);
         return STATUS_FAILED;
     }
-    Observer observer = console_observer();
+    Observer observer = console_observer_for(&options.mask);
     bool checks_first = source->options.follow && source->ops->list_tables;
     if (typed_filter && checks_first)
         name_check_report(typed_filter, NULL, source, &observer);
@@ -51,7 +53,7 @@ ExitStatus run_record(Arguments *arguments, Error *error)
     bool done = dump_recording(&walk, &options, arguments->output, &counts, error);
     if (typed_filter && !checks_first && done)
         name_check_after_walk(typed_filter, &walk);
-    console_report_unjudged(counts.unjudged);
+    done = console_report_counts(&options, &counts, error) && done;
     done = walk_finish(&walk, error) && done;
     if (done)
         console_notice("recorded %s in \"%s\"",

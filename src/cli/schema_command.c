@@ -18,6 +18,7 @@ typedef struct Listing {
     uint64_t steps;
     uint64_t breaking;
     uint64_t holes;
+    bool is_stopped; /* the subscriber, perhaps by a step that the slot is past */
 } Listing;
 
 /* A new column does no harm early. Anything else would stop the old rows, which are still pending.
@@ -38,12 +39,14 @@ static bool can_run_now(const Source *source, const Event *event, StringList *ch
 }
 
 /* The step that the subscriber is waiting for, as the doctor gives it. */
-static bool print_due_step(const SourceOptions *options, Observer *observer, Error *error)
+static bool take_due_step(Listing *listing, const SourceOptions *options, Observer *observer,
+                          Error *error)
 {
     Subscriber subscriber = {options, observer, error};
     bool examined = subscriber_watch(&subscriber) && subscriber_find_causes(&subscriber);
     Report report = {0};
-    if (examined)
+    listing->is_stopped = examined && findings_count(&subscriber.causes.findings, SEVERITY_PROBLEM);
+    if (examined && !listing->is_json)
         findings_render(&subscriber.causes.findings, &report);
     console_print_report(stdout, &report);
     report_free(&report);
@@ -110,6 +113,10 @@ static void take_transaction(Listing *listing, Walk *walk)
 
 static ExitStatus conclude(const Listing *listing, Error *error)
 {
+    if (listing->is_stopped && !listing->breaking) {
+        console_notice("the subscriber is stopped, or will be; \"cdcscope doctor\" says why");
+        return STATUS_PROBLEM_FOUND;
+    }
     if (listing->breaking) {
         console_notice("%s would stop a subscriber or break a schema registry's rule",
                        label_plural(listing->breaking, "step").text);
@@ -151,8 +158,8 @@ ExitStatus run_schema(Arguments *arguments, Error *error)
     string_list_free(&listing.changed);
     subscriber_schema_free(listing.subscriber);
     bool done = walk_finish(&walk, error);
-    if (done && !listing.is_json && arguments->source.subscription)
-        done = print_due_step(&arguments->source, &observer, error);
+    if (done && (!listing.is_json || arguments->fail_on) && arguments->source.subscription)
+        done = take_due_step(&listing, &arguments->source, &observer, error);
     else if (done && !listing.steps)
         console_notice("no schema change shows in what is pending%s", advice);
     return done && arguments->fail_on ? conclude(&listing, error) : status_of(done);

@@ -40,5 +40,5 @@ bool viewer_options_read(const Arguments *arguments, ViewerOptions *options, Err
     bool is_valid = arguments_verify_options(arguments, &options->verify, error);
     options->verify.source = NULL;
     options->max_store = options->verify.stream.max_store;
-    return is_valid;
+    return is_valid && arguments_mask(arguments, &options->mask, error);
 }

@@ -8,6 +8,7 @@ typedef struct Edit {
     Arena *arena;
     Relation *before;
     Relation *after;
+    bool knows_columns;
 } Edit;
 
 static uint32_t make_up_id(Slice name)
@@ -145,7 +146,8 @@ static bool add_column(Edit *edit, TokenReader reader)
     Slice name = reader_take_name(&reader);
     if (relation_find_column(after, name, 0) != SIZE_MAX)
         return is_conditional;
-    if (!name.length || after->column_count >= MAX_COLUMNS)
+    bool may_be_there = is_conditional && !edit->knows_columns;
+    if (may_be_there || !name.length || after->column_count >= MAX_COLUMNS)
         return false;
     Column *column = &after->columns[after->column_count++];
     *column = (Column){name, take_type(&reader), .id = make_up_id(name)};
@@ -307,7 +309,7 @@ bool ddl_apply(Arena *arena, const Ddl *ddl, const Relation *known, Relation *be
     *before = copy_with_room(arena, &start, room);
     *after = copy_with_room(arena, &start, room);
     after->is_absent = false;
-    Edit edit = {arena, before, after};
+    Edit edit = {arena, before, after, is_known};
     if (ddl->verb == DDL_CREATE_TABLE)
         return create_table(&edit, reader);
     if (ddl->verb == DDL_ALTER_TABLE)

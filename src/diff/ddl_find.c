@@ -63,11 +63,29 @@ static bool read_head(TokenReader reader, Ddl *ddl)
     return false;
 }
 
+/* After one of these, a report may not be of the statement or the table that it seems to be. */
+static bool may_mislead(TokenReader query)
+{
+    static const char *const starts[] = {"ROLLBACK",     "ABORT",           "DO",
+                                         "CALL",         "SET search_path", "SET LOCAL search_path",
+                                         "SET SCHEMA",   "CREATE TEMP",     "CREATE TEMPORARY",
+                                         "CREATE LOCAL", "CREATE SCHEMA"};
+    while (query.at != query.end) {
+        TokenReader statement = reader_split(&query, ";");
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            if (reader_sees(&statement, starts[i]))
+                return true;
+    }
+    return false;
+}
+
 bool ddl_find(Arena *arena, const Tokens *tokens, size_t number, Ddl *ddl)
 {
     if (!tokens->count)
         return false;
     TokenReader query = {arena, tokens->items, tokens->items + tokens->count};
+    if (may_mislead(query))
+        return false;
     for (size_t count = 0; query.at != query.end;)
         if (read_head(reader_split(&query, ";"), ddl) && count++ == number)
             return true;

@@ -123,9 +123,10 @@ static Effect addition_effect(const Relation *relation, const Column *column)
                      "which is not known"};
     if (!has_details(relation, column))
         return effect;
-    effect.certain = effect.possible = is_required(column) ? FORWARD : BOTH;
+    bool lacks_default = column->not_null && !slice_starts(column->fallback.text, "DEFAULT");
+    effect.certain = effect.possible = lacks_default ? FORWARD : BOTH;
     effect.registry_reason =
-        is_required(column)
+        lacks_default
             ? "the new field is NOT NULL and has no default, so new readers cannot read old data"
             : "the new field is nullable or has a default";
     return effect;
@@ -184,6 +185,8 @@ static Effect part_effect(const SchemaChange *change)
         return new_key_effect();
     else if (old && part_can_refuse_rows(old))
         risk = "it keeps the old rule, so it stops at the first row that breaks it";
+    else if (old && slice_is(old->name, "publish_via_partition_root"))
+        risk = "it stops at the first partition that it lacks";
     else if (kind == PART_PARTITION && new)
         risk = "it stops at the first such row unless it has a table or a partition for it";
     else if ((kind == PART_PUBLICATION || kind == PART_OPTION) && new)
@@ -323,6 +326,10 @@ SchemaImpact schema_impact(const SchemaDiff *diff)
         if (is_published && pair.new_column && is_sent(pair.old_column) &&
             !is_sent(pair.new_column))
             merge(&all, removal_effect(diff->old_relation, pair.old_column), false);
+        if (is_published && pair.old_column && is_sent(pair.new_column) &&
+            (!is_sent(pair.old_column) ||
+             (pair.old_column->generated && !pair.new_column->generated)))
+            merge(&all, addition_effect(diff->new_relation, pair.new_column), false);
     }
     if (all.subscriber != OUTLOOK_CONTINUES || !diff->new_relation->is_unpublished)
         schema_sql_add(&impact.statements, diff);

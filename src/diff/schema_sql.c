@@ -55,6 +55,15 @@ static void add_alter_column(StringList *statements, const Relation *table,
     string_list_add(statements, buffer_take(&sql));
 }
 
+static bool is_renamed(const SchemaDiff *diff, const char *name)
+{
+    for (size_t i = 0; i < diff->changes.count; i++)
+        if (diff->changes.items[i].kind == SCHEMA_RENAME_COLUMN &&
+            strcmp(diff->changes.items[i].from, name) == 0)
+            return true;
+    return false;
+}
+
 static bool is_proved(const SchemaDiff *diff)
 {
     /* Any role can send the text of a statement. */
@@ -65,7 +74,10 @@ static bool is_proved(const SchemaDiff *diff)
     for (size_t i = 0; i < diff->changes.count; i++) {
         const SchemaChange *change = &diff->changes.items[i];
         bool is_unknown = change->old_column && change->old_column->certainty == COLUMN_UNKNOWN;
-        if (is_unknown || (change->inferred && change->kind != SCHEMA_REPLICA_IDENTITY))
+        /* Two columns that swap names would need a third. */
+        bool takes_name = change->kind == SCHEMA_RENAME_COLUMN && is_renamed(diff, change->to);
+        if (is_unknown || takes_name ||
+            (change->inferred && change->kind != SCHEMA_REPLICA_IDENTITY))
             return false;
         adds |= change->kind == SCHEMA_ADD_COLUMN;
         drops |= change->kind == SCHEMA_DROP_COLUMN;

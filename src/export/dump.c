@@ -1,6 +1,7 @@
 #include "export/dump.h"
 
 #include "format/formats.h"
+#include "format/images.h"
 #include "store/recording.h"
 #include "store/store_filter.h"
 
@@ -28,6 +29,8 @@ typedef struct Dump {
     Observer observer; /* with a guard: ours, which passes on to the caller's */
     Observer *caller;
     Recall *recall;
+    Masker *masker; /* may be NULL */
+    Buffer masked;
     FILE *file;
     const char *path;
     Recorder *recorder;
@@ -149,6 +152,8 @@ static bool write_text(Dump *dump)
     const Event *event = cursor_event(walk->cursor);
     if (options->guard && !sql_guard_check(options->guard, event, &dump->exporter, dump->error))
         return false;
+    if (dump->masker)
+        event = masker_mask(dump->masker, event);
     options->format->write(&dump->exporter, &walk->transaction, event);
     if (stop_if_incomplete(dump) && walk->transaction.grouping != GROUPING_LONE)
         buffer_add(&dump->exporter.out, "ROLLBACK;\n");
@@ -192,6 +197,22 @@ static bool run_guarded(Dump *dump)
                           &dump->exporter, dump->error);
 }
 
+static Masker *start_masking(const Dump *dump)
+{
+    const DumpOptions *options = dump->options;
+    return options->mask.is_on
+               ? masker_create(&options->mask, store_info(dump->walk->cursor->store),
+                               options->filter)
+               : NULL;
+}
+
+static void finish_masking(Dump *dump)
+{
+    dump->counts->unused_names = dump->masker ? masker_count_unused_names(dump->masker) : 0;
+    masker_free(dump->masker);
+    buffer_free(&dump->masked);
+}
+
 bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *counts, Error *error)
 {
     Store *store = walk->cursor->store;
@@ -204,11 +225,15 @@ bool dump_text(Walk *walk, const DumpOptions *options, FILE *file, DumpCounts *c
                  .exporter.info = store_info(store),
                  .file = file};
     dump.recall = options->recall || options->format->recalls ? recall_create(store) : NULL;
+    dump.masker = start_masking(&dump);
+    if (dump.masker)
+        dump.exporter.info = masker_info(dump.masker);
     walk->enters_open = walk->owns_stream && stream_source(walk->stream)->never_retracts &&
                         !options->format->needs_whole && !options->filter;
     walk->cursor->reads_final_only = walk->enters_open;
     bool written = (options->guard ? run_guarded(&dump) : run(&dump)) && drain(&dump, true);
     counts->unreplayable = dump.exporter.unreplayable;
+    finish_masking(&dump);
     recall_free(dump.recall);
     exporter_free(&dump.exporter);
     return written;
@@ -221,16 +246,20 @@ static bool open_recorder(Dump *dump)
     Store *store = dump->walk->cursor->store;
     if (dump->options->replaces)
         unlink(dump->path);
-    dump->recorder =
-        recorder_create(dump->path, store_info(store), store_relations(store), dump->error);
+    const StreamInfo *info = dump->masker ? masker_info(dump->masker) : store_info(store);
+    RelationSet *relations = dump->masker ? masker_relations(dump->masker) : store_relations(store);
+    dump->recorder = recorder_create(dump->path, info, relations, dump->error);
     return dump->recorder;
 }
 
 static bool write_frame(Dump *dump)
 {
     dump->has_frames = true;
-    return open_recorder(dump) &&
-           recorder_put(dump->recorder, cursor_frame(dump->walk->cursor), dump->error);
+    Cursor *cursor = dump->walk->cursor;
+    Frame frame = dump->masker ? images_frame_of(masker_mask(dump->masker, cursor_event(cursor)),
+                                                 &dump->masked)
+                               : *cursor_frame(cursor);
+    return open_recorder(dump) && recorder_put(dump->recorder, &frame, dump->error);
 }
 
 static bool sync_when_due(Dump *dump, bool idle)
@@ -248,6 +277,7 @@ bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, Du
         walk,        options, counts, error, .write_event = write_frame, .pause = sync_when_due,
         .path = path};
     walk->takes_undecided = true;
+    dump.masker = start_masking(&dump);
     /* An old file stays until the source has proved readable. */
     bool written = (options->replaces || open_recorder(&dump)) && run(&dump);
     bool between_transactions = walk->offset >= walk->transaction.end;
@@ -258,5 +288,6 @@ bool dump_recording(Walk *walk, const DumpOptions *options, const char *path, Du
         written = open_recorder(&dump) && recorder_sync(dump.recorder, error);
     }
     recorder_close(dump.recorder);
+    finish_masking(&dump);
     return written;
 }

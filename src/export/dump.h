@@ -3,6 +3,7 @@
 #define CDCSCOPE_EXPORT_DUMP_H
 
 #include "export/export.h"
+#include "export/mask/mask.h"
 #include "export/sql_guard.h"
 #include "filter/filter.h"
 #include "source/walk.h"
@@ -12,6 +13,7 @@
 typedef struct DumpOptions {
     const ExportFormat *format;
     Filter *filter; /* borrowed; may be NULL */
+    MaskOptions mask;
     bool recall;
     bool replaces; /* a recording takes the place of the file that is there */
     bool has_limit;
@@ -26,6 +28,7 @@ typedef struct DumpCounts {
     uint64_t unreplayable; /* changes that SQL cannot express */
     uint64_t holes;        /* gaps and undecodable records, which not every format can show */
     uint64_t left_out;     /* transactions that have not committed */
+    uint64_t unused_names; /* among those to unmask */
 } DumpCounts;
 
 bool dump_needs_recall(const DumpOptions *options);

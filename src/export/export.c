@@ -43,3 +43,21 @@ void exporter_free(Exporter *exporter)
     free(exporter->order_in_table.items);
     buffer_free(&exporter->out);
 }
+
+const ExportFormat *export_format_for_path(const char *path, const ExportFormat *usual)
+{
+    const ExportFormat *found = usual;
+    size_t longest = 0;
+    size_t length = strlen(path);
+    if (length > 4 && strcasecmp(path + length - 4, ".cdc") == 0)
+        return NULL;
+    for (size_t i = 0; export_format_at(i); i++) {
+        const char *ending = export_format_at(i)->extension;
+        if (strlen(ending) > longest && strlen(ending) < length &&
+            strcasecmp(path + length - strlen(ending), ending) == 0) {
+            found = export_format_at(i);
+            longest = strlen(ending);
+        }
+    }
+    return found;
+}

@@ -49,6 +49,8 @@ void export_sql_start(Exporter *exporter);
 /* NULL past the last, and for a name that is none. */
 const ExportFormat *export_format_at(size_t index);
 const ExportFormat *export_format_named(const char *name);
+/* By the ending, or else `usual`. NULL for a recording. */
+const ExportFormat *export_format_for_path(const char *path, const ExportFormat *usual);
 /* Keeps the order of changes within their transaction; also for one that is not written. */
 void exporter_count_change(Exporter *exporter, const Relation *relation);
 void exporter_free(Exporter *exporter);

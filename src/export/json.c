@@ -232,6 +232,8 @@ void export_json(Exporter *exporter, const Transaction *transaction, const Event
     } else if (event->kind == EVENT_BEGIN) {
         buffer_add(out, "{\"type\":\"begin\"");
         add_xid(out, transaction);
+        if (exporter->info->is_masked)
+            add_flag(out, "masked", true);
         if (transaction_is_undecided(transaction))
             add_text(out, "state",
                      slice_of(transaction->state == TRANSACTION_OPEN ? "open" : "prepared"));

@@ -186,7 +186,8 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
         add_boundary(exporter, transaction, event);
     } else if (event_is_row_change(event->kind)) {
         buffer_add(out, "  ");
-        if (exporter->info->positions == POSITION_SEQUENCE && event->kind != EVENT_READ) {
+        if (exporter->info->positions == POSITION_SEQUENCE && event->kind != EVENT_READ &&
+            event->position) {
             buffer_add_number(out, event->position);
             buffer_add_char(out, ' ');
         }

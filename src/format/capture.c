@@ -370,3 +370,8 @@ bool capture_uses_sequence(const Capture *capture)
 {
     return capture->scanner && capture->scanner->uses_sequence;
 }
+
+bool capture_is_masked(const Capture *capture)
+{
+    return capture->scanner && capture->scanner->is_masked;
+}

@@ -24,5 +24,6 @@ void capture_pause(Capture *capture);
 /* Something that the user should know about the input, to be freed; NULL when there is no more. */
 char *capture_take_remark(Capture *capture);
 bool capture_uses_sequence(const Capture *capture);
+bool capture_is_masked(const Capture *capture);
 
 #endif

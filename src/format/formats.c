@@ -1,5 +1,6 @@
 #include "format/formats.h"
 
+#include "format/images.h"
 #include "format/json/changelog.h"
 #include "format/json/debezium.h"
 #include "format/json/own_json.h"
@@ -21,6 +22,7 @@ static const WireFormat formats[] = {
      .recognises = debezium_recognises, .framing = FRAMING_JSON_LINES, .lacks_commits = true},
     {FORMAT_OWN_JSON, "json", own_json_scan, own_json_decode_row, .recognises = own_json_recognises,
      .framing = FRAMING_JSON_LINES, .has_schema_events = true},
+    {FORMAT_IMAGES, "images", .decode_row = images_decode_row, .has_schema_events = true},
 };
 
 const WireFormat *wire_format_at(size_t index)

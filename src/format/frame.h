@@ -15,6 +15,7 @@ typedef enum Format {
     FORMAT_CHANGELOG,
     FORMAT_DEBEZIUM,
     FORMAT_OWN_JSON,
+    FORMAT_IMAGES,
 } Format;
 
 typedef struct Frame {

@@ -43,6 +43,7 @@ typedef struct Scanner {
     bool in_transaction;
     bool streamed;      /* inside one of pgoutput's streamed blocks */
     bool uses_sequence; /* our own JSON showed sequence numbers */
+    bool is_masked;     /* or said this */
 } Scanner;
 
 /* The scanner borrows all that it is given. */

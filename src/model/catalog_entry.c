@@ -31,3 +31,11 @@ void catalog_entry_free(CatalogEntry *entry)
     Arena arena = entry ? entry->arena : (Arena){0};
     arena_free(&arena);
 }
+
+void entries_free(CatalogEntries *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        catalog_entry_free(entries->items[i]);
+    free(entries->items);
+    *entries = (CatalogEntries){0};
+}

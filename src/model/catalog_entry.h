@@ -30,9 +30,12 @@ typedef struct CatalogEntry {
     Xid *part_xids;        /* beside the relation's parts */
 } CatalogEntry;
 
+typedef ARRAY(CatalogEntry *) CatalogEntries;
+
 /* It borrows nothing from `entry`. */
 NEVER_NULL CatalogEntry *catalog_entry_copy(const CatalogEntry *entry);
 /* Accepts NULL. */
 void catalog_entry_free(CatalogEntry *entry);
+void entries_free(CatalogEntries *entries);
 
 #endif

@@ -5,6 +5,8 @@
 #include "base/string_list.h"
 #include "model/position.h"
 
+#include <stdatomic.h>
+
 typedef enum Engine {
     ENGINE_POSTGRES,
     ENGINE_SQLITE
@@ -14,6 +16,7 @@ typedef struct StreamInfo {
     /* A capture reveals these two with its first record. */
     _Atomic Engine engine;
     _Atomic PositionStyle positions;
+    atomic_bool is_masked;       /* and this */
     bool is_archive;             /* a recording or a capture: nothing in it is pending */
     bool has_empty_transactions; /* even with pgoutput, as before PostgreSQL 15 */
     char *identity;              /* tells this source from every other; NULL where nothing does */
@@ -28,6 +31,7 @@ typedef struct StreamInfo {
     char *no_advance_reason; /* set where nothing can be consumed */
 } StreamInfo;
 
+void stream_info_copy(StreamInfo *to, const StreamInfo *from);
 void stream_info_free(StreamInfo *info);
 
 #endif

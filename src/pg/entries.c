@@ -376,10 +376,13 @@ bool entries_fetch(Connection *connection, const char *oids, const StringList *p
     return sound;
 }
 
-void entries_free(CatalogEntries *entries)
+bool entries_fetch_all(Connection *connection, const StringList *publications,
+                       CatalogEntries *entries, Error *error)
 {
-    for (size_t i = 0; i < entries->count; i++)
-        catalog_entry_free(entries->items[i]);
-    free(entries->items);
-    *entries = (CatalogEntries){0};
+    CatalogMoment moment = {0};
+    bool sound = entries_begin(connection, &moment, error) &&
+                 entries_fetch(connection, NULL, publications, entries, error) &&
+                 connection_run(connection, error, "COMMIT");
+    catalog_moment_free(&moment);
+    return sound;
 }

@@ -20,7 +20,6 @@ typedef struct EntryStamp {
 } EntryStamp;
 
 typedef ARRAY(EntryStamp) EntryStamps;
-typedef ARRAY(CatalogEntry *) CatalogEntries;
 
 bool entries_glance(Connection *connection, CatalogMoment *moment, Error *error);
 /* Whether a transaction has ended since the moment, in any database. It costs next to nothing. */
@@ -34,6 +33,8 @@ bool entries_fetch_stamps(Connection *connection, EntryStamps *stamps, Error *er
 /* `oids` are separated by commas; NULL for all. With no `publications`, every table is sent. */
 bool entries_fetch(Connection *connection, const char *oids, const StringList *publications,
                    CatalogEntries *entries, Error *error);
-void entries_free(CatalogEntries *entries);
+/* All of them, in a transaction of its own. */
+bool entries_fetch_all(Connection *connection, const StringList *publications,
+                       CatalogEntries *entries, Error *error);
 
 #endif

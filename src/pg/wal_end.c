@@ -25,3 +25,9 @@ bool wal_end_fetch(Connection *connection, WalEnd *end, Error *error)
     PQclear(result);
     return true;
 }
+
+bool wal_end_request_flush(Connection *connection, Error *error)
+{
+    return connection_run(connection, error,
+                          "SELECT pg_current_xact_id() WHERE NOT pg_is_in_recovery()");
+}

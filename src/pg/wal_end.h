@@ -17,5 +17,7 @@ typedef struct WalEnd {
 } WalEnd;
 
 bool wal_end_fetch(Connection *connection, WalEnd *end, Error *error);
+/* Commits an empty transaction, which an idle server needs to flush its WAL soon. */
+bool wal_end_request_flush(Connection *connection, Error *error);
 
 #endif

@@ -137,6 +137,10 @@ static bool probe_file(const char *path, Probe *probe, Error *error)
     probe->is_file = true;
     if (strcmp(path, "-") == 0)
         return true;
+    if (probe->options->awaits_command && stat(path, &file) != 0 && errno == ENOENT) {
+        probe->is_regular = true;
+        return true;
+    }
     if (stat(path, &file) != 0) {
         error_set(error, ERROR_FAILED, "could not open file \"%s\": %s", path, strerror(errno));
         error_hint(error,

@@ -37,9 +37,11 @@ typedef struct SourceOptions {
     bool follow; /* go on past what was committed at the start */
     bool snapshot;
     const StringList *snapshot_tables; /* as relation_name() spells them; NULL for all */
-    bool snapshot_yields;  /* outside WAL mode it lets writers in, and fails if one comes */
-    bool notes_partitions; /* see relation_set_take_partition_use() */
-    bool with_rewrites;    /* also the rows that ALTER TABLE writes, where the source has them */
+    bool snapshot_yields;    /* outside WAL mode it lets writers in, and fails if one comes */
+    bool notes_partitions;   /* see relation_set_take_partition_use() */
+    bool with_rewrites;      /* also the rows that ALTER TABLE writes, where the source has them */
+    bool awaits_command;     /* which may be the one to create the file */
+    bool needs_every_change; /* and not only those that the consumer gets */
     bool force;
     bool resumes; /* read only what comes after `resume_after` */
     Position resume_after;

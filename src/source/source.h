@@ -31,17 +31,19 @@ typedef struct Feed {
     void (*publish)(struct Feed *feed);
     /* Takes ownership of `text`. */
     void (*notice)(struct Feed *feed, char *text);
-    Wakeup *poke; /* raised after an advance */
+    Wakeup *poke; /* raised after an advance, and for finishing */
     /* Whether a streamed transaction would come out exactly as it does unstreamed. */
     bool (*is_exact)(struct Feed *feed, Xid xid);
     /* Drops what has come of one, which was read before. */
     void (*forget)(struct Feed *feed, Xid xid);
-    /* These three are store_expect(), store_watch_catalog() and store_reach(). */
+    /* These four are store_expect(), store_define(), store_watch_catalog() and store_reach(). */
     void (*expect)(struct Feed *feed, SchemaStep step);
+    void (*define)(struct Feed *feed, const Relation *table);
     void (*watches_catalog)(struct Feed *feed, Position from);
     void (*reach)(struct Feed *feed, Position position, bool has_all);
     uint64_t most_pending; /* bytes */
     Interest interest;
+    atomic_bool is_finishing; /* see stream_finish() */
 } Feed;
 
 typedef enum ConsumerActivity {
@@ -139,6 +141,10 @@ typedef struct SourceOps {
     /* Whether the column has a value in a row that was written before `xid`. */
     bool (*has_older_values)(Source *source, const TableDefinition *table, Slice column, Xid xid,
                              bool *has_any, Error *error);
+    /* Adds every table, enum type and publication as the catalog has it now. */
+    bool (*define_all)(Source *source, CatalogEntries *entries, Error *error);
+    /* Adds the tables that can change without the stream showing all of it. */
+    bool (*list_blind_tables)(Source *source, RelationSet *relations, Error *error);
     /* What decides whether a changelog is complete. The caller frees `logging`. */
     bool (*check_logging)(Source *source, Logging *logging, Error *error);
 } SourceOps;

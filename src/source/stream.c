@@ -114,6 +114,11 @@ static void feed_expect(Feed *feed, SchemaStep step)
     store_expect(CONTAINER_OF(feed, Stream, feed)->store, step);
 }
 
+static void feed_define(Feed *feed, const Relation *table)
+{
+    store_define(CONTAINER_OF(feed, Stream, feed)->store, table);
+}
+
 static void feed_watches_catalog(Feed *feed, Position from)
 {
     store_watch_catalog(CONTAINER_OF(feed, Stream, feed)->store, from);
@@ -284,7 +289,7 @@ static void run_reader(void *argument, Wakeup *unused)
             state = STREAM_FINISHED;
         }
         if (state == STREAM_FAILED && error.kind == ERROR_TRANSIENT && ever_attached &&
-            source->options.follow) {
+            source->options.follow && !stream->feed.is_finishing) {
             state = STREAM_RECONNECTING;
             pause_ms = healthy ? FIRST_PAUSE_MS : MIN(pause_ms * 2, LONGEST_PAUSE_MS);
             if (healthy)
@@ -317,9 +322,10 @@ Stream *stream_start(Source *source, StreamOptions options)
     uint64_t segment_size =
         options.drains ? LARGEST_SEGMENT
                        : MIN(MAX(options.max_store / 16, SMALLEST_SEGMENT), LARGEST_SEGMENT);
-    stream->feed = (Feed){{feed_put},           feed_retract,  feed_publish,      feed_notice,
-                          &stream->poke,        feed_is_exact, feed_forget,       feed_expect,
-                          feed_watches_catalog, feed_reach,    options.max_store, options.interest};
+    stream->feed =
+        (Feed){{feed_put},    feed_retract,      feed_publish,    feed_notice, &stream->poke,
+               feed_is_exact, feed_forget,       feed_expect,     feed_define, feed_watches_catalog,
+               feed_reach,    options.max_store, options.interest};
     stream->source = source;
     stream->options = options;
     stream->store =
@@ -355,6 +361,13 @@ void stream_stop(Stream *stream)
     stream_status_clear(&stream->status);
     string_list_free(&stream->notices);
     free(stream);
+}
+
+void stream_finish(Stream *stream)
+{
+    stream->feed.is_finishing = true;
+    wakeup_raise(&stream->poke);
+    stream_retry(stream);
 }
 
 Source *stream_halt(Stream *stream)

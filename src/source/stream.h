@@ -44,6 +44,9 @@ Stream *stream_start(Source *source, StreamOptions options);
 /* Accepts NULL. */
 void stream_stop(Stream *stream);
 
+/* For one that follows a slot or a watched database: it ends after all that has committed by now.
+ */
+void stream_finish(Stream *stream);
 /* Stops reading for good, and lets go of the source's server. The store stays, and so does the
  * source, which the caller may now ask. */
 Source *stream_halt(Stream *stream);

@@ -87,6 +87,16 @@ static bool wait_for(Walk *walk, bool (*arrived)(const Walk *))
     return arrived(walk);
 }
 
+static bool is_live(const Walk *walk)
+{
+    return walk->status.state == STREAM_LIVE;
+}
+
+bool walk_wait_until_live(Walk *walk)
+{
+    return wait_for(walk, is_live);
+}
+
 void walk_end(Walk *walk)
 {
     walk->end = walk->next;

@@ -30,6 +30,8 @@ Walk walk_start(Source *source, StreamOptions options, Observer *observer);
 Walk walk_borrow(Stream *stream, uint64_t first, uint64_t end, Observer *observer);
 /* False at the end of the stream, or on an error. */
 bool walk_next_transaction(Walk *walk);
+/* Waits until the source has caught up. False on an error. */
+bool walk_wait_until_live(Walk *walk);
 /* For an observer: makes the wait that it was called from end the walk, with no error. */
 void walk_end(Walk *walk);
 /* Whether the next call would return without waiting. */

@@ -145,7 +145,8 @@ sqlite3 *database_open_temporary(Wakeup *cancel, Error *error)
         out_of_memory();
     sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, is_cancelled, cancel);
     if (database_run(database, error,
-                     "PRAGMA temp_store = FILE; PRAGMA journal_mode = OFF; PRAGMA cache_size = "
+                     "PRAGMA page_size = 16384; PRAGMA temp_store = FILE; PRAGMA journal_mode = "
+                     "OFF; PRAGMA cache_size = "
                      "-6000; BEGIN"))
         return database;
     sqlite3_close(database);

@@ -15,7 +15,7 @@ struct Recorder {
 
 static const char schema[] =
     "CREATE TABLE source (engine TEXT, positions TEXT, database TEXT, server TEXT, name TEXT, "
-    "plugin TEXT, slot_plugin TEXT, encoding TEXT, no_recall_reason TEXT);"
+    "plugin TEXT, slot_plugin TEXT, encoding TEXT, no_recall_reason TEXT, is_masked INTEGER);"
     "CREATE TABLE publications (name TEXT);"
     "CREATE TABLE relations (id INTEGER PRIMARY KEY, table_number INTEGER, oid INTEGER, schema "
     "TEXT, name TEXT, identity TEXT, catalog_identity TEXT, columns_proven INTEGER, "
@@ -36,10 +36,12 @@ static bool write_source(Recorder *recorder, Error *error)
     return database_run(
         recorder->database, error,
         "REPLACE INTO source (rowid, engine, positions, database, server, name, plugin, "
-        "slot_plugin, encoding, no_recall_reason) VALUES (1, %Q, %Q, %Q, %Q, %Q, %Q, %Q, %Q, %Q)",
+        "slot_plugin, encoding, no_recall_reason, is_masked) VALUES (1, %Q, %Q, %Q, %Q, %Q, %Q, "
+        "%Q, %Q, %Q, %d)",
         info->engine == ENGINE_SQLITE ? "sqlite" : "postgresql",
         info->positions == POSITION_SEQUENCE ? "sequence" : "lsn", info->database, info->server,
-        info->name, info->plugin, info->slot_plugin, info->encoding, info->no_recall_reason);
+        info->name, info->plugin, info->slot_plugin, info->encoding, info->no_recall_reason,
+        (int)info->is_masked);
 }
 
 static bool write_start(Recorder *recorder, Error *error)

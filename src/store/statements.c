@@ -56,7 +56,7 @@ static void keep(StoreWriter *writer, Statement statement)
     ARRAY_PUSH(writer->statements, statement);
 }
 
-/* A name without a schema is that of the one such table that is known, or else of public's. */
+/* A name without a schema is that of the one such table that is known. */
 static void consider(const Relation *relation, const Ddl *ddl, const Relation **found,
                      size_t *count)
 {
@@ -64,11 +64,11 @@ static void consider(const Relation *relation, const Ddl *ddl, const Relation **
         (ddl->schema.length && !slice_equal(relation->schema, ddl->schema)) ||
         (*found && (*found)->table == relation->table))
         return;
-    if (!*found || slice_is(relation->schema, "public"))
-        *found = relation;
+    *found = relation;
     ++*count;
 }
 
+/* It has no name if there are several. */
 static Relation find_table(Store *store, const Ddl *ddl)
 {
     const StoreWriter *writer = &store->writer;
@@ -78,8 +78,10 @@ static Relation find_table(Store *store, const Ddl *ddl)
         consider(track_latest(&writer->tables.items[i]), ddl, &found, &count);
     for (size_t i = 0; i < writer->steps.count; i++)
         consider(writer->steps.items[i].step.after, ddl, &found, &count);
-    if (found && (count == 1 || slice_is(found->schema, "public")))
+    if (count == 1)
         return (Relation){.table = found->table, .schema = found->schema, .name = found->name};
+    if (count)
+        return (Relation){0};
     Relation table = {.schema = ddl->schema, .name = ddl->name};
     table.table = relation_set_table(store->relations, &table);
     /* A recording has a relation for every table number. */
@@ -89,6 +91,8 @@ static Relation find_table(Store *store, const Ddl *ddl)
 static void put_event(Store *store, const Ddl *ddl, Arena *arena, Position position)
 {
     Relation table = find_table(store, ddl);
+    if (!table.name.length)
+        return;
     TableTrack *track = writer_track(&store->writer, table.table);
     const Relation *known = track_latest(track);
     bool is_whole = known && !relation_is_absent(known);

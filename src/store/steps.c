@@ -20,6 +20,19 @@ void store_expect(Store *store, SchemaStep step)
     note_lowest(&store->writer, &step);
 }
 
+void store_define(Store *store, const Relation *table)
+{
+    StoreWriter *writer = &store->writer;
+    for (size_t i = 0; i < writer->steps.count; i++)
+        if (writer->steps.items[i].step.after->table == table->table)
+            return;
+    TableTrack *track = writer_track(writer, table->table);
+    if (!track_latest(track)) {
+        track->defined = table;
+        track->is_watched = true;
+    }
+}
+
 void store_watch_catalog(Store *store, Position from)
 {
     store->writer.watched_from = from;

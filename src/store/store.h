@@ -59,6 +59,8 @@ void store_detect_schema(Store *store);
 bool store_reads_rows(const Store *store);
 /* Takes over a step, and makes a schema event of it when the stream comes to it. */
 void store_expect(Store *store, SchemaStep step);
+/* Says what a table is now, unless a step that is waiting says otherwise. */
+void store_define(Store *store, const Relation *table);
 /* All DDL from that position on comes as steps. */
 void store_watch_catalog(Store *store, Position from);
 /* Whatever commits before the position has been put. With `has_all`, so has every step's

@@ -75,6 +75,8 @@ static bool is_news(const TableTrack *track, const SchemaDiff *diff)
 static Relation expected_shape(Arena *arena, const TableTrack *track, const Relation *shape)
 {
     const Relation *proven = track->proven;
+    if (!proven)
+        return shape_of(arena, track->defined, shape);
     bool is_as_before = slice_equal(proven->name, shape->name) && same_columns(proven, shape);
     /* A step that is shown where its transaction began can have old rows after it. */
     if (!track->defined || relation_is_absent(track->defined) ||
@@ -92,10 +94,11 @@ static Relation expected_shape(Arena *arena, const TableTrack *track, const Rela
 static void detect_change(Store *store, const Relation *relation, Position position)
 {
     TableTrack *track = writer_track(&store->writer, relation->table);
-    if (!track->proven) {
+    bool is_unforeseen = track->defined && !shape_fits(track->defined, relation);
+    bool is_watched = track->is_watched && position >= store->writer.watched_from;
+    if (!track->proven && !(is_unforeseen && is_watched && !relation_is_absent(track->defined))) {
         /* The first row knows better than a definition with holes. */
-        if (track->defined && !shape_fits(track->defined, relation))
-            track->defined = NULL;
+        track->defined = is_unforeseen ? NULL : track->defined;
         return;
     }
     Arena arena = {0};

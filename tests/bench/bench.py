@@ -6,7 +6,9 @@ import re
 import subprocess
 from pathlib import Path
 
+import catalog
 import comparisons
+import everyday
 import footprints
 import live
 import replicas
@@ -22,6 +24,8 @@ from settings import Settings
 
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
+    "catalog": catalog.measure_catalog,
+    "everyday": everyday.measure_everyday,
     "memory": footprints.measure_memory,
     "sqlite": throughput.measure_changelog,
     "watch": watchers.measure_watching,

@@ -1,5 +1,7 @@
 """The event trigger that puts the text of DDL into the stream."""
 
+import pytest
+
 from postgres import Database
 from program import dump, json_lines, of_type, run
 from slot_tools import ITEMS, each_plugin, insert, received
@@ -96,3 +98,16 @@ def test_the_viewer_draws_a_statement_as_sql(db, viewer):
     screen.wait_for_row(r"# DDL +CREATE TABLE t \(id integer PRIMARY KEY, state")
     screen.press("g", "j")
     screen.wait_for_row(r"^ +state text NOT NULL DEFAULT 'new' CHECK \(state <> ''\),$")
+
+
+@pytest.mark.parametrize("query", [
+    "BEGIN; SAVEPOINT s; ALTER TABLE items DROP note; ROLLBACK TO s; {}; COMMIT",
+    "CREATE TEMP TABLE items (id integer); ALTER TABLE items ADD x integer; {}",
+    "ALTER TABLE items ADD IF NOT EXISTS note text; {}"])
+def test_a_statement_that_did_nothing_to_the_table_gives_no_event(db, query):
+    db.sql(ITEMS)
+    capture(db, "--install", "--yes")
+    source = db.slot()
+    db.sql(query.format("CREATE INDEX ON public.items (id)"))
+    assert [change["kind"] for event in of_type(dump(*source), "schema")
+            for change in event["changes"]] == ["add_index"]

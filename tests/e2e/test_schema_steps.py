@@ -234,6 +234,7 @@ VERDICTS = [
     ("ALTER TABLE t REPLICA IDENTITY FULL", "UPDATE t SET n = 2", "continues", False),
     ("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (needed)", "UPDATE t SET n = 2", "may stop", True),
     ("CREATE TABLE u (id integer)", "INSERT INTO u VALUES (1)", "stops", True),
+    ("ALTER TABLE t ALTER twice DROP EXPRESSION", "UPDATE t SET n = 2", "stops", True),
     ("DROP TABLE t", "SELECT", "continues", False),
     ("CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)", "INSERT INTO p VALUES (2)", "may stop", True),
     ("ALTER TABLE p DETACH PARTITION p1", "INSERT INTO p1 VALUES (1)", "continues", False),
@@ -245,6 +246,7 @@ def test_verdicts_hold_for_a_real_subscriber(db, subscribe, background, statemen
     feed = subscribe(
         "CREATE TYPE mood AS ENUM ('fine'); CREATE TABLE t (id integer PRIMARY KEY, needed integer NOT NULL, "
         "n integer CONSTRAINT positive CHECK (n > 0), label varchar(9), mood mood, "
+        "twice integer GENERATED ALWAYS AS (id * 2) STORED, "
         "mark integer CONSTRAINT to_marks REFERENCES marks); CREATE UNIQUE INDEX one_label ON t (label); "
         "CREATE TABLE p (id integer) PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1)")
     db.sql("INSERT INTO t VALUES (1, 1, 1, 'a')")
@@ -293,3 +295,22 @@ def test_what_came_before_the_slot_is_not_pending(db, plugin):
     db.sql("CREATE INDEX ON items (remark)")
     assert list(map(brief, backlog(source, "--fail-on", "breaking"))) == [("items", ["add_index"])]
     assert db.copies() == []
+
+
+@each_plugin
+def test_a_column_that_comes_and_goes_between_two_looks_shows_by_its_rows(db, background, plugin):
+    db.sql(ITEMS)
+    reader = attach(db, background, plugin)
+    db.sql("CREATE TABLE start ()")
+    steps(reader, 1)
+    db.sql("ALTER TABLE items ADD brief integer; INSERT INTO items VALUES (1); ALTER TABLE items DROP brief; "
+           "INSERT INTO items VALUES (2)")
+    assert list(map(brief, steps(reader, 3)))[1:] == [("items", ["add_column"]), ("items", ["drop_column"])]
+
+
+def test_a_subscriber_that_a_step_has_stopped_fails_the_check(db, subscribe):
+    feed = subscribe(ITEMS + "; ALTER TABLE items ADD twice integer GENERATED ALWAYS AS (id * 2) STORED")
+    db.sql("ALTER TABLE items ALTER twice DROP EXPRESSION")
+    feed.wait_until_flowing()
+    insert(db, 1)
+    backlog(feed.arguments, "--fail-on", "breaking", status=3)

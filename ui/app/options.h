@@ -4,6 +4,7 @@
 
 #include "diagnose/verify/options.h"
 #include "export/export.h"
+#include "export/mask/mask.h"
 #include "source/source.h"
 #include "ui/term/style.h"
 
@@ -16,6 +17,7 @@ typedef struct ViewerOptions {
     const ExportFormat *format; /* for copying */
     const char *view;           /* the name of the one to start in, or NULL */
     VerifyOptions verify;       /* with no source */
+    MaskOptions mask;           /* for what is copied and written */
     uint64_t max_store;
     Theme theme;
     bool ascii;

@@ -3,7 +3,7 @@
 enum {
     IN_PAGES = IN_TEXT | IN_REPORT | IN_CHOICE | IN_PICKER,
     IN_CHANGES = IN_STREAM | IN_HISTORY,
-    BEHIND_STREAM = IN_HISTORY | IN_VALUE | IN_SCHEMA | IN_PAGES | IN_VERIFY,
+    BEHIND_STREAM = IN_HISTORY | IN_VALUE | IN_SCHEMA | IN_PAGES | IN_VERIFY | IN_UNDO,
     IN_VIEWS = IN_STREAM | BEHIND_STREAM,
     IN_ALL = IN_VIEWS | IN_DIALOG,
     IN_LAB = IN_DEMO | IN_LESSON,
@@ -46,6 +46,7 @@ static const Binding bindings[] = {
     {NULL, ACTION_COPY, {'y'}, IN_VERIFY, "in Verify, copy the repair of the row or the table", "copy repair", 5},
     {NULL, ACTION_COPY_STREAM, {'Y'}, IN_STREAM, "copy the filtered stream"},
     {NULL, ACTION_WRITE, {'w'}, IN_CHANGES | IN_VALUE, "write any of those to a file, or make a recording", "write", 9},
+    {NULL, ACTION_UNDO, {'U'}, IN_STREAM, "the SQL that takes the change or the transaction back", "undo", 9},
     {NULL, ACTION_ADVANCE, {'a'}, IN_STREAM, "advance through the transaction, after a preview", "advance to here", 6},
 
     {"Read on", ACTION_RETRY, {'R'}, IN_STREAM, "try again to read"},
@@ -57,6 +58,12 @@ static const Binding bindings[] = {
     {NULL, ACTION_RIGHT, {PRESS_TAB, PRESS_RIGHT}, IN_VALUE, "next column", "next column", 5},
     {NULL, ACTION_LEFT, {PRESS_LEFT}, IN_VALUE, "previous column"},
     {NULL, ACTION_HEX, {'x'}, IN_VALUE, "as JSON, as text or as hex", "form", 6},
+
+    {"In undo", ACTION_SCOPE, {PRESS_TAB}, IN_UNDO, "the change, its transaction or the filtered stream", "more", 4},
+    {NULL, ACTION_COPY, {'y'}, IN_UNDO, "copy the script", "copy", 2},
+    {NULL, ACTION_WRITE, {'w'}, IN_UNDO, "write the script to a file", "write", 3},
+    {NULL, ACTION_RECALL, {'c'}, IN_UNDO, "accept recalled values, or stop", "recalled values", 5},
+    {NULL, ACTION_PARTIAL, {'P'}, IN_UNDO, "restore only what can be, or stop", "partly", 6},
 
     {"In the schema", ACTION_MARK, {' '}, IN_SCHEMA, "compare the other versions with this one", "compare with this", 4},
     {NULL, ACTION_GROUP, {'t'}, IN_SCHEMA, "group by table, or by transaction", "by table", 3},

@@ -40,6 +40,10 @@ typedef enum Action {
     ACTION_COPY,
     ACTION_COPY_STREAM,
     ACTION_WRITE,
+    ACTION_UNDO,
+    ACTION_SCOPE,
+    ACTION_RECALL,
+    ACTION_PARTIAL,
     ACTION_ADVANCE,
     ACTION_RETRY,
     ACTION_DROP_OLDEST,
@@ -76,6 +80,7 @@ typedef enum Context {
     IN_DEMO = 1 << 9,
     IN_LESSON = 1 << 10,
     IN_PICKER = 1 << 11,
+    IN_UNDO = 1 << 12,
 } Context;
 
 typedef struct Binding {

@@ -7,7 +7,6 @@
 #include "ui/widgets/value_text.h"
 
 #include <errno.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum {
@@ -19,6 +18,7 @@ typedef struct Writing {
     Stream *stream;
     Excerpt excerpt;
     const char *filter;
+    const MaskOptions *mask;
     const ExportFormat *format; /* NULL for a recording */
     char *path;                 /* NULL for the clipboard */
     bool has_created;
@@ -49,7 +49,7 @@ static bool refuse_size(Error *error)
     return false;
 }
 
-void copy_to_clipboard(App *app, Slice text, const char *what)
+static void copy_as_it_is(App *app, Slice text, const char *what)
 {
     Error error = {0};
     if (text.length <= MAX_COPY || refuse_size(&error)) {
@@ -60,6 +60,19 @@ void copy_to_clipboard(App *app, Slice text, const char *what)
         app_complain(app, &error);
     }
     error_clear(&error);
+}
+
+bool may_leave_unmasked(App *app)
+{
+    if (app->options.mask.is_on)
+        app_say(app, TONE_WARNING, "That cannot be masked, and --mask was given.");
+    return !app->options.mask.is_on;
+}
+
+void copy_to_clipboard(App *app, Slice text, const char *what)
+{
+    if (may_leave_unmasked(app))
+        copy_as_it_is(app, text, what);
 }
 
 char *typed_path(const char *text)
@@ -75,10 +88,13 @@ static bool write_value(Writing *writing, FILE *file, Error *error)
     Store *store = stream_store(writing->stream);
     Cursor *cursor = cursor_open(store);
     Recall *recall = recall_create(store);
+    Masker *masker =
+        writing->mask->is_on ? masker_create(writing->mask, store_info(store), NULL) : NULL;
     Value value = {0};
     if (cursor_seek(cursor, writing->excerpt.offset)) {
         recall_fill(recall, cursor);
-        ColumnDiff diff = event_value(&cursor->event, writing->excerpt.column);
+        const Event *event = masker ? masker_mask(masker, &cursor->event) : &cursor->event;
+        ColumnDiff diff = event_value(event, writing->excerpt.column);
         value = cursor->event.kind == EVENT_DELETE ? diff.before : diff.after;
     }
     bool written =
@@ -86,6 +102,7 @@ static bool write_value(Writing *writing, FILE *file, Error *error)
                                           value.state == VALUE_NULL ? "is NULL" : "was not sent");
     if (written && value.text.length && fwrite(value.text.data, value.text.length, 1, file) != 1)
         written = FAIL(error, "could not write the value: %s", strerror(errno));
+    masker_free(masker);
     recall_free(recall);
     cursor_close(cursor);
     return written;
@@ -104,6 +121,7 @@ static bool write_changes(Writing *writing, FILE *file, Error *error)
     DumpOptions options = {writing->format,
                            is_all && writing->filter ? filter_parse(writing->filter, NULL, error)
                                                      : NULL,
+                           .mask = *writing->mask,
                            .only = excerpt->scope == SCOPE_CHANGE ? excerpt->offset : OFFSET_NONE};
     Walk walk = walk_borrow(writing->stream, is_all ? extent.first : excerpt->transaction,
                             is_all ? extent.whole_end : excerpt->transaction + 1,
@@ -160,15 +178,16 @@ static void announce(const Writing *writing, App *app)
     }
     char *what = scope == SCOPE_VALUE
                      ? xstrdup(scope_names[scope])
-                     : xformat("%s as %s",
+                     : xformat("%s%s as %s",
                                scope == SCOPE_STREAM
                                    ? label_plural(writing->counts.transactions, "transaction").text
                                    : scope_names[scope],
+                               writing->mask->is_on ? ", masked," : "",
                                writing->format ? writing->format->name : "a recording");
     if (writing->path)
         app_say(app, TONE_GOOD, "Wrote %s to \"%s\".", what, writing->path);
     else
-        copy_to_clipboard(app, (Slice){writing->copied, writing->copied_length}, what);
+        copy_as_it_is(app, (Slice){writing->copied, writing->copied_length}, what);
     if (writing->counts.unreplayable)
         report_add(&app->message.report, TONE_WARNING, "SQL cannot express %s, which it left out.",
                    label_plural(writing->counts.unreplayable, "change").text);
@@ -195,6 +214,7 @@ static void start(App *app, Excerpt excerpt, const ExportFormat *format, char *p
                   excerpt.attachment->stream,
                   excerpt,
                   excerpt.attachment->filter,
+                  &app->options.mask,
                   format,
                   path};
     app_start_task(app, &writing->app_task, write_excerpt);
@@ -205,29 +225,11 @@ void excerpt_copy(App *app, Excerpt excerpt)
     start(app, excerpt, app->options.format, NULL);
 }
 
-static const ExportFormat *format_for(const App *app, const char *path)
-{
-    const ExportFormat *found = app->options.format;
-    size_t longest = 0;
-    size_t length = strlen(path);
-    if (length > 4 && strcasecmp(path + length - 4, ".cdc") == 0)
-        return NULL;
-    for (size_t i = 0; export_format_at(i); i++) {
-        const char *ending = export_format_at(i)->extension;
-        if (strlen(ending) > longest && strlen(ending) < length &&
-            strcasecmp(path + length - strlen(ending), ending) == 0) {
-            found = export_format_at(i);
-            longest = strlen(ending);
-        }
-    }
-    return found;
-}
-
 static bool submit(App *app, void *owner, const char *text, Error *error)
 {
     char *path = typed_path(text);
     if (*path && access(path, F_OK) != 0) {
-        start(app, *(Excerpt *)owner, format_for(app, path), path);
+        start(app, *(Excerpt *)owner, export_format_for_path(path, app->options.format), path);
         return true;
     }
     if (*path) {

@@ -26,7 +26,9 @@ void excerpt_copy(App *app, Excerpt excerpt);
 /* Asks for the file. The prompt borrows `excerpt`. */
 void excerpt_write(App *app, Excerpt *excerpt);
 
-/* `what` completes "Copied …". */
+/* Says so if it may not. */
+bool may_leave_unmasked(App *app);
+/* For text that no mask has seen. `what` completes "Copied …". */
 void copy_to_clipboard(App *app, Slice text, const char *what);
 /* A typed file name with "~/" expanded. The caller frees it. */
 NEVER_NULL char *typed_path(const char *text);

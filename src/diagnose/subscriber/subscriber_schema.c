@@ -20,15 +20,12 @@ SubscriberSchema *subscriber_schema_fetch(const SourceOptions *options, Wakeup *
         return NULL;
     SubscriberSchema *schema = xcalloc(1, sizeof *schema);
     SubscriptionState state = {0};
-    CatalogMoment moment = {0};
     bool sound = subscription_fetch_state(connection, options->subscription, &state, error);
     char *sql = xformat("SELECT srrelid FROM pg_subscription_rel WHERE srsubid = %u", state.oid);
     sound = sound && connection_list(connection, &schema->subscribed, error, sql);
-    sound = sound && entries_begin(connection, &moment, error);
-    sound = sound && entries_fetch(connection, NULL, &(StringList){0}, &schema->entries, error);
+    sound = sound && entries_fetch_all(connection, &(StringList){0}, &schema->entries, error);
     schema->origin = state.origin;
     free(sql);
-    catalog_moment_free(&moment);
     subscription_state_free(&state);
     connection_close(connection);
     if (sound)

@@ -36,6 +36,7 @@ enum {
     COMMITS,
     STATE,
     GID,
+    MASKED,
     MEMBERS
 };
 
@@ -46,39 +47,16 @@ typedef struct Line {
 
 static bool read_line(Arena *arena, Slice text, Line *line)
 {
-    static const char *const names[MEMBERS] = {"type",
-                                               "op",
-                                               "xid",
-                                               "lsn",
-                                               "seq",
-                                               "schema",
-                                               "table",
-                                               "key",
-                                               "before",
-                                               "after",
-                                               "unchanged",
-                                               "probably_null",
-                                               "invalid_utf8",
-                                               "position",
-                                               "commit_lsn",
-                                               "time",
-                                               "grouping",
-                                               "tables",
-                                               "cascade",
-                                               "restart_identity",
-                                               "transactional",
-                                               "prefix",
-                                               "content",
-                                               "content_hex",
-                                               "from",
-                                               "to",
-                                               "reason",
-                                               "raw_hex",
-                                               "name",
-                                               "text",
-                                               "commits",
-                                               "state",
-                                               "gid"};
+    static const char *const names[MEMBERS] = {
+        "type",          "op",       "xid",        "lsn",
+        "seq",           "schema",   "table",      "key",
+        "before",        "after",    "unchanged",  "probably_null",
+        "invalid_utf8",  "position", "commit_lsn", "time",
+        "grouping",      "tables",   "cascade",    "restart_identity",
+        "transactional", "prefix",   "content",    "content_hex",
+        "from",          "to",       "reason",     "raw_hex",
+        "name",          "text",     "commits",    "state",
+        "gid",           "masked"};
     line->arena = arena;
     return json_pick(text, names, line->members, MEMBERS);
 }
@@ -247,6 +225,7 @@ const char *own_json_scan(Scanner *scanner, Event *event)
     event->position = position_of(&line, line.members[SEQ].length ? SEQ : LSN);
     if (slice_is(type, "begin") || slice_is(type, "commit")) {
         event->kind = slice_is(type, "begin") ? EVENT_BEGIN : EVENT_COMMIT;
+        scanner->is_masked |= flag_of(&line, MASKED);
         scan_boundary(&line, event);
     } else if (slice_is(type, "change")) {
         if (!scan_row(scanner, &line, event))

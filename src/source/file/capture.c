@@ -44,6 +44,8 @@ static Relation *describe_key(Catalog *catalog, Arena *arena, const Relation *wa
 static void put(Sink *sink, const Frame *frame, const Event *event)
 {
     CaptureSource *self = CONTAINER_OF(sink, CaptureSource, sink);
+    if (event->kind == EVENT_BEGIN && capture_is_masked(self->capture))
+        self->source.info.is_masked = true;
     if (capture_uses_sequence(self->capture)) {
         self->source.info.positions = POSITION_SEQUENCE;
         self->source.info.engine = ENGINE_SQLITE;

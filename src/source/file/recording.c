@@ -37,11 +37,13 @@ static bool read_info(RecordingSource *recording, Error *error)
     sqlite3_stmt *row =
         database_prepare(recording->database, error,
                          "SELECT engine, positions, coalesce(database, ''), server, name, plugin, "
-                         "slot_plugin, encoding, no_recall_reason FROM source");
+                         "slot_plugin, encoding, no_recall_reason, %s FROM source",
+                         recording->has_definitions ? "is_masked" : "0");
     if (sqlite3_step(row) == SQLITE_ROW) {
         info->engine = slice_is(database_text(row, 0), "sqlite") ? ENGINE_SQLITE : ENGINE_POSTGRES;
         info->positions =
             slice_is(database_text(row, 1), "sequence") ? POSITION_SEQUENCE : POSITION_LSN;
+        info->is_masked = sqlite3_column_int(row, 9);
         char **const texts[] = {&info->database,        &info->server,      &info->name,
                                 &info->plugin,          &info->slot_plugin, &info->encoding,
                                 &info->no_recall_reason};
@@ -196,6 +198,8 @@ static bool read_contents(RecordingSource *recording, Error *error)
 
 static bool attach(Source *source, Error *error)
 {
+    if (source->info.is_masked)
+        source_notice(source, "this recording is masked, so its values are pseudonyms");
     return true;
 }
 

@@ -233,7 +233,7 @@ static bool look(SlotSource *self, Error *error)
     catalog_moment_free(&looks->moment);
     looks->moment = now;
     looks->failures = 0;
-    looks->is_owed = false;
+    looks->is_owed = looks->has_passed_any = false;
     return true;
 }
 
@@ -258,6 +258,17 @@ bool looks_start(SlotSource *self, const SlotInfo *slot, Error *error)
     return sound;
 }
 
+void looks_introduce(SlotSource *self, uint32_t oid)
+{
+    const CatalogEntry *entry = entries_find(&self->looks.entries, oid);
+    if (!entry || !is_on(self) || !self->source.options.follow || !self->source.status.caught_up)
+        return;
+    Relation draft = entry->relation;
+    draft.table = relation_set_table(self->source.relations, &draft);
+    self->source.feed->define(self->source.feed,
+                              relation_set_intern(self->source.relations, &draft));
+}
+
 bool looks_suspect_commit(Position start, Position end)
 {
     return start && end - start > PLAIN_COMMIT_BYTES;
@@ -269,7 +280,7 @@ void looks_cover(SlotSource *self, Xid xid, bool is_likely_ddl)
     if (!is_on(self) || !self->source.options.follow || !xid || self->catalog_error.message ||
         (looks->has_baseline && visibility_sees(&looks->moment.sight, xid)))
         return;
-    looks->is_owed = true;
+    looks->is_owed = looks->has_passed_any = true;
     if (!may_look(looks, is_likely_ddl))
         return;
     self->committing = is_likely_ddl ? xid : self->committing;
@@ -306,7 +317,7 @@ bool looks_keep_up(SlotSource *self, bool is_finished, Error *error)
     bool watches = is_on(self) && self->source.options.follow;
     if (watches && !ask_for_commits(self, error))
         return false;
-    if (watches && looks->is_owed && may_look(looks, false) && !look(self, error))
+    if (watches && looks->is_owed && may_look(looks, !looks->has_passed_any) && !look(self, error))
         return false;
     /* An idle server may leave the end of its WAL unflushed. */
     bool has_waited = clock_us() - looks->time > FLUSH_WAIT_US;
@@ -318,6 +329,18 @@ bool looks_keep_up(SlotSource *self, bool is_finished, Error *error)
     else if (watches && looks->interval < LONGEST_INTERVAL_MS)
         looks->wake_at = looks->asked_at + looks->interval;
     return true;
+}
+
+bool looks_conclude(SlotSource *self, Error *error)
+{
+    for (unsigned attempt = 0; is_on(self) && attempt < FAILURES_BORNE; attempt++) {
+        if (!look(self, error))
+            return false;
+        if (!self->looks.failures)
+            return true;
+    }
+    return !is_on(self) ||
+           FAIL(error, "could not read the catalog, so schema changes may be missing");
 }
 
 void looks_free(Looks *looks)

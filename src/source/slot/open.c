@@ -39,9 +39,7 @@ static bool get_rows_flushed(SlotSource *self, Error *error)
         return true;
     WalEnd end;
     return wal_end_fetch(self->catalog_connection, &end, error) &&
-           (end.inserted <= end.flushed ||
-            connection_run(self->catalog_connection, error,
-                           "SELECT pg_current_xact_id() WHERE NOT pg_is_in_recovery()"));
+           (end.inserted <= end.flushed || wal_end_request_flush(self->catalog_connection, error));
 }
 
 /* Those that were shown, and have been rolled back. */

@@ -27,27 +27,38 @@ static const WireFormat *choose_format(const SourceOptions *options, const SlotI
 {
     if (options->plugin)
         return wire_format_named(options->plugin);
+    if (options->needs_every_change)
+        return wire_format_of(FORMAT_TEST_DECODING);
     if (options->publications)
         return wire_format_of(FORMAT_PGOUTPUT);
     const WireFormat *own = wire_format_named(slot ? slot->plugin : NULL);
     return own && own->is_plugin ? own : wire_format_of(FORMAT_TEST_DECODING);
 }
 
-static bool find_complete_publication(SlotSource *self, Error *error)
+/* One that is younger than a pending change would fail the read. */
+static bool find_complete_publication(SlotSource *self, const SlotInfo *slot, Error *error)
 {
-    StringList *publications = &self->source.info.publications;
-    return connection_list(
-        self->catalog_connection, publications, error,
-        "SELECT pubname FROM pg_publication WHERE puballtables AND pubinsert AND pubupdate"
-        " AND pubdelete AND pubtruncate AND NOT pubviaroot ORDER BY 1 LIMIT 1");
+    char *name = sql_literal(slot ? slot->name : "");
+    char *sql = xformat(
+        "SELECT pubname FROM pg_publication p WHERE puballtables AND pubinsert AND pubupdate"
+        " AND pubdelete AND pubtruncate AND NOT pubviaroot AND NOT EXISTS (SELECT FROM "
+        "pg_replication_slots"
+        " WHERE slot_name = %s AND age(catalog_xmin) >= age(p.xmin)) ORDER BY 1 LIMIT 1",
+        name);
+    bool listed =
+        connection_list(self->catalog_connection, &self->source.info.publications, error, sql);
+    free(sql);
+    free(name);
+    return listed;
 }
 
 bool plugin_choose(SlotSource *self, const SlotInfo *slot, Error *error)
 {
     const SourceOptions *options = &self->source.options;
     StreamInfo *info = &self->source.info;
-    if (!slot && !options->plugin && !options->publications &&
-        !find_complete_publication(self, error))
+    bool reads_own = slot && options->needs_every_change && strcmp(slot->plugin, "pgoutput") == 0;
+    bool is_free = !options->plugin && (reads_own || (!slot && !options->publications));
+    if (is_free && !find_complete_publication(self, slot, error))
         return false;
     self->format =
         info->publications.count ? wire_format_of(FORMAT_PGOUTPUT) : choose_format(options, slot);

@@ -78,6 +78,8 @@ static Relation *describe(Catalog *catalog, Arena *arena, const Relation *wanted
     blocks_note_facts(self, wanted->oid, relation);
     if (self->in_transaction && !self->blocks.current)
         looks_cover(self, self->arriving, true);
+    if (relation)
+        looks_introduce(self, relation->oid);
     return relation;
 }
 
@@ -189,7 +191,8 @@ static void tell_how_it_is_read(Source *source)
 {
     const SourceOptions *options = &source->options;
     const StreamInfo *info = &source->info;
-    if (!options->plugin && strcmp(info->plugin, info->slot_plugin) != 0)
+    if (!options->plugin && !options->needs_every_change &&
+        strcmp(info->plugin, info->slot_plugin) != 0)
         source_notice(source, "the slot's plugin is %s; reading it through %s", info->slot_plugin,
                       info->plugin);
     if (options->temporary && !options->follow && !options->snapshot)
@@ -281,6 +284,22 @@ static void explain_missing_publication(const SlotSource *self, Error *error)
         "See the changes with --plugin test_decoding, and advance past them in the same way.");
 }
 
+/* From here on it reads as if it had not been asked to follow, and had started now. */
+static bool stop_following(SlotSource *self, Error *error)
+{
+    Source *source = &self->source;
+    Position inserted;
+    if (!looks_conclude(self, error) ||
+        !slot_read_wal_end(self, &inserted, &source->status.end, error))
+        return false;
+    source->options.follow = source->status.caught_up = self->walsender_waits = false;
+    self->backlog_end = inserted;
+    self->backlog_deadline = clock_ms() + WAL_FLUSH_WAIT_MS;
+    self->next_status = 0;
+    return inserted <= source->status.end || !source->feed->interest.may_commit ||
+           wal_end_request_flush(self->catalog_connection, error);
+}
+
 ReadResult slot_read(Source *source, Error *error)
 {
     static bool (*const read_in[])(SlotSource *, Error *) = {
@@ -296,6 +315,8 @@ ReadResult slot_read(Source *source, Error *error)
         self->next_check = self->renewal.not_before = 0;
         self->renewal.wanted = true;
     }
+    if (source->feed->is_finishing && source->options.follow && !stop_following(self, error))
+        return READ_FAILED;
     bool sound = (clock_ms() < self->next_check || check_slots(self, error)) &&
                  blocks_restart_if_due(self, error) && renewal_complete(self, error) &&
                  (read_in[self->phase](self, error) || blocks_recover(self, error));

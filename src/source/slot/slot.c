@@ -161,6 +161,36 @@ static bool list_tables(Source *source, RelationSet *relations, Error *error)
     return connection && catalog_list_tables(connection, relations, error);
 }
 
+static bool define_all(Source *source, CatalogEntries *entries, Error *error)
+{
+    Connection *connection = slot_source_catalog((SlotSource *)source, error);
+    return connection && entries_fetch_all(connection, &source->info.publications, entries, error);
+}
+
+static bool is_filtered(const Relation *table, const StringList *publications)
+{
+    for (const Part *part = table->parts; part < table->parts + table->part_count; part++)
+        if (part->kind == PART_PUBLICATION && part->clause.text.length &&
+            string_list_has(publications, part->name.data))
+            return true;
+    return false;
+}
+
+static bool list_blind_tables(Source *source, RelationSet *relations, Error *error)
+{
+    CatalogEntries entries = {0};
+    bool listed = define_all(source, &entries, error);
+    for (size_t i = 0; i < entries.count; i++) {
+        const Relation *table = &entries.items[i]->relation;
+        bool is_blind = table->is_unpublished || source->info.no_recall_reason ||
+                        is_filtered(table, &source->info.publications);
+        if (table->kind == RELATION_TABLE && is_blind)
+            relation_set_intern(relations, table);
+    }
+    entries_free(&entries);
+    return listed;
+}
+
 static void close_source(Source *source)
 {
     SlotSource *self = (SlotSource *)source;
@@ -186,6 +216,8 @@ Source *slot_source_open(const SourceOptions *options, Wakeup *cancel, Error *er
         .advance = slot_advance,
         .describe = describe,
         .list_tables = list_tables,
+        .define_all = define_all,
+        .list_blind_tables = list_blind_tables,
         .survey = slot_survey,
         .has_older_values = slot_has_older_values,
     };

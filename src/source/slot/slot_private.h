@@ -87,10 +87,11 @@ typedef struct Looks {
     bool has_baseline;
     bool is_given_up;
     bool has_consumer;
-    bool is_owed;      /* a transaction has passed that the last look did not see */
-    unsigned failures; /* in a row */
-    int64_t time;      /* of the last look. These are in microseconds. */
-    int64_t cost;      /* of a look that finds nothing */
+    bool is_owed;        /* a transaction has ended that the last look did not see */
+    bool has_passed_any; /* of those, in the stream; if none, DDL is likely */
+    unsigned failures;   /* in a row */
+    int64_t time;        /* of the last look. These are in microseconds. */
+    int64_t cost;        /* of a look that finds nothing */
     int64_t credit;
     Position asked_upto; /* when the server was last asked for commits */
     int64_t asked_at;    /* these three are in milliseconds */
@@ -214,10 +215,14 @@ void blocks_free(Blocks *blocks);
 bool looks_start(SlotSource *self, const SlotInfo *slot, Error *error);
 /* Before a part of a committed transaction is passed on. A failure goes to `catalog_error`. */
 void looks_cover(SlotSource *self, Xid xid, bool is_likely_ddl);
+/* Before a table's first row, so that the row can be held against its definition. */
+void looks_introduce(SlotSource *self, uint32_t oid);
 /* Whether a commit record is as long as DDL makes it. */
 bool looks_suspect_commit(Position start, Position end);
 /* After each read. */
 bool looks_keep_up(SlotSource *self, bool is_finished, Error *error);
+/* The last look, whatever it costs. */
+bool looks_conclude(SlotSource *self, Error *error);
 void looks_free(Looks *looks);
 
 /* open.c */

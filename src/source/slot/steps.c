@@ -9,7 +9,7 @@ static int compare_oids(const void *wanted, const void *item)
     return (a > b) - (a < b);
 }
 
-static const CatalogEntry *find_entry(const CatalogEntries *entries, uint32_t oid)
+const CatalogEntry *entries_find(const CatalogEntries *entries, uint32_t oid)
 {
     if (!entries->count)
         return NULL;
@@ -133,8 +133,8 @@ static bool is_inherited(const SchemaChange *change, const SchemaDiff *parent)
 static bool follows_parent(const CatalogEntry *old, const CatalogEntry *new, const SchemaDiff *diff,
                            const CatalogEntries *before, const CatalogEntries *after)
 {
-    const CatalogEntry *old_parent = old ? find_entry(before, old->parent) : NULL;
-    const CatalogEntry *new_parent = old ? find_entry(after, old->parent) : NULL;
+    const CatalogEntry *old_parent = old ? entries_find(before, old->parent) : NULL;
+    const CatalogEntry *new_parent = old ? entries_find(after, old->parent) : NULL;
     if (!old_parent || !new || !new_parent)
         return old_parent && !new && !new_parent;
     SchemaDiff parent = schema_diff(&old_parent->relation, &new_parent->relation);
@@ -148,8 +148,8 @@ static bool follows_parent(const CatalogEntry *old, const CatalogEntry *new, con
 static void add_step(StepList *list, uint32_t oid, const CatalogEntries *before,
                      const CatalogEntries *after, XidRange ended)
 {
-    const CatalogEntry *old = find_entry(before, oid);
-    const CatalogEntry *new = find_entry(after, oid);
+    const CatalogEntry *old = entries_find(before, oid);
+    const CatalogEntry *new = entries_find(after, oid);
     Relation was = old ? old->relation : relation_absent(&new->relation);
     Relation is = new ? new->relation : relation_absent(&was);
     SchemaDiff diff = schema_diff(&was, &is);
@@ -181,7 +181,7 @@ static void pass_up_hidden_writes(StepList *list, const CatalogEntries *after)
         const SchemaStep *step = &list->steps.items[i];
         bool has_any = step->provenance.rewrites_rows || step->provenance.fills_rows;
         for (SchemaStep *at = &list->steps.items[i]; has_any && at && at->is_silent;) {
-            at = find_step(list, find_entry(after, at->after->oid)->parent);
+            at = find_step(list, entries_find(after, at->after->oid)->parent);
             if (at) {
                 at->provenance.rewrites_rows |= step->provenance.rewrites_rows;
                 at->provenance.fills_rows |= step->provenance.fills_rows;
@@ -209,7 +209,7 @@ void steps_between(StepList *list, const CatalogEntries *before, const CatalogEn
     for (size_t i = 0; i < before->count; i++)
         add_step(list, before->items[i]->relation.oid, before, after, ended);
     for (size_t i = 0; i < after->count; i++)
-        if (!find_entry(before, after->items[i]->relation.oid))
+        if (!entries_find(before, after->items[i]->relation.oid))
             add_step(list, after->items[i]->relation.oid, before, after, ended);
     pass_up_hidden_writes(list, after);
     for (size_t i = 0; i < list->steps.count; i++)
@@ -248,7 +248,7 @@ static SchemaStep *add_past_step(StepList *list, const CatalogEntries *today,
     step.after = intern(list->relations, entry->relation);
     step.today->relation.table = step.after->table;
     step.is_silent =
-        xid != attached_xid(entry) && is_written_by(find_entry(today, entry->parent), xid);
+        xid != attached_xid(entry) && is_written_by(entries_find(today, entry->parent), xid);
     /* To attach a table writes all its columns and constraints. */
     for (size_t i = 0; i < entry->attribute_count; i++)
         if (entry->attributes[i].xid == attached_xid(entry))

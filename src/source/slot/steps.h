@@ -13,6 +13,8 @@ typedef struct StepList {
     ARRAY(SchemaStep) steps;
 } StepList;
 
+/* By OID. NULL if there is none. */
+const CatalogEntry *entries_find(const CatalogEntries *entries, uint32_t oid);
 /* Between two looks, in which the `ended` transactions ended. The entries are by OID, and those
  * that a list lacks did not exist. */
 void steps_between(StepList *list, const CatalogEntries *before, const CatalogEntries *after,

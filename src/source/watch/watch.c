@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     READ_MS = 10,
@@ -22,8 +23,7 @@ enum {
 
 typedef struct WatchSource {
     Source source;
-    char *path; /* the real one, beside which SQLite keeps its other files */
-    Wakeup news;
+    char *path;      /* the real one, beside which SQLite keeps its other files */
     Tail *tail;      /* NULL while it is detached */
     uint64_t offset; /* in the tail's log */
     Image image;
@@ -32,7 +32,9 @@ typedef struct WatchSource {
     Buffer page;
 
     bool has_started;
-    bool has_failed; /* in the middle of a commit, which leaves the image of no use */
+    bool is_unborn;       /* the command has yet to create the file */
+    uint64_t finishes_at; /* in the log, once it has stopped following */
+    bool has_failed;      /* in the middle of a commit, which leaves the image of no use */
     bool has_explained_merging;
     bool was_replaced; /* since it was last read */
     uint64_t replacements;
@@ -115,7 +117,7 @@ static bool wait_out(WatchSource *self, const char *obstacle, Error *error)
     }
     /* A busy writer leaves the file alone for moments only. */
     if (waited > PATIENCE_MS)
-        wakeup_wait(&self->news, self->source.cancel, SLOW_RETRY_MS);
+        wakeup_wait(self->source.feed->poke, self->source.cancel, SLOW_RETRY_MS);
     nanosleep(&(struct timespec){.tv_nsec = RETRY_NS * MIN(1 + waited, LONGEST_RETRY)}, NULL);
     return true;
 }
@@ -141,7 +143,7 @@ static CommitKind classify(WatchSource *self)
 static void explain(WatchSource *self, CommitKind kind, bool has_changes)
 {
     Source *source = &self->source;
-    if (!self->has_started && source->options.follow)
+    if (!self->has_started && source->options.follow && !source->options.awaits_command)
         source_notice(source, "watching \"%s\" from now on", source->info.database);
     if (self->was_replaced) {
         source_notice(source, "the file was replaced; %s",
@@ -158,6 +160,17 @@ static void explain(WatchSource *self, CommitKind kind, bool has_changes)
     }
 }
 
+static bool await_file(WatchSource *self, Error *error)
+{
+    const SourceOptions *options = &self->source.options;
+    self->busy_since = 0;
+    if (!options->follow)
+        return FAIL(error, "file \"%s\" does not exist, and the command did not create it",
+                    options->path);
+    wakeup_wait(self->source.feed->poke, self->source.cancel, SLOW_RETRY_MS);
+    return true;
+}
+
 static bool mend(WatchSource *self, Error *error)
 {
     Rescan *rescan = &self->rescan;
@@ -168,8 +181,10 @@ static bool mend(WatchSource *self, Error *error)
     /* The frames before a break are in the file, or lost. */
     self->offset = rescan->state.last_break;
     tail_release(self->tail, self->offset);
-    self->was_replaced |= rescan->state.replacements != self->replacements;
+    self->was_replaced |= rescan->state.replacements != self->replacements && !self->is_unborn;
     self->replacements = rescan->state.replacements;
+    if (self->is_unborn && rescan->state.file < 0)
+        return await_file(self, error);
     if (result == RESCAN_DISTURBED)
         return wait_out(self, rescan->obstacle, error);
     /* That is how a copy over the file begins, and how a new database does. */
@@ -194,7 +209,8 @@ static bool mend(WatchSource *self, Error *error)
     self->has_started = self->source.status.caught_up = true;
     self->knows_counter = !rescan->is_wal;
     self->counter = rescan->counter;
-    self->was_replaced = false;
+    self->was_replaced = self->is_unborn = false;
+    self->finishes_at = self->offset;
     self->busy_since = 0;
     string_list_free(&self->obstacles_told);
     return true;
@@ -205,14 +221,16 @@ static void start_tail(WatchSource *self)
     self->offset = self->replacements = 0;
     self->rescan.path = self->path;
     self->tail = self->rescan.tail =
-        tail_start(self->path, self->source.options.suspension, &self->news);
+        tail_start(self->path, self->source.options.suspension, self->source.feed->poke);
 }
 
 /* A link on the way to the file may have been pointed elsewhere. */
 static void wait_for_news(WatchSource *self)
 {
-    wakeup_wait(&self->news, self->source.cancel, IDLE_MS);
-    char *path = wakeup_is_raised(&self->news) ? NULL : realpath(self->source.options.path, NULL);
+    wakeup_wait(self->source.feed->poke, self->source.cancel, IDLE_MS);
+    char *path = wakeup_is_raised(self->source.feed->poke)
+                     ? NULL
+                     : realpath(self->source.options.path, NULL);
     if (!path || strcmp(path, self->path) == 0) {
         free(path);
         return;
@@ -227,18 +245,24 @@ static ReadResult read_on(Source *source, Error *error)
 {
     WatchSource *self = (WatchSource *)source;
     TailState state;
-    wakeup_lower(&self->news);
-    bool sound = tail_state(self->tail, false, &state, error);
+    wakeup_lower(self->source.feed->poke);
+    bool stops_following = source->feed->is_finishing && source->options.follow;
+    bool sound = tail_state(self->tail, stops_following, &state, error);
+    if (stops_following) {
+        source->options.follow = false;
+        self->finishes_at = state.is_broken ? UINT64_MAX : state.published;
+    }
     uint64_t end = state.is_broken ? state.first_break : state.published;
     if (sound && self->offset < end)
         sound = read_logged(self, end, error);
     else if (sound && state.is_broken)
         sound = mend(self, error);
-    else if (sound)
+    else if (sound && source->options.follow)
         wait_for_news(self);
     if (!sound)
         return READ_FAILED;
-    return self->has_started && !source->options.follow ? READ_END : READ_MORE;
+    bool has_all = self->has_started && self->offset >= self->finishes_at;
+    return has_all && !source->options.follow ? READ_END : READ_MORE;
 }
 
 static bool attach(Source *source, Error *error)
@@ -260,6 +284,7 @@ static bool attach(Source *source, Error *error)
         self->reader.scanner = scanner_create(wire_format_of(FORMAT_CHANGELOG), source->relations,
                                               NULL, &source->feed->sink, NULL);
     start_tail(self);
+    source->status.caught_up |= self->is_unborn;
     return true;
 }
 
@@ -278,7 +303,6 @@ static void close_source(Source *source)
     scanner_free(self->reader.scanner);
     commit_reader_free(&self->reader);
     image_free(&self->image);
-    wakeup_destroy(&self->news);
     buffer_free(&self->page);
     string_list_free(&self->obstacles_told);
     free(self->path);
@@ -290,6 +314,29 @@ static bool list_tables(Source *source, RelationSet *relations, Error *error)
     bool listed = database && tables_describe_all(database, relations, error);
     sqlite3_close(database);
     return listed;
+}
+
+static bool list_blind_tables(Source *source, RelationSet *relations, Error *error)
+{
+    const SchemaObjects *objects = &((WatchSource *)source)->reader.objects;
+    for (size_t i = 0; i < objects->list.count && !source->options.shows_all_tables; i++) {
+        const SchemaObject *object = &objects->list.items[i];
+        if (slice_is(object->type, "table") && !object->root)
+            relation_set_intern(relations, &(Relation){.name = object->name});
+    }
+    return true;
+}
+
+/* Its folder must exist. */
+static char *resolve_unborn(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *folder = slash ? slice_dup((Slice){path, (size_t)(slash - path) + 1}) : xstrdup(".");
+    char *real = realpath(folder, NULL);
+    char *resolved = real ? xformat("%s/%s", real, slash ? slash + 1 : path) : NULL;
+    free(real);
+    free(folder);
+    return resolved;
 }
 
 static bool check_header(const char *path, Error *error)
@@ -310,10 +357,12 @@ Source *watch_source_open(const SourceOptions *options, Wakeup *cancel, Error *e
                                   .read = read_on,
                                   .detach = detach,
                                   .close = close_source,
-                                  .list_tables = list_tables};
-    if (!check_header(options->path, error))
+                                  .list_tables = list_tables,
+                                  .list_blind_tables = list_blind_tables};
+    bool is_unborn = options->awaits_command && access(options->path, F_OK) != 0;
+    if (!is_unborn && !check_header(options->path, error))
         return NULL;
-    char *path = realpath(options->path, NULL);
+    char *path = is_unborn ? resolve_unborn(options->path) : realpath(options->path, NULL);
     if (!path) {
         error_set(error, ERROR_FAILED, "could not open file \"%s\": %s", options->path,
                   strerror(errno));
@@ -321,11 +370,11 @@ Source *watch_source_open(const SourceOptions *options, Wakeup *cancel, Error *e
     }
     WatchSource *self = source_allocate(sizeof *self, &ops, options, cancel);
     self->path = path;
+    self->is_unborn = self->has_started = is_unborn;
     self->image = image_start();
     self->reader =
         (CommitReader){NULL, options->shows_all_tables, options->with_rewrites, pace_commit};
     self->rescan = (Rescan){path, NULL, &self->image, pace_rescan};
-    wakeup_init(&self->news);
     StreamInfo *info = &self->source.info;
     const char *slash = strrchr(options->path, '/');
     info->engine = ENGINE_SQLITE;

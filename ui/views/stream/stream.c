@@ -9,6 +9,7 @@
 #include "ui/views/stream/seek.h"
 #include "ui/views/stream/state.h"
 #include "ui/views/stream/timeline.h"
+#include "ui/views/undo.h"
 #include "ui/views/verify/verify.h"
 
 typedef struct StreamView {
@@ -277,6 +278,10 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
     case ACTION_ARRIVAL:
         verify_view_open_row(app, self->view.attachment, self->detail.cursor);
         return true;
+    case ACTION_UNDO:
+        app_open(app, undo_view_create(
+                          app, excerpt_at(view->attachment, self->detail.cursor, SIZE_MAX)));
+        return true;
     case ACTION_ADVANCE:
         advance_view_open(app, self->view.attachment, &row->transaction,
                           &self->detail.cursor->event);
@@ -298,7 +303,7 @@ static bool act_on_open(StreamView *self, Action action)
     OpenPane *open = &self->open;
     static const Action refused[] = {ACTION_ADVANCE, ACTION_HISTORY,     ACTION_ARRIVAL,
                                      ACTION_COPY,    ACTION_COPY_STREAM, ACTION_WRITE,
-                                     ACTION_RAW};
+                                     ACTION_RAW,     ACTION_UNDO};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (action == refused[i]) {
             app_say(view->app, TONE_WARNING,

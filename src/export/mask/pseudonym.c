@@ -1,0 +1,281 @@
+/* Pseudonyms for numbers, times and the like. Where a type has few values they are permuted, so
+ * that keys stay distinct. Otherwise a hash does. */
+#include "export/mask/pseudonym.h"
+
+#include "base/timestamp.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum {
+    MOST_DIGITS = 18,
+    DAY_S = 86400,
+    DAYS_BEFORE_1970 = 25567, /* from 1900 */
+    DAYS = 109573             /* from then to 2200 */
+};
+
+static uint64_t first_draw(const MaskKey *key, Slice value)
+{
+    Draws draws = draws_for(key, value);
+    return draws_next(&draws);
+}
+
+static uint64_t power_of_ten(size_t exponent)
+{
+    uint64_t power = 1;
+    while (exponent--)
+        power *= 10;
+    return power;
+}
+
+/* It stays among the values that need the same one of smallint, integer and bigint. */
+void pseudonym_integer(Buffer *out, const MaskKey *key, Slice value)
+{
+    static const uint64_t limits[] = {0, UINT64_C(1) << 15, UINT64_C(1) << 31, UINT64_C(1) << 32,
+                                      UINT64_C(1) << 63};
+    Slice digits = value;
+    bool is_negative = slice_skip(&digits, "-");
+    uint64_t number = 0;
+    if (!slice_to_number(digits, &number) || number - is_negative > INT64_MAX)
+        number = first_draw(key, value) % INT64_MAX + 1;
+    number -= is_negative;
+    size_t range = 1;
+    while (number >= limits[range])
+        range++;
+    uint64_t low = limits[range - 1];
+    buffer_add(out, is_negative ? "-" : "");
+    buffer_add_number(out,
+                      low + cipher_permute(key, number - low, limits[range] - low) + is_negative);
+}
+
+/* With no zero at the end of the fraction, as the server would print it. */
+static void add_float(Buffer *out, const MaskKey *key, Slice value, size_t digits)
+{
+    uint64_t number = first_draw(key, value) % power_of_ten(digits);
+    buffer_printf(out, "%" PRIu64 ".%" PRIu64 "%" PRIu64, number / 100, number / 10 % 10,
+                  MAX(number % 10, 1));
+}
+
+void pseudonym_double(Buffer *out, const MaskKey *key, Slice value)
+{
+    add_float(out, key, value, 15);
+}
+
+static void pseudonym_real(Buffer *out, const MaskKey *key, Slice value)
+{
+    add_float(out, key, value, 6);
+}
+
+/* It keeps its digits on each side of the point, which is all that is sure to fit the column. */
+static void pseudonym_numeric(Buffer *out, const MaskKey *key, Slice value)
+{
+    Slice fraction = value;
+    bool is_negative = slice_skip(&fraction, "-");
+    Slice whole = slice_split(&fraction, '.');
+    if (!whole.length || !isdigit((unsigned char)whole.data[0])) {
+        buffer_add(out, "NaN");
+        return;
+    }
+    whole = slice_is(whole, "0") ? slice_head(whole, 0) : whole;
+    Buffer digits = {0};
+    buffer_add_slice(&digits, whole);
+    buffer_add_slice(&digits, fraction);
+    uint64_t number = 0;
+    uint64_t low = whole.length ? power_of_ten(MIN(digits.length, MOST_DIGITS) - 1) : is_negative;
+    if (digits.length <= MOST_DIGITS && slice_to_number(buffer_slice(&digits), &number) &&
+        number >= low) {
+        number = low + cipher_permute(key, number - low, power_of_ten(digits.length) - low);
+        for (size_t i = digits.length; i-- > 0; number /= 10)
+            digits.data[i] = (char)('0' + number % 10);
+    } else {
+        Draws draws = draws_for(key, value);
+        for (size_t i = 0; i < digits.length; i++)
+            digits.data[i] =
+                (char)(i ? '0' + draws_next(&draws) % 10 : '1' + draws_next(&draws) % 9);
+    }
+    buffer_printf(out, "%s%s%.*s%s%.*s", is_negative ? "-" : "", whole.length ? "" : "0",
+                  SLICE_ARGS(slice_head(buffer_slice(&digits), whole.length)),
+                  fraction.length ? "." : "",
+                  SLICE_ARGS(slice_from(buffer_slice(&digits), whole.length)));
+    buffer_free(&digits);
+}
+
+void pseudonym_boolean(Buffer *out, const MaskKey *key, Slice value)
+{
+    buffer_add_char(out, cipher_permute(key, slice_starts(value, "t"), 2) ? 't' : 'f');
+}
+
+void pseudonym_hex(Buffer *out, const MaskKey *key, Slice value)
+{
+    Draws draws = draws_for(key, value);
+    buffer_printf(out, "%016" PRIx64, draws_next(&draws));
+    buffer_printf(out, "%016" PRIx64, draws_next(&draws));
+}
+
+static void pseudonym_bytes(Buffer *out, const MaskKey *key, Slice value)
+{
+    buffer_add(out, "\\x");
+    pseudonym_hex(out, key, value);
+}
+
+/* An x in the pattern is any hex digit, and an X any but 0. */
+static void fill_pattern(Buffer *out, const MaskKey *key, Slice value, const char *pattern)
+{
+    static const char digits[] = "0123456789abcdef";
+    Draws draws = draws_for(key, value);
+    uint64_t bits = 0;
+    for (size_t i = 0; pattern[i]; i++) {
+        bits = i % 12 ? bits / 16 : draws_next(&draws);
+        if (pattern[i] == 'X')
+            buffer_add_char(out, digits[1 + bits % 15]);
+        else
+            buffer_add_char(out, (char)(pattern[i] == 'x' ? digits[bits % 16] : pattern[i]));
+    }
+}
+
+static void pseudonym_uuid(Buffer *out, const MaskKey *key, Slice value)
+{
+    fill_pattern(out, key, value, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx");
+}
+
+static void pseudonym_address(Buffer *out, const MaskKey *key, Slice value)
+{
+    fill_pattern(out, key, value, "fdxx:Xxxx:Xxxx:Xxxx:Xxxx:Xxxx:Xxxx:Xxxx");
+}
+
+static void pseudonym_network(Buffer *out, const MaskKey *key, Slice value)
+{
+    pseudonym_address(out, key, value);
+    buffer_add(out, "/128");
+}
+
+static void pseudonym_mac(Buffer *out, const MaskKey *key, Slice value)
+{
+    fill_pattern(out, key, value, "xx:xx:xx:xx:xx:xx");
+}
+
+static void pseudonym_bits(Buffer *out, const MaskKey *key, Slice value)
+{
+    enum {
+        MOST_PERMUTED = 63
+    };
+    uint64_t number = 0;
+    for (size_t i = 0; i < value.length; i++)
+        number = number << 1U | (value.data[i] == '1');
+    bool is_short = value.length <= MOST_PERMUTED;
+    number = is_short ? cipher_permute(key, number, UINT64_C(1) << value.length) : 0;
+    Draws draws = draws_for(key, value);
+    for (size_t i = 0; i < value.length; i++, number >>= 1U)
+        buffer_add_char(out, (is_short ? number : draws_next(&draws)) & 1 ? '1' : '0');
+}
+
+/* Among the moments of so many days that have as many decimals. `text` has a date. */
+static Label permute_moment(const MaskKey *key, Slice text, uint64_t days, uint64_t unit)
+{
+    Slice decimals = text;
+    slice_split(&decimals, '.');
+    size_t places = 0;
+    while (places < MIN(decimals.length, 6) && isdigit((unsigned char)decimals.data[places]))
+        places++;
+    unit /= power_of_ten(places);
+    uint64_t size = days * DAY_S * MICROSECONDS / unit;
+    Timestamp start = days > 1 ? -(Timestamp)DAYS_BEFORE_1970 * DAY_S * MICROSECONDS : 0;
+    Timestamp time = 0;
+    bool is_inside = timestamp_parse(text, ZONE_UTC, &time) && time >= start &&
+                     (uint64_t)(time - start) / unit < size;
+    uint64_t number = is_inside ? (uint64_t)(time - start) / unit : first_draw(key, text) % size;
+    if (places && number % 10 == 0)
+        number++;
+    do
+        number = cipher_permute(key, number, size);
+    while (places && number % 10 == 0);
+    Label label = timestamp_iso(start + (Timestamp)(number * unit));
+    label.text[strlen("1970-01-01")] = ' ';
+    label.text[strlen("1970-01-01 00:00:00") + (places ? places + 1 : 0)] = '\0';
+    return label;
+}
+
+static void pseudonym_date(Buffer *out, const MaskKey *key, Slice value)
+{
+    Slice day = slice_find(value, slice_of(".")) == SIZE_MAX
+                    ? value
+                    : slice_head(value, strlen("1970-01-01"));
+    buffer_printf(out, "%.10s", permute_moment(key, day, DAYS, DAY_S * MICROSECONDS).text);
+}
+
+static void pseudonym_timestamp(Buffer *out, const MaskKey *key, Slice value)
+{
+    buffer_add(out, permute_moment(key, value, DAYS, MICROSECONDS).text);
+}
+
+static void pseudonym_timestamptz(Buffer *out, const MaskKey *key, Slice value)
+{
+    pseudonym_timestamp(out, key, value);
+    buffer_add(out, "+00");
+}
+
+static void pseudonym_time(Buffer *out, const MaskKey *key, Slice value)
+{
+    char *moment = xformat("1970-01-01 %.*s", SLICE_ARGS(value));
+    buffer_add(out,
+               permute_moment(key, slice_of(moment), 1, MICROSECONDS).text + strlen("1970-01-01 "));
+    free(moment);
+}
+
+static void pseudonym_timetz(Buffer *out, const MaskKey *key, Slice value)
+{
+    pseudonym_time(out, key, value);
+    buffer_add(out, "+00");
+}
+
+static void pseudonym_interval(Buffer *out, const MaskKey *key, Slice value)
+{
+    uint64_t number = first_draw(key, value);
+    uint64_t seconds = 1 + number % (DAY_S - 1);
+    buffer_printf(out, "%" PRIu64 " days %02" PRIu64 ":%02" PRIu64 ":%02" PRIu64,
+                  2 + number / DAY_S % 1000000, seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+Pseudonym *pseudonym_for_type(Slice type)
+{
+    static const struct {
+        const char *name;
+        Pseudonym *pseudonym;
+    } types[] = {{"smallint", pseudonym_integer},
+                 {"integer", pseudonym_integer},
+                 {"bigint", pseudonym_integer},
+                 {"oid", pseudonym_integer},
+                 {"numeric", pseudonym_numeric},
+                 {"real", pseudonym_real},
+                 {"double precision", pseudonym_double},
+                 {"boolean", pseudonym_boolean},
+                 {"text", pseudonym_text},
+                 {"character varying", pseudonym_text},
+                 {"character", pseudonym_text},
+                 {"bpchar", pseudonym_text},
+                 {"name", pseudonym_text},
+                 {"bytea", pseudonym_bytes},
+                 {"uuid", pseudonym_uuid},
+                 {"json", pseudonym_json},
+                 {"jsonb", pseudonym_json},
+                 {"inet", pseudonym_address},
+                 {"cidr", pseudonym_network},
+                 {"macaddr", pseudonym_mac},
+                 {"bit", pseudonym_bits},
+                 {"bit varying", pseudonym_bits},
+                 {"date", pseudonym_date},
+                 {"timestamp without time zone", pseudonym_timestamp},
+                 {"timestamp with time zone", pseudonym_timestamptz},
+                 {"time without time zone", pseudonym_time},
+                 {"time with time zone", pseudonym_timetz},
+                 {"interval", pseudonym_interval}};
+    Slice head = slice_split(&type, '(');
+    slice_split(&type, ')');
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        Slice name = slice_of(types[i].name);
+        if (slice_equal(slice_head(name, head.length), head) &&
+            slice_equal(slice_from(name, head.length), type))
+            return types[i].pseudonym;
+    }
+    return NULL;
+}
