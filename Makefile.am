@@ -41,6 +41,7 @@ check_PROGRAMS = \
 	tests/unit/ui
 tests_unit_ui_LDADD = libcdcscope-ui.a $(LDADD) $(NCURSES_LIBS)
 FUZZERS = \
+	tests/fuzz/binary_values \
 	tests/fuzz/capture \
 	tests/fuzz/changelog \
 	tests/fuzz/connector \
@@ -55,11 +56,12 @@ FUZZERS = \
 	tests/fuzz/pgoutput \
 	tests/fuzz/subscriber_error \
 	tests/fuzz/test_decoding \
-	tests/fuzz/typed_values
+	tests/fuzz/typed_values \
+	tests/fuzz/wal2json
 EXTRA_PROGRAMS = $(FUZZERS)
 
 EXTRA_DIST = NEWS.md bootstrap docs tests/bench tests/cases tests/e2e tests/fixtures tests/from-tarball tests/fuzz/run tests/fuzz/seeds \
-	tests/on-postgres tests/picture.py tests/portability
+	tests/interop tests/on-postgres tests/picture.py tests/portability
 
 # E2E_TESTS, from the command line or the environment, holds arguments for pytest.
 FUZZ_SECONDS = 10
@@ -89,7 +91,7 @@ configure-variant:
 check-all: check
 	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
 	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
-	$(MAKE) $(AM_MAKEFLAGS) check-threads check-portability
+	$(MAKE) $(AM_MAKEFLAGS) check-threads check-portability check-interop
 
 objects: $(cdcscope_OBJECTS) $(libcdcscope_a_OBJECTS) $(libcdcscope_ui_a_OBJECTS)
 
@@ -127,6 +129,9 @@ distcheck-hook:
 
 WITH_TEST_TOOLS = CDCSCOPE='$(abs_builddir)/cdcscope' PYTHONPATH='$(abs_srcdir)/tests/e2e' PYTHONDONTWRITEBYTECODE=1
 
+check-interop: cdcscope$(EXEEXT)
+	$(WITH_TEST_TOOLS) $(srcdir)/tests/interop/run $(PYTHON) $(E2E_TESTS)
+
 bench: cdcscope$(EXEEXT)
 	@$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
 
@@ -140,10 +145,10 @@ dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name .pytest_cache \) -prune -exec rm -rf {} +
 
 distclean-local:
-	rm -rf build-coverage build-fuzz build-portability build-threads
+	rm -rf build-coverage build-fuzz build-interop build-portability build-threads
 
 .PHONY: unit-tests check-unit check-e2e configure-variant check-all check-libpq check-threads \
-	objects check-portability coverage fuzz bench picture
+	objects check-interop check-portability coverage fuzz bench picture
 
 bin_PROGRAMS = cdcscope
 cdcscope_LDADD = libcdcscope-ui.a $(CORE_LIBS) $(NCURSES_LIBS)
@@ -323,6 +328,8 @@ libcdcscope_a_SOURCES = \
 	src/base/map.h \
 	src/base/observer.c \
 	src/base/observer.h \
+	src/base/pg_text.c \
+	src/base/pg_text.h \
 	src/base/private_file.c \
 	src/base/private_file.h \
 	src/base/signals.c \
@@ -478,6 +485,8 @@ libcdcscope_a_SOURCES = \
 	src/diff/shape.c \
 	src/diff/shape.h \
 	src/export/debezium.c \
+	src/export/debezium_values.c \
+	src/export/debezium_values.h \
 	src/export/dump.c \
 	src/export/dump.h \
 	src/export/expectation.c \
@@ -527,15 +536,24 @@ libcdcscope_a_SOURCES = \
 	src/format/images.h \
 	src/format/json/changelog.c \
 	src/format/json/changelog.h \
+	src/format/json/connect_types.c \
+	src/format/json/connect_types.h \
 	src/format/json/debezium.c \
 	src/format/json/debezium.h \
-	src/format/json/debezium_types.c \
+	src/format/json/documents.c \
+	src/format/json/documents.h \
+	src/format/json/envelope.c \
+	src/format/json/envelope.h \
 	src/format/json/own_json.c \
 	src/format/json/own_json.h \
 	src/format/json/own_json_schema.c \
 	src/format/json/row.c \
 	src/format/json/row.h \
+	src/format/json/wal2json.c \
+	src/format/json/wal2json.h \
 	src/format/marker.h \
+	src/format/pgoutput/binary.c \
+	src/format/pgoutput/binary.h \
 	src/format/pgoutput/layout.c \
 	src/format/pgoutput/marker.c \
 	src/format/pgoutput/pgoutput.c \
@@ -626,6 +644,8 @@ libcdcscope_a_SOURCES = \
 	src/pg/open_transactions.c \
 	src/pg/open_transactions.h \
 	src/pg/options.h \
+	src/pg/properties.c \
+	src/pg/properties.h \
 	src/pg/published.c \
 	src/pg/published.h \
 	src/pg/server_errors.c \

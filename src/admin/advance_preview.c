@@ -76,8 +76,8 @@ static void describe_slot_caveats(const AdvancePlan *plan, Report *report)
     if (!is_subscribed)
         report_add(
             report, TONE_NOTE,
-            "A consumer that stores its own offset, such as Debezium, may object to a slot that "
-            "has moved past it.");
+            "By default Debezium goes on from there without an error, and its topics lack these "
+            "changes for good.");
 }
 
 void advance_plan_describe(const AdvancePlan *plan, Report *report)

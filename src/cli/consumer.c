@@ -74,6 +74,7 @@ static bool adopt_connection(Arguments *arguments, const Connector *connector, E
 static bool adopt_stream(Arguments *arguments, const Connector *connector, Error *error)
 {
     SourceOptions *source = &arguments->source;
+    source->topic_prefix = arguments_keep(arguments, xstrdup(connector->values[CONNECTOR_NAME]));
     if (connector->filter) {
         source->table_filter = arguments_keep(arguments, xstrdup(connector->filter));
         arguments->filter =

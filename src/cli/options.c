@@ -17,7 +17,7 @@ static const Option options[] = {
     {"username", 'U', "USER", GROUP_CONNECTION, AT(source.connection.user), "role to connect as"},
     {"no-password", 'w', NULL, GROUP_CONNECTION, AT(never_prompt), "never ask for a password"},
     {"password", 'W', NULL, GROUP_CONNECTION, AT(prompt_first), "ask for a password first"},
-    {"connector", 0, "FILE", GROUP_CONNECTION, AT(connector), "take the source from a Debezium connector's JSON"},
+    {"connector", 0, "FILE", GROUP_CONNECTION, AT(connector), "take the source from a Debezium connector's settings"},
     {"subscription", 0, "NAME", GROUP_CONNECTION, AT(subscription), "take the source from this subscription of DB"},
     {"slot", 'S', "SLOT", GROUP_SOURCE, AT(source.slot), "logical replication slot"},
     {"publication", 0, "A,B", GROUP_SOURCE, AT(source.publications), "publications to read with pgoutput"},

@@ -27,6 +27,7 @@ ExitStatus run_view(Arguments *arguments, Error *error)
     if (operand && strcmp(operand, "-") == 0 && isatty(STDIN_FILENO))
         return status_of(USAGE(error, "\"-\" reads a capture from a pipe, and this is a terminal"));
     arguments->source.follow = !arguments->source.direct;
+    arguments->source.prefers_own_plugin = true;
     Source *source = arguments_open_source(arguments, error);
     if (!source && error->kind != ERROR_NEEDS_CHOICE)
         return STATUS_FAILED;

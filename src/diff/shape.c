@@ -2,21 +2,13 @@
 
 #include "diff/schema_diff.h"
 
-/* test_decoding leaves out the modifier, as in timestamp(3) with time zone. */
-static bool is_type_without_modifier(Slice type, Slice bare)
-{
-    Slice head = slice_split(&type, '(');
-    slice_split(&type, ')');
-    return slice_equal(slice_head(bare, head.length), head) &&
-           slice_equal(slice_from(bare, head.length), type);
-}
-
-/* A statement spells a type in any of several ways, and has no OID for it. */
+/* A statement spells a type in any of several ways, and has no OID for it. test_decoding leaves
+ * out the modifier. */
 bool shape_has_type(const Column *defined, const Column *shown)
 {
     if (defined->id >= FIRST_MADE_UP_ID || columns_have_same_type(defined, shown))
         return true;
-    return !shown->type_oid && is_type_without_modifier(defined->type, shown->type);
+    return !shown->type_oid && type_is(defined->type, shown->type);
 }
 
 static bool column_fits(const Column *defined, const Column *shown)

@@ -27,20 +27,13 @@ const ExportFormat *export_format_named(const char *name)
     return NULL;
 }
 
-void exporter_count_change(Exporter *exporter, const Relation *relation)
-{
-    while (exporter->order_in_table.count <= relation->table)
-        ARRAY_PUSH(exporter->order_in_table, 0);
-    exporter->order++;
-    exporter->order_in_table.items[relation->table]++;
-}
-
 void exporter_free(Exporter *exporter)
 {
     for (size_t i = 0; i < exporter->json_names.count; i++)
         free(exporter->json_names.items[i]);
     free(exporter->json_names.items);
-    free(exporter->order_in_table.items);
+    free(exporter->has_type_check.items);
+    free(exporter->origin);
     buffer_free(&exporter->out);
 }
 

@@ -15,15 +15,17 @@
 typedef struct Exporter {
     const StreamInfo *info;
     Buffer out;
-    uint64_t unreplayable;          /* changes that SQL could not express */
-    bool has_started;               /* SQL's settings have been written */
-    bool checks_schema;             /* SQL: someone else sees to DDL */
-    bool doubts_key;                /* SQL: today's key does not hold for the next change */
-    bool must_find_row;             /* SQL: it may not, so the replay is to check that */
-    const Judgement *judgement;     /* JSON: on the next schema event; borrowed, and may be NULL */
-    uint64_t order;                 /* of the row change within its transaction */
-    ARRAY(uint64_t) order_in_table; /* by Relation.table */
-    ARRAY(char *) json_names;       /* by Relation.id; see json.c */
+    uint64_t unreplayable;      /* changes that SQL could not express */
+    bool has_started;           /* SQL's settings have been written */
+    bool checks_schema;         /* SQL: someone else sees to DDL */
+    bool doubts_key;            /* SQL: today's key does not hold for the next change */
+    bool must_find_row;         /* SQL: it may not, so the replay is to check that */
+    const Judgement *judgement; /* JSON: on the next schema event; borrowed, and may be NULL */
+    ARRAY(bool) has_type_check; /* SQL: by Relation.id */
+    Position last_commit;       /* these three are for Debezium */
+    char *origin;
+    Position origin_position;
+    ARRAY(char *) json_names; /* by Relation.id; see json.c */
 } Exporter;
 
 /* Each is defined as NAME_format, beside the function that writes it. */
@@ -51,8 +53,6 @@ const ExportFormat *export_format_at(size_t index);
 const ExportFormat *export_format_named(const char *name);
 /* By the ending, or else `usual`. NULL for a recording. */
 const ExportFormat *export_format_for_path(const char *path, const ExportFormat *usual);
-/* Keeps the order of changes within their transaction; also for one that is not written. */
-void exporter_count_change(Exporter *exporter, const Relation *relation);
 void exporter_free(Exporter *exporter);
 
 /* What is not a row change, in one line for people. */

@@ -112,6 +112,20 @@ static void add_names_in_state(Buffer *out, const char *member, const Relation *
         buffer_add_char(out, ']');
 }
 
+static void add_padding(Buffer *out, const Relation *relation, const Value *image)
+{
+    size_t found = 0;
+    for (size_t i = 0; image && i < relation->column_count; i++) {
+        if (!image[i].may_be_padding)
+            continue;
+        buffer_add(out, found++ ? "," : ",\"may_be_padding\":{");
+        json_add_string(out, relation->columns[i].name);
+        buffer_add_char(out, ':');
+        export_json_value(out, (Value){image[i].text, VALUE_SENT, image[i].is_json});
+    }
+    buffer_add(out, found ? "}" : "");
+}
+
 static void add_invalid_bytes(Buffer *out, const char *start, const Relation *relation,
                               const Value *image)
 {
@@ -144,6 +158,7 @@ static void add_change(Exporter *exporter, const Transaction *transaction, const
     valid &= add_image(out, names, relation->column_count, event->after);
     add_names_in_state(out, ",\"unchanged\":[", relation, event->after, VALUE_UNCHANGED);
     add_names_in_state(out, ",\"probably_null\":[", relation, event->before, VALUE_PROBABLY_NULL);
+    add_padding(out, relation, event->before);
     if (event->recalled) {
         buffer_add(out, ",\"recalled\":");
         add_image(out, names, relation->column_count, event->recalled);

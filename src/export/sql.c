@@ -3,6 +3,7 @@
 
 #include "base/sql_text.h"
 #include "export/sql_terms.h"
+#include "format/json/connect_types.h"
 #include "model/change.h"
 
 static bool is_written(const Event *event, size_t column)
@@ -150,7 +151,7 @@ static bool add_condition(Buffer *out, const Exporter *exporter, const Event *ev
 {
     Engine engine = exporter->info->engine;
     const Relation *relation = event->relation;
-    if (exporter->doubts_key)
+    if (exporter->doubts_key || event->hides_row)
         return false;
     if (engine == ENGINE_SQLITE || !event->before)
         return add_row_condition(out, engine, event);
@@ -314,6 +315,49 @@ static bool lacks_value(const Event *event)
     return false;
 }
 
+static void add_doubtful_columns(Buffer *out, const Relation *relation, bool are_strings)
+{
+    buffer_add(out, "attname = ANY (ARRAY[''");
+    for (const Column *column = relation->columns;
+         column < relation->columns + relation->column_count; column++)
+        if (!connect_column_is_decoded(column) &&
+            slice_starts(column->type, "string") == are_strings) {
+            buffer_add(out, ", ");
+            sql_add_literal(out, column->name);
+        }
+    buffer_add(out, "])");
+}
+
+/* Only the target can tell whether a number or a string from Debezium is the value, or stands for
+ * one. */
+static void add_type_check(Exporter *exporter, const Relation *relation)
+{
+    while (exporter->has_type_check.count <= relation->id)
+        ARRAY_PUSH(exporter->has_type_check, false);
+    if (exporter->has_type_check.items[relation->id])
+        return;
+    exporter->has_type_check.items[relation->id] = true;
+    Buffer body = {0};
+    buffer_add(&body, "DECLARE encoded name := (SELECT min(attname) FROM pg_attribute JOIN pg_type "
+                      "t ON t.oid = atttypid"
+                      " JOIN pg_type base ON base.oid = CASE WHEN t.typcategory = 'A' THEN "
+                      "t.typelem ELSE t.oid END"
+                      " JOIN pg_type b ON b.oid = coalesce(nullif(base.typbasetype, 0), base.oid) "
+                      "WHERE attrelid = ");
+    term_add_regclass(&body, relation);
+    buffer_add(&body, " AND (b.typname = 'bytea' AND ");
+    add_doubtful_columns(&body, relation, true);
+    buffer_add(&body,
+               " OR b.typname ~ "
+               "'^(bytea|bit|varbit|numeric|money|date|time|timestamp|interval|point)$' AND ");
+    add_doubtful_columns(&body, relation, false);
+    buffer_add(&body, ")); BEGIN IF encoded IS NOT NULL THEN RAISE 'the events have column \"%\" "
+                      "in an encoding that they do not name', encoded"
+                      " USING HINT = 'Capture them with their schemas, in the default decimal and "
+                      "binary modes.'; END IF; END");
+    add_block(&exporter->out, &body);
+}
+
 void export_sql(Exporter *exporter, const Transaction *transaction, const Event *event)
 {
     Buffer *out = &exporter->out;
@@ -330,6 +374,13 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
         skip_change(exporter, transaction, event, "a large value in it was not sent");
         return;
     }
+    if (has_encoded_value(event)) {
+        skip_change(exporter, transaction, event,
+                    "a value in it is in a binary form that is not understood");
+        return;
+    }
+    if (event->is_from_debezium && event_is_row_change(event->kind) && engine == ENGINE_POSTGRES)
+        add_type_check(exporter, event->relation);
     if (loses_changes(exporter, event)) {
         add_comment(exporter, transaction, event, "NOT REPLAYED: ");
         exporter->unreplayable++;

@@ -53,7 +53,15 @@ void term_add_exact_match(Buffer *out, Engine engine, const Column *column, Valu
     else if (engine == ENGINE_SQLITE)
         comparison = " IS ";
     buffer_add(out, comparison);
+    /* A regclass and its like print by the search path, so the value has to be printed anew. */
+    bool is_name = by_text && slice_starts(column->type, "reg");
+    buffer_add(out, is_name ? "concat(coalesce(" : "");
     export_sql_value(out, engine, value);
+    if (is_name) {
+        buffer_add(out, ", ");
+        term_add_name(out, engine, column->name);
+        buffer_add(out, "))");
+    }
     if (by_text && value.text.length == 0) {
         buffer_add(out, " AND ");
         term_add_name(out, engine, column->name);
@@ -144,4 +152,26 @@ void term_add_identity_switch(Buffer *out, const Relation *relation, const Colum
     buffer_add(out, " ALTER ");
     sql_add_name(out, column->name);
     buffer_printf(out, " SET GENERATED %s;\n", generated);
+}
+
+void term_add_regclass(Buffer *out, const Relation *relation)
+{
+    Buffer name = {0};
+    if (relation->schema.length) {
+        buffer_add_quoted(&name, relation->schema, '"');
+        buffer_add_char(&name, '.');
+    }
+    buffer_add_quoted(&name, relation->name, '"');
+    sql_add_literal(out, buffer_slice(&name));
+    buffer_add(out, "::regclass");
+    buffer_free(&name);
+}
+
+bool has_encoded_value(const Event *event)
+{
+    for (size_t i = 0; event_is_row_change(event->kind) && i < event->relation->column_count; i++)
+        if ((event->before && event->before[i].is_encoded) ||
+            (event->after && event->after[i].is_encoded))
+            return true;
+    return false;
 }

@@ -15,6 +15,8 @@ void term_add_key_match(Buffer *out, Engine engine, const Column *column, Value 
 /* A whole statement. `generated` is ALWAYS or BY DEFAULT. */
 void term_add_identity_switch(Buffer *out, const Relation *relation, const Column *column,
                               const char *generated);
+void term_add_regclass(Buffer *out, const Relation *relation);
+bool has_encoded_value(const Event *event);
 bool can_spell_names(Engine engine, const Event *event);
 /* For an EVENT_SCHEMA: whether the stream's rows alone would leave a copy different. */
 bool ddl_changes_rows(Engine engine, const Event *event);

@@ -1,6 +1,7 @@
 /* For people, and for grep: one line an event. */
 #include "export/export.h"
 
+#include "base/json_text.h"
 #include "base/text.h"
 #include "diff/schema_summary.h"
 #include "model/change.h"
@@ -23,18 +24,20 @@ static bool needs_quotes(Slice text)
            slice_starts(text, "(") || slice_starts(text, "→");
 }
 
-static void add_value(Buffer *out, Value value)
+/* In SQLite, any column may hold a number or the text of one. */
+static void add_value(Buffer *out, Engine engine, Value value)
 {
     static const char *const states[] = {[VALUE_NOT_SENT] = "(not sent)",
                                          [VALUE_NULL] = "NULL",
                                          [VALUE_UNCHANGED] = "(unchanged)",
                                          [VALUE_PROBABLY_NULL] = "NULL?"};
     buffer_add(out, value.recalled ? "≈" : "");
-    if (value.state != VALUE_SENT) {
+    if (value.state != VALUE_SENT && !value.may_be_padding) {
         buffer_add(out, states[value.state]);
         return;
     }
-    bool quoted = !value.is_json && needs_quotes(value.text);
+    bool quoted = !value.is_json && (needs_quotes(value.text) ||
+                                     (engine == ENGINE_SQLITE && json_is_valid(value.text)));
     buffer_add(out, quoted ? "'" : "");
     for (Slice rest = value.text; rest.length;) {
         size_t plain = 0;
@@ -47,36 +50,37 @@ static void add_value(Buffer *out, Value value)
         rest = slice_from(rest, plain + 1);
     }
     buffer_add(out, quoted ? "'" : "");
+    buffer_add(out, value.may_be_padding ? " (or not sent)" : "");
 }
 
-static void add_column(Buffer *out, const Event *event, size_t column)
+static void add_column(Buffer *out, Engine engine, const Event *event, size_t column)
 {
     ColumnDiff diff = change_column(event, column);
     text_add_visible(out, event->relation->columns[column].name);
     buffer_add_char(out, '=');
     if (event->kind == EVENT_DELETE) {
-        add_value(out, diff.before);
+        add_value(out, engine, diff.before);
         return;
     }
     if (diff.difference == DIFFERENCE_CHANGED ||
         (event->kind == EVENT_UPDATE && diff.difference == DIFFERENCE_UNKNOWN &&
          diff.before.state != VALUE_NOT_SENT)) {
-        add_value(out, diff.before);
+        add_value(out, engine, diff.before);
         buffer_add(out, " → ");
     }
-    add_value(out, event->after && event->after[column].state == VALUE_UNCHANGED
-                       ? event->after[column]
-                       : diff.after);
+    add_value(out, engine,
+              event->after && event->after[column].state == VALUE_UNCHANGED ? event->after[column]
+                                                                            : diff.after);
 }
 
-static void add_row(Buffer *out, const Event *event)
+static void add_row(Buffer *out, Engine engine, const Event *event)
 {
     buffer_add(out, event_name(event->kind));
     buffer_add_char(out, ' ');
     add_table(out, event->relation);
     for (size_t i = 0; i < event->relation->column_count; i++) {
         buffer_add(out, i ? ", " : "  ");
-        add_column(out, event, i);
+        add_column(out, engine, event, i);
     }
     if (event->kind == EVENT_UPDATE && !event->before && !event->recalled)
         buffer_add(out, "  (old row not sent)");
@@ -107,9 +111,11 @@ void export_describe(Buffer *out, const StreamInfo *info, const Event *event)
                       event->truncate.cascade ? " CASCADE" : "");
         break;
     case EVENT_MESSAGE:
-        add_value(out, (Value){.state = VALUE_SENT, .text = event->message.prefix});
+        add_value(out, ENGINE_POSTGRES,
+                  (Value){.state = VALUE_SENT, .text = event->message.prefix});
         buffer_add(out, event->message.transactional ? "  " : "  (outside any transaction)  ");
-        add_value(out, (Value){.state = VALUE_SENT, .text = event->message.content});
+        add_value(out, ENGINE_POSTGRES,
+                  (Value){.state = VALUE_SENT, .text = event->message.content});
         break;
     case EVENT_SCHEMA:
         add_schema_change(out, event);
@@ -191,7 +197,7 @@ void export_text(Exporter *exporter, const Transaction *transaction, const Event
             buffer_add_number(out, event->position);
             buffer_add_char(out, ' ');
         }
-        add_row(out, event);
+        add_row(out, exporter->info->engine, event);
     } else {
         buffer_printf(out, "%s%s ", transaction->grouping == GROUPING_LONE ? "" : "  ",
                       event_name(event->kind));

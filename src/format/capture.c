@@ -3,6 +3,8 @@
 #include "base/json_text.h"
 #include "format/formats.h"
 #include "format/json/debezium.h"
+#include "format/json/documents.h"
+#include "format/json/wal2json.h"
 #include "format/pgoutput/pgoutput.h"
 #include "format/test_decoding/text_records.h"
 
@@ -21,7 +23,9 @@ struct Capture {
     Scanner *scanner; /* NULL until the format is known */
     TextRecords text;
     Buffer pending;
-    Buffer held;     /* lines whose meaning depends on those that follow */
+    Documents documents;
+    Buffer held; /* a line whose meaning depends on the next */
+    Buffer unquoted;
     size_t searched; /* bytes of `pending` that hold no line break */
     size_t preamble;
     const char *likely_cause; /* of a refusal */
@@ -31,6 +35,8 @@ struct Capture {
     StringList remarks;
 };
 
+static void take_record(void *owner, Slice line);
+
 Capture *capture_create(const char *name, const WireFormat *stated, RelationSet *relations,
                         Sink *sink, Catalog *catalog)
 {
@@ -38,6 +44,7 @@ Capture *capture_create(const char *name, const WireFormat *stated, RelationSet 
     *capture = (Capture){
         .name = name, .stated = stated, .relations = relations, .sink = sink, .catalog = catalog};
     capture->text.remarks = &capture->remarks;
+    capture->documents = (Documents){take_record, capture};
     return capture;
 }
 
@@ -47,6 +54,8 @@ void capture_free(Capture *capture)
     text_records_free(&capture->text);
     buffer_free(&capture->pending);
     buffer_free(&capture->held);
+    buffer_free(&capture->documents.held);
+    buffer_free(&capture->unquoted);
     string_list_free(&capture->remarks);
     free(capture);
 }
@@ -93,13 +102,15 @@ static bool is_binary(const Capture *capture)
     return has_framing(capture, FRAMING_MESSAGES);
 }
 
-static bool fits(const Capture *capture, const WireFormat *format, Slice line)
+static bool fits(Capture *capture, const WireFormat *format, Slice line)
 {
     if (!is_candidate(capture, format) || !format->recognises)
         return false;
     if (format->framing != FRAMING_JSON_LINES)
         return format->recognises(line);
-    Slice trimmed = slice_trim(line);
+    Slice trimmed = slice_trim(
+        format->is_plugin ? text_records_unwrap_json(line, &capture->unquoted, &(Position){0})
+                          : line);
     return format->recognises(trimmed) || (capture->stated && slice_starts(trimmed, "{"));
 }
 
@@ -125,25 +136,37 @@ static void note_likely_cause(Capture *capture, Slice start)
     if (slice_find(start, slice_of("\r")) != SIZE_MAX &&
         slice_find(start, slice_of("\n")) == SIZE_MAX)
         capture->likely_cause = ": its lines end in a carriage return alone";
-    else if (slice_skip(&start, "[") && slice_starts(slice_trim(start), "{"))
-        capture->likely_cause = ": it is a JSON array, which jq -c '.[]' turns into lines";
+    else if (slice_starts(start, "{"))
+        capture->likely_cause =
+            ": its JSON names no operation, and a flattened event needs add.fields=op,table";
+}
+
+/* kcat's own reports start with a percent sign, and a pasted capture has fences. */
+static bool is_remark(Slice text)
+{
+    return !text.length || slice_starts(text, "% ") || slice_starts(text, "```") ||
+           slice_starts(text, "Processed a total of ");
 }
 
 static void take_record_line(Capture *capture, Slice line)
 {
     if (!capture->scanner)
         recognise(capture, line);
-    Slice trimmed = slice_trim(line);
     bool is_text = capture->scanner && !is_json(capture);
-    /* kcat's own reports start with a percent sign, and a pasted capture has fences. */
-    if (!is_text &&
-        (!trimmed.length || slice_starts(trimmed, "% ") || slice_starts(trimmed, "```")))
+    if (!is_text && is_remark(slice_trim(line)))
         return;
-    if (!is_json(capture))
+    if (!is_json(capture)) {
         text_records_take_line(&capture->text, line);
-    else /* A tombstone may be a key and a tab. */
-        scanner_feed(capture->scanner, 0,
-                     slice_is(slice_from(line, line.length - 1), "\t") ? line : trimmed);
+        return;
+    }
+    Position position = 0;
+    if (capture->scanner->format->is_plugin)
+        line = text_records_unwrap_json(line, &capture->unquoted, &position);
+    capture->scanner->line = capture->text.line_number;
+    /* A tombstone may be a key and a tab. */
+    if (line.length)
+        scanner_feed(capture->scanner, position,
+                     line.data[line.length - 1] == '\t' ? line : slice_trim(line));
 }
 
 static void release_held(Capture *capture)
@@ -152,22 +175,39 @@ static void release_held(Capture *capture)
     buffer_clear(&capture->held);
 }
 
-/* An event as jq prints it, between two braces that have a line each. */
-static bool take_document_line(Capture *capture, Slice line)
+static bool holds_key(const Capture *capture)
 {
-    bool inside = slice_starts(buffer_slice(&capture->held), "{");
-    if (inside && slice_starts(line, "{")) {
+    return capture->held.length && !slice_is(slice_trim(buffer_slice(&capture->held)), "BEGIN");
+}
+
+/* A message's key may have a line of its own, before the value. */
+static void take_record(void *owner, Slice line)
+{
+    enum {
+        LONGEST_KEY = 4096
+    };
+    Capture *capture = owner;
+    Slice text = slice_trim(line);
+    if (holds_key(capture) && (slice_is(text, "null") || debezium_recognises(text))) {
+        buffer_add_char(&capture->held, '\t');
+        buffer_add_slice(&capture->held, text);
         release_held(capture);
-        inside = false;
+        return;
     }
-    bool opens = slice_starts(line, "{") && slice_trim(line).length == 1 &&
-                 (!capture->scanner || is_json(capture));
-    if (!inside && !opens)
-        return false;
-    buffer_add_slice(&capture->held, slice_trim(line));
-    if (slice_starts(line, "}"))
+    if (holds_key(capture)) {
+        capture->text.line_number--;
         release_held(capture);
-    return true;
+        capture->text.line_number++;
+    }
+    const WireFormat *format = capture->scanner ? capture->scanner->format : NULL;
+    bool may_be_key = text.length < LONGEST_KEY && (!format || format->id == FORMAT_DEBEZIUM) &&
+                      debezium_may_be_key(line);
+    for (size_t i = 0; may_be_key && !format && wire_format_at(i); i++)
+        may_be_key = !wire_format_at(i)->recognises || !wire_format_at(i)->recognises(text);
+    if (may_be_key)
+        buffer_add_slice(&capture->held, text);
+    else
+        take_record_line(capture, line);
 }
 
 /* Many a script has a line that says BEGIN. It starts a capture only if a record follows. */
@@ -193,8 +233,11 @@ static void take_line(Capture *capture, Slice line)
     bool has_return = line.length && line.data[line.length - 1] == '\r';
     capture->crlf = capture->text.line_number++ ? capture->crlf : has_return;
     line.length -= capture->crlf && has_return;
-    if (!take_bare_begin(capture, line) && !take_document_line(capture, line))
-        take_record_line(capture, line);
+    bool may_be_json = !capture->scanner || is_json(capture);
+    if (take_bare_begin(capture, line) ||
+        (may_be_json && documents_take_line(&capture->documents, line)))
+        return;
+    take_record(capture, line);
 }
 
 static Slice take_lines(Capture *capture, Slice rest)
@@ -232,6 +275,22 @@ static Slice take_messages(Capture *capture, Slice rest)
     return rest;
 }
 
+/* A schema registry's framing starts with a zero, and then names the schema by a number. */
+static bool refuse_binary(const Capture *capture, bool is_container, Error *error)
+{
+    error_set(error, ERROR_FAILED, "\"%s\" seems to be %s", capture->name,
+              is_container ? "an Avro container file"
+                           : "binary Avro or Protobuf, whose schemas are in a registry");
+    error_hint(
+        error, "%s",
+        is_container
+            ? "Convert it with: avro-tools tojson FILE | cdcscope -"
+            : "Read Avro with: kcat -C -u -b BROKER -t TOPIC -s avro -r REGISTRY_URL | cdcscope -\n"
+              "Read Protobuf with: kafka-protobuf-console-consumer --bootstrap-server BROKER "
+              "--topic TOPIC | cdcscope -");
+    return false;
+}
+
 static bool look_at_start(Capture *capture, Slice *rest, Error *error)
 {
     capture->started = true;
@@ -247,6 +306,10 @@ static bool look_at_start(Capture *capture, Slice *rest, Error *error)
         error_hint(error, "Open the whole file by its name.");
         return false;
     }
+    bool names_schema = rest->length > 4 && !rest->data[0] && !rest->data[1] &&
+                        (rest->data[2] || rest->data[3] || rest->data[4]);
+    if ((names_schema && !capture->stated) || slice_starts(*rest, "Obj\1"))
+        return refuse_binary(capture, rest->data[0], error);
     note_likely_cause(capture, *rest);
     if (capture->stated && capture->stated->framing != FRAMING_MESSAGES)
         return true;
@@ -278,11 +341,12 @@ static bool take_pending(Capture *capture, Error *error)
         return false;
     }
     Slice start = slice_trim(slice_head(buffer_slice(&capture->pending), 200));
-    bool may_be_record = slice_starts(start, "{\"") || text_records_recognise(start);
-    size_t unknown = capture->preamble + capture->held.length + (may_be_record ? 0 : rest.length);
+    bool may_be_record =
+        slice_find(start, slice_of("{\"")) != SIZE_MAX || text_records_recognise(start);
+    size_t unknown = capture->preamble + (may_be_record ? 0 : rest.length);
     if (!capture->scanner && unknown > MAX_PREAMBLE)
         return refuse(capture, error);
-    if (rest.length + capture->held.length + capture->text.record.length > MAX_RECORD)
+    if (rest.length + capture->documents.held.length + capture->text.record.length > MAX_RECORD)
         return FAIL(error, "\"%s\" holds a record larger than %s", capture->name,
                     label_size(MAX_RECORD).text);
     return true;
@@ -314,8 +378,9 @@ static bool is_whole(const Capture *capture, Slice rest)
     if (is_binary(capture))
         return pgoutput_measure(rest, capture->scanner->streamed) == rest.length;
     if (is_json(capture))
-        return capture->held.length || !slice_trim(rest).length ||
-               json_is_valid(slice_trim(rest)) || debezium_recognises(rest);
+        return capture->documents.held.length || capture->documents.in_array ||
+               !memchr(rest.data, '{', rest.length) || json_is_valid(slice_trim(rest)) ||
+               debezium_recognises(rest) || wal2json_recognises(slice_trim(rest));
     return !capture->scanner || text_records_could_end_with(&capture->text, rest);
 }
 
@@ -345,14 +410,17 @@ bool capture_finish(Capture *capture, Error *error)
     if (capture->pending.length)
         take_last_bytes(capture, buffer_slice(&capture->pending));
     capture->pending.length = capture->searched = 0;
-    capture->preamble += capture->held.length;
+    if (holds_key(capture))
+        release_held(capture);
+    Buffer *cut = capture->documents.held.length ? &capture->documents.held : &capture->held;
+    capture->preamble += cut->length;
     if (!capture->text.line_number && !capture->scanner)
         string_list_add(&capture->remarks, xformat("\"%s\" is empty", capture->name));
     if (!capture->scanner)
         return capture_may_go_on(capture, error);
-    if (capture->held.length)
-        mark_cut(capture, buffer_slice(&capture->held));
-    buffer_clear(&capture->held);
+    if (cut->length)
+        mark_cut(capture, buffer_slice(cut));
+    buffer_clear(cut);
     text_records_finish(&capture->text);
     if (capture->scanner->in_transaction && !capture->scanner->format->lacks_commits)
         string_list_add(&capture->remarks,

@@ -4,6 +4,7 @@
 #include "format/json/changelog.h"
 #include "format/json/debezium.h"
 #include "format/json/own_json.h"
+#include "format/json/wal2json.h"
 #include "format/pgoutput/pgoutput.h"
 #include "format/test_decoding/test_decoding.h"
 #include "format/test_decoding/text_records.h"
@@ -23,6 +24,9 @@ static const WireFormat formats[] = {
     {FORMAT_OWN_JSON, "json", own_json_scan, own_json_decode_row, .recognises = own_json_recognises,
      .framing = FRAMING_JSON_LINES, .has_schema_events = true},
     {FORMAT_IMAGES, "images", .decode_row = images_decode_row, .has_schema_events = true},
+    {FORMAT_WAL2JSON, "wal2json", wal2json_scan, wal2json_decode_row,
+     .recognises = wal2json_recognises, .framing = FRAMING_JSON_LINES, .is_plugin = true,
+     .loses_values = true},
 };
 
 const WireFormat *wire_format_at(size_t index)
@@ -56,7 +60,8 @@ void frame_decode(Codec *codec, const Frame *frame, Event *event)
     *event = (Event){.kind = frame->kind,
                      .position = frame->position,
                      .relation = frame->relation,
-                     .raw = frame->raw};
+                     .raw = frame->raw,
+                     .is_from_debezium = frame->format == FORMAT_DEBEZIUM};
     if (decode(codec, frame, event)) {
         event->kind = frame->kind;
         return;

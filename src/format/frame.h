@@ -16,6 +16,7 @@ typedef enum Format {
     FORMAT_DEBEZIUM,
     FORMAT_OWN_JSON,
     FORMAT_IMAGES,
+    FORMAT_WAL2JSON,
 } Format;
 
 typedef struct Frame {

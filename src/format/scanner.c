@@ -1,5 +1,7 @@
 #include "format/scanner.h"
 
+#include <inttypes.h>
+
 Scanner *scanner_create(const WireFormat *format, RelationSet *relations, const char *encoding,
                         Sink *sink, Catalog *catalog)
 {
@@ -85,10 +87,12 @@ void scanner_put(Scanner *scanner, const Event *event)
 
 void scanner_put_undecodable(Scanner *scanner, Position position, Slice record, const char *reason)
 {
+    char *located = scanner->line ? xformat("line %" PRIu64 ": %s", scanner->line, reason) : NULL;
     scanner_put(scanner, &(Event){.kind = EVENT_UNDECODABLE,
                                   .position = position,
                                   .raw = record,
-                                  .text = slice_of(reason)});
+                                  .text = slice_of(located ? located : reason)});
+    free(located);
 }
 
 TableState *scanner_table(Scanner *scanner, uint32_t oid, Slice schema, Slice name)

@@ -40,6 +40,7 @@ typedef struct Scanner {
     Event boundary;        /* the latest BEGIN */
     uint32_t announced;    /* the table of a pgoutput Relation message, until the next event */
     bool notes_partitions; /* in the relation set, for a reader that takes them from there */
+    uint64_t line;         /* of a capture, for messages; 0 where there is none */
     bool in_transaction;
     bool streamed;      /* inside one of pgoutput's streamed blocks */
     bool uses_sequence; /* our own JSON showed sequence numbers */

@@ -29,7 +29,8 @@ typedef struct WireFormat {
     Marker (*read_marker)(Slice record);
 
     Framing framing;
-    bool is_plugin; /* a slot can be read with it */
+    bool is_plugin;    /* a slot can be read with it */
+    bool loses_values; /* so only the viewer reads a slot with it unasked */
     bool uses_publications;
     bool has_oids;             /* a change names its table by OID */
     bool lacks_commits;        /* a pause or the end of the input ends a group */

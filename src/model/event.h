@@ -22,8 +22,10 @@ typedef enum ValueState {
 typedef struct Value {
     Slice text;
     ValueState state;
-    bool is_json;  /* `text` is a JSON number, boolean, object or array, not a string */
-    bool recalled; /* not sent with this change, but remembered from an earlier one */
+    bool is_json;        /* `text` is a JSON number, boolean, object or array, not a string */
+    bool recalled;       /* not sent with this change, but remembered from an earlier one */
+    bool may_be_padding; /* it counts as not sent, but `text` has what stood in its place */
+    bool is_encoded;     /* `text` is the hex of a binary form that is not understood */
 } Value;
 
 /* Recordings hold these numbers and those of Grouping: add at the end only. */
@@ -89,6 +91,8 @@ typedef struct Event {
     Value *before;
     Value *after;
     Value *recalled;
+    bool is_from_debezium; /* whose values only a schema can vouch for */
+    bool hides_row;        /* the old values do not tell which row it is */
 
     union {
         struct {

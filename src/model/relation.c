@@ -129,6 +129,21 @@ const char *certainty_name(Certainty certainty)
     return names[certainty];
 }
 
+bool type_is(Slice type, Slice bare_name)
+{
+    Slice head = slice_split(&type, '(');
+    slice_split(&type, ')');
+    return slice_equal(slice_head(bare_name, head.length), head) &&
+           slice_equal(slice_from(bare_name, head.length), type);
+}
+
+bool type_take_element(Slice *type)
+{
+    bool is_array = type->length > 2 && slice_is(slice_from(*type, type->length - 2), "[]");
+    type->length -= is_array ? 2 : 0;
+    return is_array;
+}
+
 bool type_is_integer(Slice type)
 {
     return slice_is(type, "smallint") || slice_is(type, "integer") || slice_is(type, "bigint");

@@ -126,6 +126,10 @@ void relation_add_name(Buffer *out, const Relation *relation);
 NEVER_NULL char *relation_name(const Relation *relation);
 /* A deep copy that lives in `arena`. Each of its slices is followed by a NUL. */
 NEVER_NULL Relation *relation_copy(Arena *arena, const Relation *relation);
+/* Whether it is the type of that name, with any modifier, as in timestamp(3) with time zone. */
+bool type_is(Slice type, Slice bare_name);
+/* Takes off the [] of an array's type. */
+bool type_take_element(Slice *type);
 bool type_is_integer(Slice type);
 bool clause_equal(Clause a, Clause b);
 /* "table", "type" or "publication" */

@@ -3,9 +3,10 @@
 void stream_info_copy(StreamInfo *to, const StreamInfo *from)
 {
     *to = *from;
-    char **const texts[] = {&to->identity, &to->database,         &to->server,
-                            &to->name,     &to->plugin,           &to->slot_plugin,
-                            &to->encoding, &to->no_recall_reason, &to->no_advance_reason};
+    char **const texts[] = {
+        &to->identity,         &to->database,         &to->server,   &to->name,
+        &to->plugin,           &to->slot_plugin,      &to->encoding, &to->topic_prefix,
+        &to->no_recall_reason, &to->no_advance_reason};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = xstrdup(*texts[i]);
     to->publications = (StringList){0};
@@ -21,6 +22,7 @@ void stream_info_free(StreamInfo *info)
     free(info->plugin);
     free(info->slot_plugin);
     free(info->encoding);
+    free(info->topic_prefix);
     string_list_free(&info->publications);
     free(info->no_recall_reason);
     free(info->no_advance_reason);

@@ -25,7 +25,8 @@ typedef struct StreamInfo {
     char *name;                  /* of the slot or the changelog table; NULL for a temporary slot */
     char *plugin;                /* what it is read with; NULL for a changelog */
     char *slot_plugin;
-    char *encoding; /* of the raw bytes; NULL for UTF-8 */
+    char *encoding;     /* of the raw bytes; NULL for UTF-8 */
+    char *topic_prefix; /* of the connector that reads it, if that is known */
     StringList publications;
     char *no_recall_reason;  /* set where the stream leaves out changes that recall needs */
     char *no_advance_reason; /* set where nothing can be consumed */

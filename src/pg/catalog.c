@@ -55,7 +55,7 @@ static Relation *read_relation(Arena *arena, const PGresult *result, const Relat
             column.type_modifier = (int32_t)strtol(PQgetvalue(result, row, 7), NULL, 10);
         }
         /* pgoutput sends a generated column only if the publication asks for it. */
-        if (!as_pgoutput || !generated || column.key ||
+        if (!as_pgoutput || !generated || column.key || !wanted->column_count ||
             relation_find_column(wanted, column.name, 0) != SIZE_MAX)
             relation->columns[relation->column_count++] = column;
     }

@@ -1,6 +1,7 @@
 #include "pg/connector.h"
 
 #include "filter/filter.h"
+#include "pg/properties.h"
 
 #include <ctype.h>
 #include <jansson.h>
@@ -22,12 +23,18 @@ static const struct {
     [CONNECTOR_SSLKEY] = {"database.sslkey", NULL, "a connection string in -d"},
     [CONNECTOR_SLOT] = {"slot.name", "debezium", "-S"},
     [CONNECTOR_PUBLICATION] = {"publication.name", "dbz_publication", "--publication"},
+    [CONNECTOR_NAME] = {"topic.prefix"},
 };
 
 static json_t *load(Slice text, Error *error)
 {
     Buffer json = {0};
     slice_skip(&text, "\xef\xbb\xbf");
+    Slice start = slice_trim(text);
+    json_t *properties =
+        start.length && !strchr("{[/\"", start.data[0]) ? properties_parse(text) : NULL;
+    if (properties)
+        return properties;
     while (text.length) {
         size_t length = 0;
         while (length < text.length && text.data[length] != '\n' && text.data[length] != '\r')
@@ -47,9 +54,8 @@ static json_t *load(Slice text, Error *error)
         error_set(error, ERROR_FAILED, "invalid JSON at line %d, column %d: %.*s", mistake.line,
                   mistake.column,
                   SLICE_ARGS(slice_head(reason, slice_find(reason, slice_of(" near ")))));
-        error_hint(
-            error,
-            "The file must be one JSON object in UTF-8. Only whole-line // comments are allowed.");
+        error_hint(error, "The file must be a .properties file, or one JSON object in UTF-8 with "
+                          "only whole-line // comments.");
     }
     buffer_free(&json);
     return root;

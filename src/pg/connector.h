@@ -1,4 +1,4 @@
-/* The JSON that configures a Debezium connector for PostgreSQL. */
+/* The JSON or the .properties file that configures a Debezium connector for PostgreSQL. */
 #ifndef CDCSCOPE_PG_CONNECTOR_H
 #define CDCSCOPE_PG_CONNECTOR_H
 
@@ -20,6 +20,7 @@ typedef enum ConnectorField {
     CONNECTOR_SSLKEY,
     CONNECTOR_SLOT,
     CONNECTOR_PUBLICATION,
+    CONNECTOR_NAME,
     CONNECTOR_FIELDS,
 } ConnectorField;
 

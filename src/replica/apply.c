@@ -154,7 +154,11 @@ static bool apply_events(Apply *apply, uint64_t *changes, Error *error)
             !store_filter_passes(&apply->store_filter, walk->cursor, &walk->transaction))
             continue;
         bool is_applied = false;
-        if (!apply_change(apply, cursor_event(walk->cursor), &is_applied, error))
+        const Event *change = cursor_event(walk->cursor);
+        if (change->hides_row)
+            return FAIL(error, "cannot apply a change whose old values may be Debezium's padding, "
+                               "and whose key is unknown");
+        if (!apply_change(apply, change, &is_applied, error))
             return false;
         *changes += is_applied;
     }

@@ -18,6 +18,7 @@ typedef struct SourceOptions {
     /* What a connector's file or a subscription says about the consumer. Each may be NULL. */
     const char *usual_publication; /* for a pgoutput slot, unless `publications` is set */
     const char *table_filter;      /* the tables that it wants, in the filter language */
+    const char *topic_prefix;
     const char *subscription;
     ConnectionOptions subscriber;    /* with `subscription` */
     bool is_local_only;              /* it leaves out what was replicated to the server itself */
@@ -42,6 +43,7 @@ typedef struct SourceOptions {
     bool with_rewrites;      /* also the rows that ALTER TABLE writes, where the source has them */
     bool awaits_command;     /* which may be the one to create the file */
     bool needs_every_change; /* and not only those that the consumer gets */
+    bool prefers_own_plugin; /* even one that loses values */
     bool force;
     bool resumes; /* read only what comes after `resume_after` */
     Position resume_after;

@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import captures
 import catalog
 import comparisons
 import everyday
@@ -24,6 +25,7 @@ from settings import Settings
 
 SECTIONS = {
     **dict.fromkeys(workloads.backlogs(1), throughput.measure_backlog),
+    "captures": captures.measure_captures,
     "catalog": catalog.measure_catalog,
     "everyday": everyday.measure_everyday,
     "memory": footprints.measure_memory,

@@ -12,15 +12,16 @@ from program import BINARY, environment
 from settings import Settings
 from workloads import ORDERS, scaled
 
-INSERTS = """DO $$ BEGIN FOR t IN 0..{} LOOP INSERT INTO orders SELECT n, 'customer ' || n % 5000, 'new', n % 100000 / 100.0
+INSERTS = """DO $$ BEGIN FOR t IN 0..{} LOOP INSERT INTO orders
+             SELECT n, 'customer ' || n % 5000, 'new', n % 100000 / 100.0
              FROM generate_series(t * 100 + 1, t * 100 + 100) n; COMMIT; END LOOP; END $$"""
 
 
-def psql(db: Database, sql: str) -> list[object]:
-    return [bindir() / "psql", "-Xq", db.conninfo, "-c", sql]
+def psql(db: Database, sql: str) -> list[str]:
+    return [str(bindir() / "psql"), "-Xq", db.conninfo, "-c", sql]
 
 
-def milliseconds(command: list[object]) -> float:
+def milliseconds(command: list[str]) -> float:
     times = []
     for _ in range(21):
         start = time.monotonic()

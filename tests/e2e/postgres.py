@@ -41,6 +41,7 @@ class Server:
         self.data = self.directory / "data"
         self.log = self.directory / "log"
         self.host = str(self.directory)
+        self.port = settings.get("port")
         self.names = itertools.count()
         self.owner = {"user": "nobody"} if os.geteuid() == 0 else {}
         if self.owner:
@@ -82,7 +83,7 @@ class Server:
 class Database:
     def __init__(self, server, name):
         self.server, self.name = server, name
-        self.conninfo = f"host={server.host} user=postgres dbname={name}"
+        self.conninfo = f"host={server.host} user=postgres dbname={name}" + f" port={server.port}" * bool(server.port)
         self.connection = None
 
     def connect(self):

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import every_type
 from program import changes, dump, json_lines, of_type, run, wait_until
 from slot_tools import ITEMS, PGOUTPUT, each_plugin, ids, insert, received, recvlogical
 from sqlite_files import FOUR_EVENTS, marked, products, shell, tracked
@@ -123,12 +124,15 @@ def test_records_without_xids_are_read(db):
     assert ids(events) == [1, 2] and len(of_type(events, "commit")) == 2
 
 
-def test_pgoutputs_binary_values_are_not_passed_off_as_text(db):
-    db.sql(ITEMS)
-    source = db.slot()
-    db.sql("INSERT INTO items VALUES (825373492, 'a')")
-    events = dump("-", input=received(db, source, "binary=true"))
-    assert not changes(events) and "binary" in of_type(events, "undecodable")[0]["reason"]
+def test_pgoutputs_binary_values_read_as_their_text_does(db):
+    db.sql(*every_type.SETUP)
+    text, binary = db.slot(), db.slot(name="binary_pgoutput")
+    db.sql(*every_type.WORK)
+    pairs = zip(*(changes(dump("-", input=received(db, *each))) for each in [(text,), (binary, "binary=true")]),
+                strict=True)
+    others = {(every_type.COLUMNS[name], other["after"][name][:2]) for one, other in pairs
+              for name, value in (one["after"] or {}).items() if value != other["after"][name]}
+    assert others == {(kind, "\\x") for kind in ["money", "mood", "int4range"]}
 
 
 @each_plugin
@@ -179,7 +183,8 @@ def test_spaces_after_psqls_marks_change_nothing(samples):
 def test_other_ways_of_saving_are_named(samples):
     assert "carriage return" in run("dump", "-", input=samples["json"].replace(b"\n", b"\r"), status=1).stderr
     array = b"[" + samples["debezium"].strip().replace(b"\n", b",\n") + b"]\n"
-    assert "JSON array" in run("dump", "-", input=array, status=1).stderr
+    assert dump("-", input=array) == dump("-", input=samples["debezium"])
+    assert "kcat -C" in run("dump", "-", input=b"\0\0\0\0\x2a\x02\x06pen\n", status=1).stderr
     assert "is empty" in run("dump", "-").stderr
 
 

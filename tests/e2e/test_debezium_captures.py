@@ -74,7 +74,7 @@ def test_a_schema_decodes_decimals_dates_and_times():
         ({"type": "int64", "name": "io.debezium.time.MicroTime"}, 3723000004, "01:02:03.000004"),
         ({"type": "int64", "name": "io.debezium.time.Timestamp"}, -1, "1969-12-31 23:59:59.999"),
         ({"type": "int64", "name": "io.debezium.time.MicroTimestamp"}, 1786716131204000, "2026-08-14 14:02:11.204"),
-        ({"type": "int64", "name": "io.debezium.time.MicroTimestamp"}, 9223372036825200000, 9223372036825200000),
+        ({"type": "int64", "name": "io.debezium.time.MicroTimestamp"}, 9223372036825200000, "infinity"),
         ({"type": "int64"}, 9007199254740993, 9007199254740993)]
     fields = [{**field, "field": f"c{n}"} for n, (field, _, _) in enumerate(cases)]
     row = {f"c{n}": sent for n, (_, sent, _) in enumerate(cases)}
@@ -126,7 +126,8 @@ def test_mongodbs_documents_are_opened_and_their_variety_is_no_schema_change():
 
 def test_a_bad_line_stops_nothing():
     good = event("c", after={"id": 1})
-    events = dump("-", input=lines(good, '{"op":"c","after":{', "% Reached end of topic", event("x"), {"a": 1}, good))
+    events = dump("-", input=lines(good, '{"op":"c","after":{', "% Reached end of topic", event("x"),
+                                   {"a": 1}, {"b": 1}, good))
     assert len(changes(events)) == 2 and len(of_type(events, "undecodable")) == 3
 
 

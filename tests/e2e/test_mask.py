@@ -42,13 +42,17 @@ def test_a_marker_in_every_place_is_in_no_output(new_server, background, plugin,
                       tmp_path / "live.cdc")
     wait_until_streaming(db)
     db.sql(f"CREATE TYPE mood AS ENUM ('{MARKER}')",
-           f"""CREATE TABLE t (id text PRIMARY KEY, n bigint DEFAULT {NUMBER}, amount numeric, doc jsonb, raw bytea, tags text[],
-               mood mood, page xml, words tsvector, other integer REFERENCES left_out_{MARKER}, CHECK (id <> '-{MARKER}'))
+           f"""CREATE TABLE t (id text PRIMARY KEY, n bigint DEFAULT {NUMBER}, amount numeric, doc jsonb, raw bytea,
+               tags text[],
+               mood mood, page xml, words tsvector, other integer REFERENCES left_out_{MARKER},
+               CHECK (id <> '-{MARKER}'))
                PARTITION BY LIST (id)""", f"CREATE TABLE part PARTITION OF t FOR VALUES IN ('{MARKER}')",
            f"CREATE INDEX ON t (n) WHERE id = '{MARKER}'", f"INSERT INTO left_out_{MARKER} VALUES (1)",
-           f"""INSERT INTO t VALUES ('{MARKER}', DEFAULT, {NUMBER}.5, '{{"a": ["{MARKER}", {NUMBER}], "{MARKER}@example.org": 1}}',
+           f"""INSERT INTO t VALUES ('{MARKER}', DEFAULT, {NUMBER}.5,
+               '{{"a": ["{MARKER}", {NUMBER}], "{MARKER}@example.org": 1}}',
                '{MARKER}', '{{{MARKER},"a {MARKER}"}}', '{MARKER}', '<{MARKER}/>', '{MARKER}')""", "UPDATE t SET n = 1",
-           f"SELECT pg_logical_emit_message(true, '{MARKER}', '{MARKER}'), pg_logical_emit_message(false, 'p', '{MARKER}')",
+           f"SELECT pg_logical_emit_message(true, '{MARKER}', '{MARKER}'), pg_logical_emit_message(false, 'p', "
+           f"'{MARKER}')",
            f"SELECT pg_replication_origin_create('{MARKER}'), pg_replication_origin_session_setup('{MARKER}')",
            f"TRUNCATE left_out_{MARKER} CASCADE", "SELECT pg_replication_origin_session_reset()",
            "BEGIN", f"INSERT INTO t VALUES ('{MARKER}')", f"PREPARE TRANSACTION '{MARKER}'")
@@ -63,12 +67,14 @@ def test_a_marker_in_every_place_is_in_no_output(new_server, background, plugin,
 
 def test_captures_and_sqlite_leak_nothing(tmp_path):
     capture, path = tmp_path / "capture", tmp_path / "app.db"
-    capture.write_text(f"BEGIN 1\ntable public.t: INSERT: v[text]:'{MARKER}'\ntable public.t: INSERT: {MARKER}\nCOMMIT 1\n")
+    capture.write_text(f"BEGIN 1\ntable public.t: INSERT: v[text]:'{MARKER}'\ntable public.t: INSERT: "
+                       f"{MARKER}\nCOMMIT 1\n")
     assert "UNDECODABLE" in run("dump", capture, "--mask").stdout
     assert_clean(*outputs_of([capture], tmp_path))
     run("run", path, "-o", tmp_path / f"{MARKER}.cdc", "--", "sqlite3", path,
         f"CREATE TABLE t (a DEFAULT '{MARKER}', b, c, d); CREATE VIEW v AS SELECT '{MARKER}';"
-        f"INSERT INTO t VALUES ('{MARKER}', CAST('{MARKER}' AS BLOB), {NUMBER}, json_object('k', '{MARKER}' || char(1)))")
+        f"INSERT INTO t VALUES ('{MARKER}', CAST('{MARKER}' AS BLOB), {NUMBER}, json_object('k', "
+        f"'{MARKER}' || char(1)))")
     (tmp_path / "masked.cdc").unlink()
     assert_clean(*outputs_of([(tmp_path / f"{MARKER}.cdc").rename(tmp_path / "plain.cdc")], tmp_path))
     assert json.loads(changes(dump(tmp_path / "masked.cdc"))[0]["after"]["d"]).keys() == {"k"}
@@ -87,6 +93,7 @@ VALUES = {
     "cidr": "'10.0.0.0'::inet + n",
     "bit(9)": "n::bit(9)", "jsonb": "jsonb_build_object('a', n, 'b', ARRAY['x', NULL], 'c', true)",
     "varchar(3)[]": "ARRAY[n || '', NULL, '\", ']", "integer[]": "ARRAY[[n, 1], [2, 3]]",
+    "real": "n", "date ": "'1899-06-01'::date + n", "numeric(4,2)": "n / 20.0",
 }
 
 
@@ -100,10 +107,12 @@ def test_pseudonyms_are_valid_distinct_and_equal_across_tables(db, plugin):
     db.sql(*setup)
     copy.sql(*setup)
     source = db.slot(plugin)
-    db.sql(f"INSERT INTO a SELECT {', '.join(VALUES.values())}, n % 2 = 0, n, '08:00:2b:01:02:03', '12:00+03' FROM generate_series(1, 300) n",
+    db.sql(f"INSERT INTO a SELECT {', '.join(VALUES.values())}, n % 2 = 0, n, '08:00:2b:01:02:03', '12:00+03' "
+           "FROM generate_series(1, 300) n",
            "INSERT INTO b SELECT c0, c7 FROM a", "UPDATE a SET flag = NOT flag WHERE ratio < 20")
     copy.psql(input=run("dump", *source, "--mask", "--format", "sql").stdout.encode())
-    counts = "SELECT count(*), count(nothing), count(DISTINCT flag), count(*) FILTER (WHERE c21->'b'->1 = 'null') FROM a JOIN b ON (number, code) = (c0, c7)"
+    counts = """SELECT count(*), count(nothing), count(DISTINCT flag), count(*) FILTER (WHERE c21->'b'->1 = 'null')
+        FROM a JOIN b ON (number, code) = (c0, c7)"""
     assert copy.sql(counts) == db.sql(counts) == [(300, 0, 2, 300)]
     assert {copy.value("SELECT count(*) FROM a WHERE flag"), db.value("SELECT count(*) FROM a WHERE flag")} <= {149,
                                                                                                                 151}
@@ -143,3 +152,13 @@ def test_what_is_masked_says_so_and_cannot_be_undone(db, viewer, tmp_path, name)
     assert re.search(rf"note=≈{inserted} → \w{{7}}", run("dump", tmp_path / name).stdout)
     assert "masked" in run("undo", tmp_path / name, "--filter", "op:c", status=1).stderr
     viewer(tmp_path / name).wait_for("FILE · masked")
+
+
+def test_values_that_are_equal_however_written_stay_equal(db):
+    db.sql("CREATE TABLE t (a numeric, b numeric(6, 2), u uuid, v text)")
+    source = db.slot()
+    db.sql("INSERT INTO t SELECT n / 10.0, n / 10.0, md5(n::text)::uuid, md5(n::text)::uuid FROM generate_series(0, "
+           "99) n")
+    rows = [each["after"] for each in changes(dump(*source, "--mask"))]
+    assert all(float(row["a"]) == float(row["b"]) and row["u"] == row["v"] for row in rows)
+    assert len({row["b"] for row in rows}) == 100

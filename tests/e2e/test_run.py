@@ -183,3 +183,24 @@ def test_the_manuals_examples(db, tmp_path):
         (tmp_path / "migration.cdc").unlink(missing_ok=True)
         (tmp_path / "migration.sql").write_text(migration)
         assert status("sh", "-c", example("sh", "--fail-on").replace("shop", db.name)) == expected
+
+
+@each_plugin
+def test_net_follows_a_table_that_is_dropped_or_renamed_or_stops(db, plugin):
+    db.sql(ITEMS, "CREATE TABLE gone (id integer)")
+    source = source_for(db, plugin)
+    assert not changes(watched(*source, "--net", "--", *psql(db, "INSERT INTO gone VALUES (1)", "DROP TABLE gone")))
+    done = run("run", *source, "--net", "--format", "json", "--", *psql(
+        db, "INSERT INTO items VALUES (1)", "DROP TABLE items", ITEMS, "INSERT INTO items VALUES (2)"), status=None)
+    assert ids(json_lines(done.stdout)) == [2] if plugin == "pgoutput" else "or replaced" in done.stderr
+
+
+def test_an_expectation_sees_a_backfill_and_a_values_type(tmp_path):
+    def lines(work):
+        (tmp_path / "app.db").unlink(missing_ok=True)
+        shell(tmp_path / "app.db", "CREATE TABLE t (id INTEGER PRIMARY KEY, v); INSERT INTO t VALUES (1, 1), (2, 2)")
+        run("run", tmp_path / "app.db", "--expect", tmp_path / "expected", "--update", "--", "sqlite3",
+            tmp_path / "app.db", f"BEGIN; {work}; COMMIT")
+        return (tmp_path / "expected").read_text()
+    assert lines("ALTER TABLE t ADD c DEFAULT 0; UPDATE t SET c = 7").count("c=0 → 7") == 2
+    assert "v=1 → '1'" in lines("UPDATE t SET v = '1'")

@@ -115,7 +115,7 @@ def test_plugin_option_reads_a_test_decoding_slot_with_pgoutput(db):
     insert(db, 1)
     assert "commit_lsn" not in dump(*source)[-1]
     assert "commit_lsn" in dump(*source, "--plugin", "pgoutput")[-1]
-    assert "pgoutput and test_decoding" in run("dump", *source, "--plugin", "wal2json", status=2).stderr
+    assert "and wal2json" in run("dump", *source, "--plugin", "decoderbufs", status=2).stderr
 
 
 def test_slot_of_another_plugin_is_read_through_test_decoding(db):

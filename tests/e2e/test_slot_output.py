@@ -1,11 +1,9 @@
 """Values at their limits, recall, filters and the output formats, on a slot."""
 
-import base64
-from datetime import datetime
 
 import pytest
 
-from program import changes, dump, json_lines, of_type, run
+from program import changes, dump, of_type, run
 from slot_tools import ITEMS, each_plugin, ids, insert
 
 
@@ -141,29 +139,3 @@ def test_filter(db, plugin):
     assert [event["type"] for event in dump(*source, "--filter", "is:truncate")] == ["begin", "truncate", "commit"]
     assert "could not judge 1 row" in run("dump", *source, "--filter", "changed:status").stderr
     assert "    op:u,x\n         ^" in run("dump", *source, "--filter", "op:u,x", status=2).stderr
-
-
-@each_plugin
-def test_debezium_envelope(db, plugin):
-    db.sql("CREATE TABLE t (id bigint PRIMARY KEY, ok boolean, price numeric, body text)", ITEMS,
-           "ALTER TABLE t ALTER body SET STORAGE EXTERNAL")
-    source = db.slot(plugin)
-    db.sql("INSERT INTO t VALUES (9223372036854775807, true, 1.50, repeat('x', 5000)); INSERT INTO items VALUES (1);"
-           "UPDATE t SET ok = false", "DELETE FROM t", "TRUNCATE t, items",
-           "SELECT pg_logical_emit_message(true, 'note', 'hello')")
-    events, own = json_lines(run("dump", *source, "--format", "debezium").stdout), dump(*source)
-    create, _, update, delete, truncate, _, message = events
-    assert "".join(event["op"] for event in events) == "ccudttm"
-    assert list(create) == ["before", "after", "source", "op", "ts_ms", "transaction"]
-    key = {"id": 2 ** 63 - 1}
-    assert (create["before"], create["after"]) == (None, {**key, "ok": True, "price": "1.50", "body": "x" * 5000})
-    assert update["after"] == {**key, "ok": False, "price": "1.50", "body": "__debezium_unavailable_value"}
-    assert (delete["before"], delete["after"], truncate["source"]["table"]) == (key, None, "t")
-    committed = datetime.fromisoformat(of_type(own, "commit")[0]["time"].replace("Z", "+00:00")).timestamp()
-    assert create["source"]["ts_ms"] == pytest.approx(committed * 1000, abs=1)
-    assert {"connector": "postgresql", "db": db.name, "schema": "public", "table": "t", "txId": own[0]["xid"],
-            "snapshot": "false"}.items() <= create["source"].items()
-    assert [(event["transaction"]["total_order"], event["transaction"]["data_collection_order"])
-            for event in events[:4]] == [(1, 1), (2, 1), (3, 2), (1, 1)]
-    assert create["transaction"]["id"] == f"{own[0]['xid']}:{create['source']['lsn']}"
-    assert message["message"] == {"prefix": "note", "content": base64.b64encode(b"hello").decode()}

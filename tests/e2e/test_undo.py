@@ -69,8 +69,10 @@ SHOP = """
     CREATE TABLE log (what text);
     CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (TG_OP); RETURN NULL; END';
     CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON child FOR EACH ROW EXECUTE FUNCTION note();
-    ALTER TABLE parent REPLICA IDENTITY FULL; ALTER TABLE child REPLICA IDENTITY FULL; ALTER TABLE log REPLICA IDENTITY FULL;
-    INSERT INTO parent (rank, code, body) SELECT n, 'c' || n, (SELECT string_agg(md5(n || '' || m), '') FROM generate_series(1, 300) m)
+    ALTER TABLE parent REPLICA IDENTITY FULL; ALTER TABLE child REPLICA IDENTITY FULL;
+    ALTER TABLE log REPLICA IDENTITY FULL;
+    INSERT INTO parent (rank, code, body) SELECT n, 'c' || n, (SELECT string_agg(md5(n || '' || m), '')
+    FROM generate_series(1, 300) m)
         FROM generate_series(1, 3) n;
     INSERT INTO child VALUES (1, 1, 'c2'), (2, 1, 'c1'), (3, 2, NULL)"""
 TABLES = "parent", "child", "log"
@@ -125,7 +127,8 @@ def test_without_old_values_there_is_no_script(db, plugin):
     db.sql(ITEMS, "INSERT INTO items VALUES (1, 'unseen')")
     source = db.slot(plugin)
     db.sql("INSERT INTO items VALUES (2, 'seen')")
-    xid = commit(db, "UPDATE items SET note = 'bad'; INSERT INTO items VALUES (3), (4); UPDATE items SET note = '' WHERE id = 4")
+    xid = commit(db, "UPDATE items SET note = 'bad'; INSERT INTO items VALUES (3), (4); UPDATE items SET note = '' "
+                     "WHERE id = 4")
     refused = undo(source, "--xid", xid, status=1)
     assert refused.stdout == "" and "3 of 5 changes" in refused.stderr and "REPLICA IDENTITY FULL" in refused.stderr
     assert "1 of 5" in undo(source, "--xid", xid, "--recall", status=1).stderr
@@ -193,7 +196,8 @@ def test_sqlites_swaps_and_cascades_and_its_shell_that_goes_on(tmp_path, later, 
     original = contents(state_of(connect(path)))
     run("run", path, "-o", recording, "--", "sqlite3", path, """PRAGMA foreign_keys = ON; BEGIN;
         UPDATE parent SET code = NULL WHERE id = 1; UPDATE parent SET code = 'a' WHERE id = 2;
-        UPDATE parent SET code = 'b' WHERE id = 1; DELETE FROM parent WHERE id = 3; INSERT INTO parent VALUES (4, 'd'); COMMIT""")
+        UPDATE parent SET code = 'b' WHERE id = 1; DELETE FROM parent WHERE id = 3; INSERT INTO parent VALUES (4,
+        'd'); COMMIT""")
     shell(path, later or "SELECT 1")
     before = contents(state_of(connect(path)))
     done = subprocess.run(["sqlite3", path], input=undo([recording], "--filter", "table:*").stdout, text=True,
@@ -218,6 +222,58 @@ def test_the_viewer_previews_each_scope_and_runs_nothing(db, viewer, tmp_path):
     screen.ask("w", str(tmp_path / "undo.sql"))
     screen.wait_for("Wrote the script")
     screen.press("y")
-    assert screen.clipboard() == (tmp_path / "undo.sql").read_text() and db.value("SELECT min(note) FROM items") == "bad"
+    assert screen.clipboard() == (tmp_path / "undo.sql").read_text() and db.value("SELECT min(note) "
+                                                                                  "FROM items") == "bad"
     db.psql("-f", tmp_path / "undo.sql")
     assert db.sql("TABLE items ORDER BY 1") == [(1, "a"), (2, "b"), (3, None)]
+
+
+KEYED = "CREATE TABLE p (k integer PRIMARY KEY); INSERT INTO p VALUES (1); CREATE TABLE t (id integer PRIMARY KEY, v "
+COUNTING = """integer); INSERT INTO t VALUES (1, 1);
+    CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.v = NEW.v + 1; RETURN NEW; END';
+    CREATE TRIGGER f BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION f(); ALTER TABLE t ENABLE ALWAYS TRIGGER f"""
+UNCHECKED = "integer); INSERT INTO t VALUES (1, 1), (2, 7); ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES p NOT VALID"
+APART = "int4range, EXCLUDE USING gist ((v + v) WITH &&) WHERE (id < 5) DEFERRABLE); INSERT INTO t VALUES (1, '[1,5)')"
+DELETE = "DELETE FROM t WHERE id = 1"
+
+
+@pytest.mark.parametrize("since, setup, change, later, refusal", [
+    (14, APART, DELETE, "INSERT INTO t VALUES (2, '[2,3)')", "would violate"),
+    (14, APART, DELETE, "INSERT INTO t VALUES (2, '[5,6)'), (7, '[2,3)')", None),
+    (15, "integer UNIQUE NULLS NOT DISTINCT DEFERRABLE, n integer); INSERT INTO t VALUES (1, NULL, 1)", DELETE,
+     "INSERT INTO t VALUES (2)", "would violate"),
+    (14, UNCHECKED, DELETE, "DELETE FROM p", "(v)=(1)"),
+    (14, UNCHECKED, DELETE, "", None),
+    (14, COUNTING, DELETE, "", "would fire"),
+    (14, "regclass); INSERT INTO t VALUES (1, 'p')", "UPDATE t SET id = 2", "", None),
+    (14, "text); ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (id) DEFERRABLE; "
+     "INSERT INTO t VALUES (1, 'a'), (2, 'a')", "UPDATE t SET id = id + 1", "", None),
+    (14, "text); ALTER TABLE p ALTER k TYPE char(5); ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES p; "
+     "INSERT INTO t VALUES (1, '1'), (2, '1 ')", DELETE, "", None)])
+def test_what_triggers_would_check_is_checked_without_them(db, since, setup, change, later, refusal):
+    if db.server.version < since:
+        setup = setup.replace("UNIQUE NULLS NOT DISTINCT DEFERRABLE", "")
+        refusal = None
+    db.sql(KEYED + setup, "ALTER TABLE t REPLICA IDENTITY FULL")
+    source = db.slot()
+    original = rows_of(db, "t")[0]
+    xid = commit(db, change)
+    db.sql(later or "SELECT")
+    before = rows_of(db, "t")[0]
+    said = carelessly(db, undo_in_full(source, xid).stdout)
+    assert refusal in said if refusal else "ERROR" not in said
+    assert rows_of(db, "t")[0] == before if refusal else set(original) <= set(rows_of(db, "t")[0])
+
+
+@pytest.mark.parametrize("action, tables, is_refused", [
+    ("SELECT raise(ROLLBACK, 'append only')", "*", True), ("INSERT INTO log VALUES (NULL)", "*", True),
+    ("INSERT INTO log VALUES (NULL)", "t", False)])
+def test_sqlites_triggers_cannot_spoil_it(tmp_path, action, tables, is_refused):
+    path = tmp_path / "app.db"
+    shell(path, "CREATE TABLE t (id INTEGER PRIMARY KEY); CREATE TABLE log (id INTEGER PRIMARY KEY);"
+          f"INSERT INTO log VALUES (1), (7); CREATE TRIGGER x BEFORE DELETE ON t BEGIN {action}; END")
+    run("track", path)
+    shell(path, "DELETE FROM log WHERE id = 7; INSERT INTO t VALUES (1); DELETE FROM log")
+    subprocess.run(["sqlite3", path], input=undo([path], "--filter", f"table:{tables}").stdout.encode(),
+                   capture_output=True)
+    assert query(path, "SELECT (SELECT count(*) FROM t), count(*) FROM log") == [(1, 0) if is_refused else (0, 1)]

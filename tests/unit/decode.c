@@ -1,7 +1,7 @@
 #include "base/wire.h"
 #include "format/formats.h"
 #include "format/json/changelog.h"
-#include "format/json/debezium.h"
+#include "format/json/connect_types.h"
 #include "format/pgoutput/types.h"
 #include "tests/support/rig.h"
 #include "tests/support/unit.h"
@@ -179,9 +179,9 @@ static void kafka_connect_types_are_shown_as_people_read_them(void **state)
     };
     EACH (i, cases) {
         Arena arena = {0};
-        Column column = debezium_column(&arena, slice_of(cases[i][0]));
+        Column column = connect_column(&arena, slice_of(cases[i][0]));
         Value value = {slice_of(cases[i][1]), VALUE_SENT, .is_json = cases[i][1][0] == '-'};
-        assert_slice(debezium_logical_value(&arena, &column, value).text, cases[i][2]);
+        assert_slice(connect_value(&arena, &column, value).text, cases[i][2]);
         arena_free(&arena);
     }
 }

@@ -43,6 +43,14 @@ void remarks_on_change(Report *notes, const StreamInfo *info, const Event *chang
         has_recalled |= diff.before.recalled;
     }
     bool is_postgres = info->engine == ENGINE_POSTGRES;
+    if (change->hides_row)
+        report_add(
+            notes, TONE_NOTE,
+            "Debezium pads a delete, and nothing here names the key. kcat -K or --key does.");
+    if (change->is_from_debezium && relation->column_count && !relation->columns[0].type.length)
+        report_add(notes, TONE_NOTE,
+                   "The event has no schema, so decimals, bytes, dates and times are as Debezium "
+                   "encodes them.");
     if (has_recalled)
         report_add(
             notes, TONE_NOTE,

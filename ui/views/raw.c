@@ -92,22 +92,6 @@ static void add_bytes(Report *report, const Frame *frame, int width)
     arena_free(&arena);
 }
 
-/* The event states its order in the transaction. */
-static void count_earlier_changes(Exporter *exporter, const Transaction *transaction,
-                                  const Cursor *wanted)
-{
-    Cursor *cursor = cursor_open(wanted->store);
-    for (StoreOffset offset = transaction->first;
-         offset < wanted->offset && cursor_seek(cursor, offset); offset = cursor->next) {
-        if (event_is_row_change(cursor->event.kind))
-            exporter_count_change(exporter, cursor->event.relation);
-        for (size_t i = 0;
-             cursor->event.kind == EVENT_TRUNCATE && i < cursor_event(cursor)->truncate.count; i++)
-            exporter_count_change(exporter, cursor->event.truncate.tables[i]);
-    }
-    cursor_close(cursor);
-}
-
 static void add_debezium(Report *report, const StreamInfo *info, const Transaction *transaction,
                          Cursor *cursor)
 {
@@ -116,7 +100,9 @@ static void add_debezium(Report *report, const StreamInfo *info, const Transacti
         return;
     }
     Exporter exporter = {.info = info};
-    count_earlier_changes(&exporter, transaction, cursor);
+    Transaction previous;
+    if (transaction->number && store_transaction(cursor->store, transaction->number - 1, &previous))
+        exporter.last_commit = previous.position;
     export_debezium(&exporter, transaction, cursor_event(cursor));
     for (Slice rest = buffer_slice(&exporter.out); rest.length;) {
         Slice event = slice_split(&rest, '\n');

@@ -99,11 +99,11 @@ void value_text_add(Line *line, const ValuePair *pair, Side side, int width)
     Value value = pair->values[side];
     Line part = line_start(width);
     line_add(&part, STYLE_RECALLED, value.recalled ? "≈" : "");
-    if (value.state == VALUE_SENT) {
+    if (value.state == VALUE_SENT || value.may_be_padding) {
         const char *quote = needs_quotes(value, pair->values[!side]) ? "'" : "";
         line_add(&part, STYLE_QUIET, "%s", quote);
         add_text(&part, pair, side, value.recalled ? STYLE_RECALLED : STYLE_PLAIN);
-        line_add(&part, STYLE_QUIET, "%s", quote);
+        line_add(&part, STYLE_QUIET, "%s%s", quote, value.may_be_padding ? " (or not sent)" : "");
     } else {
         line_add(&part, states[value.state].style, "%s", states[value.state].text);
     }

@@ -88,6 +88,8 @@ static void count_transaction(BacklogStats *stats, Position confirmed)
     rank(stats, &size);
     if (walk->transaction.events)
         stats->last = walk->transaction.position;
+    if (stats->has_first && !stats->second_time && walk->transaction.events)
+        stats->second_time = walk->transaction.time;
     if (!stats->has_first && walk->transaction.events) {
         stats->has_first = true;
         stats->first = walk->transaction;

@@ -31,7 +31,8 @@ typedef struct BacklogStats {
     uint64_t bytes;
     bool has_first;
     Transaction first; /* the first that is not empty */
-    Position last;     /* where the last such ends */
+    Timestamp second_time;
+    Position last; /* where the last such ends */
     Timestamp oldest;
     TransactionSize largest[STATS_LARGEST]; /* most changes first; unused ones have none */
     ARRAY(Period) periods;                  /* those that have changes, in no order */

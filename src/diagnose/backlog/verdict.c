@@ -147,10 +147,22 @@ static void explain_stalled(const Evidence *evidence, Finding *finding)
     free(holder);
 }
 
+/* It confirms a transaction only once it has delivered the next, or a heartbeat. */
+static bool is_debezium(const SlotInfo *slot)
+{
+    return slice_starts(slice_of(slot->holder_application), "Debezium");
+}
+
+static bool trails_by_one(const BacklogStats *stats, const SlotInfo *slot)
+{
+    return is_debezium(slot) && stats->has_first && !stats->partial &&
+           stats->last == stats->first.position;
+}
+
 static bool is_unconfirmed(const Evidence *evidence)
 {
     return is_waiting(evidence) && evidence->slot->holder_pid && !is_stalled(evidence) &&
-           !is_held_for_standby(evidence);
+           !is_held_for_standby(evidence) && !trails_by_one(evidence->stats, evidence->slot);
 }
 
 static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
@@ -169,11 +181,12 @@ static void explain_unconfirmed(const Evidence *evidence, Finding *finding)
     else
         report_add(&finding->evidence, TONE_NOTE,
                    "How far it has read shows only to a role with pg_read_all_stats.");
-    finding_add_fix(
-        finding, NULL,
-        "The consumer must report a flush position for what it has stored. With Debezium, "
-        "check that Kafka Connect commits its offsets.");
-    if (age < SLOW_CONFIRMER_S) {
+    finding_add_fix(finding, NULL, "%s",
+                    is_debezium(slot)
+                        ? "A connector that is paused looks like this, and so does one that cannot "
+                          "write to Kafka. Ask Kafka Connect for its status."
+                        : "The consumer must report a flush position for what it has stored.");
+    if ((is_debezium(slot) ? age_of(evidence->stats->second_time) : age) < SLOW_CONFIRMER_S) {
         finding->severity = SEVERITY_NOTE;
         report_add(&finding->evidence, TONE_NOTE,
                    "Some consumers confirm only once a minute, so look again before you act.");
@@ -280,7 +293,7 @@ static const Cause causes[] = {
     {"behind", is_behind, explain_behind, "the consumer is working, but far behind"},
 };
 
-static void find_health(const SlotWatch *watch, Findings *findings)
+static void find_health(const BacklogStats *stats, const SlotWatch *watch, Findings *findings)
 {
     const SlotInfo *slot = watch->slot;
     Finding *finding = findings_add(findings, SEVERITY_OK, "healthy", slot->name, "healthy");
@@ -288,6 +301,9 @@ static void find_health(const SlotWatch *watch, Findings *findings)
                watch->moved ? "The consumer confirmed more while we watched"
                             : "The consumer is connected and has every change",
                label_size(slot_retained(slot)).text);
+    if (!watch->moved && trails_by_one(stats, slot))
+        report_add(&finding->evidence, TONE_NOTE,
+                   "Debezium confirms its last transaction only once it has delivered the next.");
     if (position_distance(slot->restart, slot->confirmed) >= MUCH_WAL)
         report_add(&finding->evidence, TONE_NOTE,
                    "The server frees confirmed WAL in steps, as the consumer goes on confirming.");
@@ -316,7 +332,7 @@ void verdict_for_slot(const BacklogStats *stats, const SlotWatch *watch, Finding
             finding->severity = SEVERITY_NOTE;
     }
     if (!findings->count)
-        find_health(watch, findings);
+        find_health(stats, watch, findings);
 }
 
 bool changelog_is_neglected(const BacklogStats *stats)

@@ -104,8 +104,7 @@ static ColumnMask mask_column(Masker *masker, const Relation *relation, Column *
         return (ColumnMask){is_flag ? pseudonym_boolean : pseudonym_text};
     }
     Slice element = column->type;
-    bool is_array = element.length > 2 && slice_is(slice_from(element, element.length - 2), "[]");
-    element.length -= is_array ? 2 : 0;
+    bool is_array = type_take_element(&element);
     ColumnMask mask = {pseudonym_for_type(element), is_array};
     if (mask.pseudonym)
         return mask;
@@ -227,6 +226,7 @@ const Event *masker_mask(Masker *masker, const Event *event)
     if (event_is_row_change(event->kind)) {
         const TableMask *table = mask_table(masker, event->relation);
         masked->relation = table->relation;
+        masked->hides_row = event->hides_row;
         masked->before = mask_image(masker, table, event->before);
         masked->after = mask_image(masker, table, event->after);
         masked->recalled = mask_image(masker, table, event->recalled);

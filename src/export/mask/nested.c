@@ -2,9 +2,9 @@
 #include "export/mask/pseudonym.h"
 
 #include "base/json_text.h"
+#include "base/pg_text.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 /* A member's name that is no identifier, such as an address or a number, is data. */
 static bool is_identifier(Slice name)
@@ -83,40 +83,21 @@ void pseudonym_json(Buffer *out, const MaskKey *key, Slice value)
     }
 }
 
-static void add_element(Buffer *out, const MaskKey *key, Slice token, Pseudonym *element)
-{
-    Buffer text = {0};
-    bool is_quoted = token.data[0] == '"';
-    for (size_t i = is_quoted; i + is_quoted < token.length; i++) {
-        i += token.data[i] == '\\' && i + 1 < token.length;
-        buffer_add_char(&text, token.data[i]);
-    }
-    Buffer masked = {0};
-    element(&masked, key, buffer_slice(&text));
-    bool needs_quotes = !masked.length ||
-                        bare_length(buffer_slice(&masked), "{},\"\\ \t\r\n\v\f") < masked.length ||
-                        strcasecmp(buffer_string(&masked), "null") == 0;
-    buffer_add(out, needs_quotes ? "\"" : "");
-    for (size_t i = 0; i < masked.length; i++) {
-        buffer_add(out, masked.data[i] == '"' || masked.data[i] == '\\' ? "\\" : "");
-        buffer_add_char(out, masked.data[i]);
-    }
-    buffer_add(out, needs_quotes ? "\"" : "");
-    buffer_free(&masked);
-    buffer_free(&text);
-}
-
 void pseudonym_array(Buffer *out, const MaskKey *key, Slice value, Pseudonym *element)
 {
-    if (slice_starts(value, "["))
-        slice_split(&value, '=');
-    while (value.length) {
-        size_t length = value.data[0] == '"' ? quoted_length(value) : bare_length(value, "{},");
-        Slice token = slice_head(value, MAX(length, 1));
-        value = slice_from(value, token.length);
-        if (!length || slice_is(token, "NULL"))
-            buffer_add_slice(out, token);
-        else
-            add_element(out, key, token, element);
+    Buffer text = {0};
+    Buffer masked = {0};
+    for (char part; (part = pg_text_take_array_part(&value, &text));) {
+        if (part == 'E') {
+            buffer_clear(&masked);
+            element(&masked, key, buffer_slice(&text));
+            pg_text_add_element(out, buffer_slice(&masked));
+        } else if (part == 'N') {
+            buffer_add(out, "NULL");
+        } else {
+            buffer_add_char(out, part);
+        }
     }
+    buffer_free(&masked);
+    buffer_free(&text);
 }

@@ -2,17 +2,25 @@
  * that keys stay distinct. Otherwise a hash does. */
 #include "export/mask/pseudonym.h"
 
+#include "base/pg_text.h"
 #include "base/timestamp.h"
+#include "model/relation.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 
 enum {
     MOST_DIGITS = 18,
-    DAY_S = 86400,
-    DAYS_BEFORE_1970 = 25567, /* from 1900 */
-    DAYS = 109573             /* from then to 2200 */
+    DAY_S = 86400
 };
+
+typedef struct Era {
+    int64_t first_day; /* since 1970 */
+    int64_t days;
+} Era;
+
+/* They start with the years 1, 1900 and 2200, so that a usual date stays one. */
+static const Era calendar[] = {{-719162, 693595}, {-25567, 109573}, {84006, 2848891}};
 
 static uint64_t first_draw(const MaskKey *key, Slice value)
 {
@@ -49,21 +57,27 @@ void pseudonym_integer(Buffer *out, const MaskKey *key, Slice value)
 }
 
 /* With no zero at the end of the fraction, as the server would print it. */
-static void add_float(Buffer *out, const MaskKey *key, Slice value, size_t digits)
+void pseudonym_double(Buffer *out, const MaskKey *key, Slice value)
 {
-    uint64_t number = first_draw(key, value) % power_of_ten(digits);
+    uint64_t number = first_draw(key, value) % power_of_ten(15);
     buffer_printf(out, "%" PRIu64 ".%" PRIu64 "%" PRIu64, number / 100, number / 10 % 10,
                   MAX(number % 10, 1));
 }
 
-void pseudonym_double(Buffer *out, const MaskKey *key, Slice value)
-{
-    add_float(out, key, value, 15);
-}
-
+/* There are too few to hash, so its bits are permuted among those of finite numbers. */
 static void pseudonym_real(Buffer *out, const MaskKey *key, Slice value)
 {
-    add_float(out, key, value, 6);
+    static const uint32_t sign = UINT32_C(1) << 31U;
+    static const uint32_t infinity = 0x7f800000;
+    char *text = slice_dup(value);
+    float number = strtof(text, NULL);
+    free(text);
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    if ((bits & ~sign) < infinity)
+        bits = (bits & sign) | (uint32_t)cipher_permute(key, bits & ~sign, infinity);
+    memcpy(&number, &bits, sizeof bits);
+    pg_text_add_float(out, number, true);
 }
 
 /* It keeps its digits on each side of the point, which is all that is sure to fit the column. */
@@ -76,6 +90,10 @@ static void pseudonym_numeric(Buffer *out, const MaskKey *key, Slice value)
         buffer_add(out, "NaN");
         return;
     }
+    /* So that 1.5 and 1.50 stay equal. */
+    Slice scale = fraction;
+    while (fraction.length && fraction.data[fraction.length - 1] == '0')
+        fraction.length--;
     whole = slice_is(whole, "0") ? slice_head(whole, 0) : whole;
     Buffer digits = {0};
     buffer_add_slice(&digits, whole);
@@ -84,18 +102,20 @@ static void pseudonym_numeric(Buffer *out, const MaskKey *key, Slice value)
     uint64_t low = whole.length ? power_of_ten(MIN(digits.length, MOST_DIGITS) - 1) : is_negative;
     if (digits.length <= MOST_DIGITS && slice_to_number(buffer_slice(&digits), &number) &&
         number >= low) {
-        number = low + cipher_permute(key, number - low, power_of_ten(digits.length) - low);
+        do
+            number = low + cipher_permute(key, number - low, power_of_ten(digits.length) - low);
+        while (fraction.length && number % 10 == 0);
         for (size_t i = digits.length; i-- > 0; number /= 10)
             digits.data[i] = (char)('0' + number % 10);
     } else {
-        Draws draws = draws_for(key, value);
+        Draws draws = draws_for(key, buffer_slice(&digits));
         for (size_t i = 0; i < digits.length; i++)
-            digits.data[i] =
-                (char)(i ? '0' + draws_next(&draws) % 10 : '1' + draws_next(&draws) % 9);
+            digits.data[i] = (char)('1' + draws_next(&draws) % 9);
     }
+    buffer_add_slice(&digits, slice_from(scale, fraction.length));
     buffer_printf(out, "%s%s%.*s%s%.*s", is_negative ? "-" : "", whole.length ? "" : "0",
                   SLICE_ARGS(slice_head(buffer_slice(&digits), whole.length)),
-                  fraction.length ? "." : "",
+                  scale.length ? "." : "",
                   SLICE_ARGS(slice_from(buffer_slice(&digits), whole.length)));
     buffer_free(&digits);
 }
@@ -133,7 +153,7 @@ static void fill_pattern(Buffer *out, const MaskKey *key, Slice value, const cha
     }
 }
 
-static void pseudonym_uuid(Buffer *out, const MaskKey *key, Slice value)
+void pseudonym_uuid(Buffer *out, const MaskKey *key, Slice value)
 {
     fill_pattern(out, key, value, "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx");
 }
@@ -169,8 +189,9 @@ static void pseudonym_bits(Buffer *out, const MaskKey *key, Slice value)
         buffer_add_char(out, (is_short ? number : draws_next(&draws)) & 1 ? '1' : '0');
 }
 
-/* Among the moments of so many days that have as many decimals. `text` has a date. */
-static Label permute_moment(const MaskKey *key, Slice text, uint64_t days, uint64_t unit)
+/* Among the moments of its era that have as many decimals. `text` has a date. */
+static Label permute_moment(const MaskKey *key, Slice text, const Era *eras, size_t era_count,
+                            uint64_t unit)
 {
     Slice decimals = text;
     slice_split(&decimals, '.');
@@ -178,11 +199,15 @@ static Label permute_moment(const MaskKey *key, Slice text, uint64_t days, uint6
     while (places < MIN(decimals.length, 6) && isdigit((unsigned char)decimals.data[places]))
         places++;
     unit /= power_of_ten(places);
-    uint64_t size = days * DAY_S * MICROSECONDS / unit;
-    Timestamp start = days > 1 ? -(Timestamp)DAYS_BEFORE_1970 * DAY_S * MICROSECONDS : 0;
     Timestamp time = 0;
-    bool is_inside = timestamp_parse(text, ZONE_UTC, &time) && time >= start &&
-                     (uint64_t)(time - start) / unit < size;
+    bool is_read = timestamp_parse(text, ZONE_UTC, &time);
+    Era era = eras[0];
+    for (size_t i = 0; is_read && i < era_count; i++)
+        if (time >= eras[i].first_day * DAY_S * MICROSECONDS)
+            era = eras[i];
+    Timestamp start = era.first_day * DAY_S * MICROSECONDS;
+    uint64_t size = (uint64_t)era.days * DAY_S * MICROSECONDS / unit;
+    bool is_inside = is_read && time >= start && (uint64_t)(time - start) / unit < size;
     uint64_t number = is_inside ? (uint64_t)(time - start) / unit : first_draw(key, text) % size;
     if (places && number % 10 == 0)
         number++;
@@ -200,12 +225,14 @@ static void pseudonym_date(Buffer *out, const MaskKey *key, Slice value)
     Slice day = slice_find(value, slice_of(".")) == SIZE_MAX
                     ? value
                     : slice_head(value, strlen("1970-01-01"));
-    buffer_printf(out, "%.10s", permute_moment(key, day, DAYS, DAY_S * MICROSECONDS).text);
+    buffer_printf(
+        out, "%.10s",
+        permute_moment(key, day, calendar, COUNT_OF(calendar), DAY_S * MICROSECONDS).text);
 }
 
 static void pseudonym_timestamp(Buffer *out, const MaskKey *key, Slice value)
 {
-    buffer_add(out, permute_moment(key, value, DAYS, MICROSECONDS).text);
+    buffer_add(out, permute_moment(key, value, calendar, COUNT_OF(calendar), MICROSECONDS).text);
 }
 
 static void pseudonym_timestamptz(Buffer *out, const MaskKey *key, Slice value)
@@ -217,8 +244,8 @@ static void pseudonym_timestamptz(Buffer *out, const MaskKey *key, Slice value)
 static void pseudonym_time(Buffer *out, const MaskKey *key, Slice value)
 {
     char *moment = xformat("1970-01-01 %.*s", SLICE_ARGS(value));
-    buffer_add(out,
-               permute_moment(key, slice_of(moment), 1, MICROSECONDS).text + strlen("1970-01-01 "));
+    buffer_add(out, permute_moment(key, slice_of(moment), &(Era){0, 1}, 1, MICROSECONDS).text +
+                        strlen("1970-01-01 "));
     free(moment);
 }
 
@@ -234,6 +261,15 @@ static void pseudonym_interval(Buffer *out, const MaskKey *key, Slice value)
     uint64_t seconds = 1 + number % (DAY_S - 1);
     buffer_printf(out, "%" PRIu64 " days %02" PRIu64 ":%02" PRIu64 ":%02" PRIu64,
                   2 + number / DAY_S % 1000000, seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+/* As in numeric(3,-2) or numeric(2,5), where some digits have to be 0. */
+static bool has_odd_scale(Slice type)
+{
+    uint64_t precision = 0;
+    uint64_t scale = 0;
+    return slice_skip(&type, "numeric(") && slice_take_number(&type, &precision) &&
+           slice_skip(&type, ",") && (!slice_take_number(&type, &scale) || scale > precision);
 }
 
 Pseudonym *pseudonym_for_type(Slice type)
@@ -269,13 +305,8 @@ Pseudonym *pseudonym_for_type(Slice type)
                  {"time without time zone", pseudonym_time},
                  {"time with time zone", pseudonym_timetz},
                  {"interval", pseudonym_interval}};
-    Slice head = slice_split(&type, '(');
-    slice_split(&type, ')');
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        Slice name = slice_of(types[i].name);
-        if (slice_equal(slice_head(name, head.length), head) &&
-            slice_equal(slice_from(name, head.length), type))
+    for (size_t i = 0; i < COUNT_OF(types) && !has_odd_scale(type); i++)
+        if (type_is(type, slice_of(types[i].name)))
             return types[i].pseudonym;
-    }
     return NULL;
 }

@@ -18,6 +18,7 @@ Pseudonym pseudonym_double;
 Pseudonym pseudonym_boolean;
 /* 32 hex digits. */
 Pseudonym pseudonym_hex;
+Pseudonym pseudonym_uuid;
 /* The arrays, objects and plain member names stay. */
 Pseudonym pseudonym_json;
 /* The dimensions and the NULLs stay. */

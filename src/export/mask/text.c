@@ -100,8 +100,21 @@ static void hash(const MaskKey *key, Slice value, Word *word)
     }
 }
 
+static bool is_uuid(Slice text)
+{
+    static const char pattern[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    bool matches = text.length == strlen(pattern);
+    for (size_t i = 0; matches && i < text.length; i++)
+        matches = (text.data[i] == '-') == (pattern[i] == '-');
+    return matches;
+}
+
 void pseudonym_text(Buffer *out, const MaskKey *key, Slice value)
 {
+    if (is_uuid(value)) {
+        pseudonym_uuid(out, key, value);
+        return;
+    }
     size_t blanks = 0;
     for (; value.length && value.data[value.length - 1] == ' '; value.length--)
         blanks++;

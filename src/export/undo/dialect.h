@@ -24,6 +24,8 @@ typedef struct UndoDialect {
      * Only SQLite is given a `condition`, without which the statement is not meant to. */
     void (*add_guarded)(Buffer *out, Slice statement, Slice row, const char *condition);
     void (*end)(Buffer *out, const ScriptFacts *facts);
+    /* A condition that is an error once something has rolled the transaction back; may be NULL. */
+    const char *is_running;
 } UndoDialect;
 
 extern const UndoDialect postgres_undo;

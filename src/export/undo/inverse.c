@@ -67,18 +67,23 @@ static void add_matches(Buffer *out, const Inverse *inverse, bool has_key)
     buffer_add(out, strcmp(joint, " AND ") == 0 ? "" : " WHERE 1 = 1");
 }
 
-/* Of twins, it takes one. */
-static void add_condition(Buffer *out, const Inverse *inverse)
+/* Of twins, it takes one. A deferrable key has twins too, until the commit. */
+static void add_condition(Buffer *out, const Inverse *inverse, const char *condition)
 {
-    if (change_has_key(inverse->change, SIDE_AFTER)) {
-        add_matches(out, inverse, true);
-        return;
+    const Relation *relation = inverse->change->relation;
+    bool has_key = change_has_key(inverse->change, SIDE_AFTER);
+    bool may_have_twins =
+        !has_key || (inverse->engine == ENGINE_POSTGRES && relation->identity != IDENTITY_DEFAULT &&
+                     relation->identity != IDENTITY_INDEX);
+    if (may_have_twins) {
+        const char *row = inverse->engine == ENGINE_SQLITE ? "_rowid_" : "tableoid, ctid";
+        buffer_printf(out, " WHERE (%s) = (SELECT %s FROM ", row, row);
+        term_add_table_alone(out, inverse->engine, relation);
     }
-    const char *row = inverse->engine == ENGINE_SQLITE ? "_rowid_" : "tableoid, ctid";
-    buffer_printf(out, " WHERE (%s) = (SELECT %s FROM ", row, row);
-    term_add_table_alone(out, inverse->engine, inverse->change->relation);
-    add_matches(out, inverse, false);
-    buffer_add(out, " LIMIT 1)");
+    add_matches(out, inverse, has_key);
+    buffer_add(out, may_have_twins ? " LIMIT 1)" : "");
+    if (condition)
+        buffer_printf(out, " AND %s", condition);
 }
 
 void inverse_add_insert(Buffer *out, const Inverse *inverse, const char *condition)
@@ -102,7 +107,8 @@ void inverse_add_insert(Buffer *out, const Inverse *inverse, const char *conditi
     buffer_printf(out, "%s%s", condition ? " WHERE " : ")", condition ? condition : "");
 }
 
-void inverse_add_update(Buffer *out, const Inverse *inverse, const char *on_conflict)
+void inverse_add_update(Buffer *out, const Inverse *inverse, const char *on_conflict,
+                        const char *condition)
 {
     const Event *change = inverse->change;
     buffer_printf(out, "UPDATE %s", inverse->engine == ENGINE_SQLITE ? on_conflict : "");
@@ -114,16 +120,14 @@ void inverse_add_update(Buffer *out, const Inverse *inverse, const char *on_conf
             buffer_add(out, " = ");
             export_sql_value(out, inverse->engine, inverse->old[i]);
         }
-    add_condition(out, inverse);
+    add_condition(out, inverse, condition);
 }
 
 void inverse_add_delete(Buffer *out, const Inverse *inverse, const char *condition)
 {
     buffer_add(out, "DELETE FROM ");
     term_add_table_alone(out, inverse->engine, inverse->change->relation);
-    add_condition(out, inverse);
-    if (condition)
-        buffer_printf(out, " AND %s", condition);
+    add_condition(out, inverse, condition);
 }
 
 void inverse_add_row_name(Buffer *out, const Inverse *inverse)

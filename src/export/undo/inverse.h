@@ -19,7 +19,8 @@ Inverse inverse_of(Arena *arena, Engine engine, const Event *change, bool recall
 /* Each adds a statement with no semicolon. The last two need the row to be as the change left it.
  */
 void inverse_add_insert(Buffer *out, const Inverse *inverse, const char *condition);
-void inverse_add_update(Buffer *out, const Inverse *inverse, const char *on_conflict);
+void inverse_add_update(Buffer *out, const Inverse *inverse, const char *on_conflict,
+                        const char *condition);
 void inverse_add_delete(Buffer *out, const Inverse *inverse, const char *condition);
 /* "items id=1" */
 void inverse_add_row_name(Buffer *out, const Inverse *inverse);

@@ -21,9 +21,13 @@ static const char triggers_sql[] =
     "DO $$ DECLARE\n"
     "    tables oid[] := ARRAY(SELECT c.oid FROM pg_class c, pg_temp.cdcscope_tables\n"
     "        WHERE c.oid = name OR (relispartition AND pg_partition_root(c.oid) = pg_partition_root(name)));\n"
-    "BEGIN\n"
+    "BEGIN BEGIN\n"
     "    IF EXISTS (SELECT FROM pg_class WHERE oid = ANY (tables) AND (relhastriggers OR relhasrules)) THEN\n"
     "        SET LOCAL session_replication_role = replica;\n"
+    "    END IF;\n"
+    "    IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (tables) AND tgenabled IN ('A', 'R'))\n"
+    "        OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = ANY (tables) AND ev_enabled IN ('A', 'R')) THEN\n"
+    "        RAISE 'a trigger or rule that is enabled for replicas would fire';\n"
     "    END IF;\n"
     "EXCEPTION WHEN insufficient_privilege THEN\n"
     "    IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (tables) AND (NOT tgisinternal\n"
@@ -32,30 +36,49 @@ static const char triggers_sql[] =
     "        RAISE 'triggers or cascades would fire again'\n"
     "            USING HINT = 'Run this as a role that may set session_replication_role.';\n"
     "    END IF;\n"
-    "END $$;\n";
+    "END; INSERT INTO pg_temp.cdcscope_undone VALUES ('the triggers', 1); END $$;\n";
 
-static const char rules_sql[] =
-    "    FOR rule IN SELECT conname, contype, columns[1] AS own, columns[2] AS other, tables[1] AS child, tables[2] AS parent\n"
-    "        FROM pg_constraint k, LATERAL (SELECT array_agg(list ORDER BY side) AS columns, bool_or(is_touched) AS is_touched,\n"
-    "            array_agg(concat(CASE WHEN relkind = 'r' THEN 'ONLY ' END, c.oid::regclass) ORDER BY side) AS tables\n"
-    "            FROM (VALUES (1, conrelid, conkey), (2, confrelid, confkey)) s (side, relid, numbers)\n"
-    "            JOIN pg_class c ON c.oid = relid,\n"
-    "            LATERAL (SELECT string_agg(quote_ident(attname), ', ' ORDER BY n), array_agg(attname)\n"
-    "                FROM unnest(numbers) WITH ORDINALITY u (number, n)\n"
-    "                JOIN pg_attribute ON attrelid = relid AND attnum = number) a (list, names),\n"
-    "            LATERAL (SELECT bool_or(assigned && names OR CASE side WHEN 1 THEN gains ELSE loses END)\n"
-    "                FROM pg_temp.cdcscope_tables WHERE coalesce(pg_partition_root(name), name)\n"
-    "                    = coalesce(pg_partition_root(relid), relid)) t (is_touched)) sides\n"
-    "        WHERE current_setting('session_replication_role') = 'replica' AND is_touched AND convalidated\n"
-    "            AND conparentid = 0 AND (contype = 'f' OR (contype IN ('p', 'u') AND condeferrable))\n"
+/* The constraints that need triggers. One that is NOT VALID may have rows against it already. */
+static const char violations_sql[] =
+    "CREATE FUNCTION pg_temp.cdcscope_violations(with_valid boolean) RETURNS SETOF text LANGUAGE plpgsql AS $$\n"
+    "DECLARE rule record; BEGIN\n"
+    "    FOR rule IN SELECT conname, contype, terms.*, coalesce(pg_get_expr(indpred, indrelid), 'true') AS filter\n"
+    "        FROM pg_constraint k JOIN pg_index i ON indexrelid = conindid\n"
+    "        JOIN pg_class c ON c.oid = conrelid JOIN pg_class p ON p.oid = indrelid,\n"
+    "        LATERAL (SELECT string_agg(own, ', ') AS own, string_agg(other, ', ') AS other, string_agg('k' || n, ', ') AS aliases,\n"
+    "            concat(CASE c.relkind WHEN 'r' THEN 'ONLY ' END, conrelid::regclass) AS child,\n"
+    "            concat(CASE p.relkind WHEN 'r' THEN 'ONLY ' END, indrelid::regclass) AS parent,\n"
+    "            string_agg(CASE WHEN o.oid IS NULL THEN 'true' ELSE format('b.k%s::%s OPERATOR(%s.%s) a.k%1$s::%5$s', n,\n"
+    "                format_type(oprleft, -1), oprnamespace::regnamespace, oprname, format_type(oprright, -1)) END, ' AND ') AS match,\n"
+    "            to_jsonb(i)->>'indnullsnotdistinct' = 'true' AS counts_nulls\n"
+    "            FROM generate_subscripts(conkey, 1) n LEFT JOIN pg_operator o ON o.oid = (coalesce(conpfeqop, conexclop))[n],\n"
+    "            coalesce((SELECT quote_ident(attname) FROM pg_attribute WHERE (attrelid, attnum) = (conrelid, conkey[n])),\n"
+    "                pg_get_indexdef(conindid, n, true)) own,\n"
+    "            coalesce((SELECT quote_ident(attname) FROM pg_attribute WHERE (attrelid, attnum) = (confrelid, confkey[n])), own) other) terms\n"
+    "        WHERE current_setting('session_replication_role') = 'replica' AND (with_valid OR NOT convalidated)\n"
+    "            AND conparentid = 0 AND (contype = 'f' OR condeferrable) AND EXISTS (SELECT FROM pg_temp.cdcscope_tables,\n"
+    "                LATERAL (VALUES (conrelid, conkey, gains), (confrelid, confkey, loses)) s (relid, numbers, is_whole)\n"
+    "                WHERE coalesce(pg_partition_root(name), name) = coalesce(pg_partition_root(relid), relid)\n"
+    "                AND (is_whole OR contype = 'x' OR assigned && ARRAY(SELECT attname FROM pg_attribute\n"
+    "                    WHERE attrelid = relid AND attnum = ANY (numbers))))\n"
     "    LOOP\n"
-    "        EXECUTE format('SELECT d::text FROM (SELECT %s FROM %s WHERE ROW(%1$s) IS NOT NULL %3$s) d LIMIT 1',\n"
-    "            rule.own, rule.child, CASE rule.contype WHEN 'f' THEN format('EXCEPT SELECT %s FROM %s', rule.other, rule.parent)\n"
-    "            ELSE format('GROUP BY %s HAVING count(*) > 1', rule.own) END) INTO broken;\n"
-    "        IF broken IS NOT NULL THEN\n"
-    "            RAISE 'the row (%)=% would violate constraint \"%\"', rule.own, broken, rule.conname;\n"
-    "        END IF;\n"
+    "        RETURN QUERY EXECUTE format('SELECT %L || ROW(%s)::text || %L FROM (SELECT %s, tableoid, ctid FROM %s WHERE %s) a (%2$s, t, c) ',\n"
+    "            format('the row (%s)=', rule.own), rule.aliases, format(' would violate constraint \"%s\"', rule.conname),\n"
+    "            rule.own, rule.child, rule.filter)\n"
+    "            || format(CASE WHEN rule.counts_nulls AND rule.contype = 'u' THEN '' ELSE 'WHERE ROW(%1$s) IS NOT NULL ' END\n"
+    "            || CASE WHEN rule.contype IN ('p', 'u') THEN 'GROUP BY %1$s HAVING count(*) > 1'\n"
+    "                ELSE 'AND %6$s EXISTS (SELECT FROM (SELECT %2$s, tableoid, ctid FROM %3$s WHERE %4$s) b (%1$s, t, c) WHERE %5$s %7$s)' END,\n"
+    "            rule.aliases, rule.other, rule.parent, rule.filter, rule.match,\n"
+    "            CASE rule.contype WHEN 'f' THEN 'NOT' END, CASE rule.contype WHEN 'x' THEN 'AND (a.t, a.c) <> (b.t, b.c)' END);\n"
     "    END LOOP;\n"
+    "END $$;\n"
+    "CREATE TEMP TABLE cdcscope_violated ON COMMIT DROP AS SELECT pg_temp.cdcscope_violations(false);\n";
+
+static const char finish_sql[] =
+    "    FOR broken IN SELECT pg_temp.cdcscope_violations(true) EXCEPT ALL TABLE pg_temp.cdcscope_violated LOOP\n"
+    "        RAISE '%', broken;\n"
+    "    END LOOP;\n"
+    "    DROP FUNCTION pg_temp.cdcscope_violations;\n"
     "    DELETE FROM pg_temp.cdcscope_unfinished;\n"
     "END $$;\n"
     "COMMIT;\n";
@@ -73,19 +96,12 @@ static void add_array(Buffer *out, const StringList *names)
 
 static void add_table(Buffer *out, const TouchedTable *table)
 {
-    Buffer name = {0};
-    if (table->relation->schema.length) {
-        buffer_add_quoted(&name, table->relation->schema, '"');
-        buffer_add_char(&name, '.');
-    }
-    buffer_add_quoted(&name, table->relation->name, '"');
     buffer_add(out, "INSERT INTO pg_temp.cdcscope_tables VALUES (");
-    sql_add_literal(out, buffer_slice(&name));
+    term_add_regclass(out, table->relation);
     buffer_printf(out, ", %s, %s, ", table->gains_rows ? "true" : "false",
                   table->loses_rows ? "true" : "false");
     add_array(out, &table->assigned);
     buffer_add(out, ");\n");
-    buffer_free(&name);
 }
 
 /* Through a row filter an update can arrive as an insert, whose undoing would lose the row. */
@@ -96,6 +112,7 @@ static void add_publication_check(Buffer *out, const StringList *publications)
         "CREATE TEMP TABLE cdcscope_filtered (name regclass\n"
         "    CONSTRAINT \"the publication leaves out rows or columns\" CHECK (name IS NULL)) ON "
         "COMMIT DROP;\n"
+        "WITH checked AS (INSERT INTO pg_temp.cdcscope_undone VALUES ('the publication', 1))\n"
         "INSERT INTO pg_temp.cdcscope_filtered SELECT name FROM pg_temp.cdcscope_tables\n"
         "    JOIN pg_publication_rel r ON prrelid = name JOIN pg_publication p ON p.oid = prpubid\n"
         "    WHERE coalesce(to_jsonb(r)->>'prqual', to_jsonb(r)->>'prattrs') IS NOT NULL AND "
@@ -114,6 +131,7 @@ static void begin(Buffer *out, const ScriptFacts *facts)
     if (facts->info->publications.count)
         add_publication_check(out, &facts->info->publications);
     buffer_add(out, triggers_sql);
+    buffer_add(out, violations_sql);
 }
 
 static void add_guarded(Buffer *out, Slice statement, Slice row, const char *condition)
@@ -127,11 +145,12 @@ static void add_guarded(Buffer *out, Slice statement, Slice row, const char *con
 
 static void end(Buffer *out, const ScriptFacts *facts)
 {
-    buffer_add(out, "DO $$ DECLARE rule record; broken text; BEGIN\n    IF (SELECT count(*) FROM "
+    unsigned checks = facts->info->publications.count ? 2 : 1;
+    buffer_add(out, "DO $$ DECLARE broken text; BEGIN\n    IF (SELECT count(*) FROM "
                     "pg_temp.cdcscope_undone) <> ");
-    buffer_add_number(out, facts->statements);
+    buffer_add_number(out, facts->statements + checks);
     buffer_add(out, " THEN RAISE 'a statement has failed'; END IF;\n");
-    buffer_add(out, rules_sql);
+    buffer_add(out, finish_sql);
 }
 
 const UndoDialect postgres_undo = {begin, add_guarded, end};

@@ -115,7 +115,7 @@ static void add_guarded(Script *script, const char *condition)
 static bool add_colliding_update(Script *script, const Inverse *inverse, uint64_t row, Error *error)
 {
     Label is_parked = label_format("%" PRId64 " IN temp.cdcscope_parked", script->count);
-    inverse_add_update(&script->text, inverse, "OR IGNORE ");
+    inverse_add_update(&script->text, inverse, "OR IGNORE ", sqlite_undo.is_running);
     buffer_printf(&script->text,
                   ";\n    INSERT INTO temp.cdcscope_parked SELECT %" PRId64
                   " WHERE changes() <> 1;\n",
@@ -176,7 +176,9 @@ bool script_add(Script *script, const Inverse *inverse, uint64_t row, Error *err
     const Event *change = inverse->change;
     bool has_phases =
         inverse->engine == ENGINE_SQLITE && change->relation->identity == IDENTITY_FULL;
+    const char *is_running = dialect_of(script)->is_running;
     touch(script, inverse);
+    script->facts.statements++;
     buffer_clear(&script->name);
     inverse_add_row_name(&script->name, inverse);
     if (inverse->is_recalled)
@@ -185,18 +187,17 @@ bool script_add(Script *script, const Inverse *inverse, uint64_t row, Error *err
         return add_colliding_update(script, inverse, row, error);
     Phase phase = PHASE_UPDATE;
     if (change->kind == EVENT_INSERT) {
-        inverse_add_delete(&script->statement, inverse, NULL);
+        inverse_add_delete(&script->statement, inverse, is_running);
         phase = PHASE_DELETE;
     } else if (change->kind == EVENT_DELETE) {
-        inverse_add_insert(&script->statement, inverse, NULL);
+        inverse_add_insert(&script->statement, inverse, is_running);
         phase = PHASE_INSERT;
     } else {
-        inverse_add_update(&script->statement, inverse, "OR ABORT ");
+        inverse_add_update(&script->statement, inverse, "OR ABORT ", is_running);
     }
     set_identities(script, inverse, "BY DEFAULT");
-    add_guarded(script, NULL);
+    add_guarded(script, is_running);
     set_identities(script, inverse, "ALWAYS");
-    script->facts.statements++;
     return keep(script, has_phases ? phase : PHASE_INSERT, row, false, error);
 }
 

@@ -18,7 +18,7 @@ typedef enum Loss {
     LOSS_DDL,
     LOSS_HOLE,
     LOSS_UNJUDGED,
-    LOSS_NAME,
+    LOSS_SPELLING,
     LOSSES
 } Loss;
 
@@ -84,8 +84,10 @@ static bool take_change(Undo *undo, const Event *change, Error *error)
     arena_reset(&undo->arena);
     Inverse inverse = inverse_of(&undo->arena, engine, change, undo->options->recall);
     uint64_t row = hash_row(change, change->kind == EVENT_DELETE ? SIDE_BEFORE : SIDE_AFTER);
-    if (!inverse.is_complete || !can_spell_names(engine, change)) {
-        lose(undo, inverse.is_complete ? LOSS_NAME : LOSS_OLD_VALUES, change);
+    bool is_exact =
+        can_spell_names(engine, change) && !has_encoded_value(change) && !change->is_from_debezium;
+    if (!inverse.is_complete || !is_exact) {
+        lose(undo, inverse.is_complete ? LOSS_SPELLING : LOSS_OLD_VALUES, change);
         if (!undo->lacks_old_values && !inverse.is_complete)
             undo->lacks_old_values = change->relation;
         return !undo->options->partial ||
@@ -226,7 +228,7 @@ static bool refuse(const Undo *undo, Error *error)
                                                "by DDL",
                                                "in a hole in the stream",
                                                "that the filter cannot judge",
-                                               "with a name that SQL cannot spell"};
+                                               "with a name or a value that may not be exact"};
     StringList parts = {0};
     for (Loss loss = 0; loss < LOSSES; loss++)
         if (undo->losses[loss])

@@ -1,128 +1,79 @@
 #include "format/json/debezium.h"
 
+#include "base/base64.h"
+#include "format/json/connect_types.h"
+#include "format/json/envelope.h"
 #include "format/json/row.h"
-
-enum {
-    OP,
-    BEFORE,
-    AFTER,
-    SOURCE,
-    TRANSACTION,
-    TS_MS,
-    MESSAGE,
-    UPDATE_DESCRIPTION,
-    STATUS,
-    DDL,
-    ID,
-    PAYLOAD,
-    SCHEMA,
-    KEY,
-    ENVELOPE_MEMBERS
-};
-enum {
-    CONNECTOR,
-    SOURCE_NAME,
-    DB,
-    SOURCE_SCHEMA,
-    TABLE,
-    COLLECTION,
-    TX_ID,
-    LSN,
-    GTID,
-    COMMIT_LSN,
-    SESSION,
-    TXN_NUMBER,
-    SOURCE_TS_MS,
-    SOURCE_TS_US,
-    SOURCE_MEMBERS
-};
-
-typedef struct Envelope {
-    Slice members[ENVELOPE_MEMBERS];
-    Slice source[SOURCE_MEMBERS];
-    Slice schema; /* of the wrapper */
-    Slice key;    /* the message key, where kcat -K put it first */
-} Envelope;
-
-/* kcat -K puts the message key and a delimiter before the value. */
-static bool skip_key(Slice *line, Slice *key)
-{
-    if (!slice_starts(*line, "{") && !slice_starts(*line, "null") && !slice_starts(*line, "NULL"))
-        *key = slice_of("");
-    else if (!slice_skip(line, "NULL") && !json_take_value(line, key))
-        return false;
-    *line = slice_from(*line, 1);
-    return true;
-}
-
-/* The envelope lives in `line` and `arena`. */
-static bool read_envelope(Arena *arena, Slice line, Envelope *envelope)
-{
-    static const char *const names[] = {"op",          "before", "after",   "source",
-                                        "transaction", "ts_ms",  "message", "updateDescription",
-                                        "status",      "ddl",    "id",      "payload",
-                                        "schema",      "key"};
-    static const char *const source_names[] = {
-        "connector", "name", "db",         "schema", "table",     "collection", "txId",
-        "lsn",       "gtid", "commit_lsn", "lsid",   "txnNumber", "ts_ms",      "ts_us"};
-    envelope->key = slice_of("");
-    if (!json_pick(line, names, envelope->members, ENVELOPE_MEMBERS) &&
-        !(skip_key(&line, &envelope->key) &&
-          json_pick(line, names, envelope->members, ENVELOPE_MEMBERS)))
-        return false;
-    /* kcat -J has both as strings. */
-    if (slice_starts(envelope->members[PAYLOAD], "\"")) {
-        envelope->key = json_text_of(arena, envelope->members[KEY]);
-        if (!json_pick(json_text_of(arena, envelope->members[PAYLOAD]), names, envelope->members,
-                       ENVELOPE_MEMBERS))
-            return false;
-    }
-    envelope->schema = envelope->members[SCHEMA];
-    if (envelope->members[PAYLOAD].length &&
-        !json_pick(envelope->members[PAYLOAD], names, envelope->members, ENVELOPE_MEMBERS))
-        return false;
-    json_pick(envelope->members[SOURCE], source_names, envelope->source, SOURCE_MEMBERS);
-    return true;
-}
-
-static bool is_event(const Slice *members)
-{
-    return (members[OP].length &&
-            (members[SOURCE].length || members[BEFORE].length || members[AFTER].length)) ||
-           (members[DDL].length && members[SOURCE].length) ||
-           (members[ID].length &&
-            (slice_is(members[STATUS], "\"BEGIN\"") || slice_is(members[STATUS], "\"END\"")));
-}
 
 bool debezium_recognises(Slice line)
 {
     Arena arena = {0};
     Envelope envelope;
-    bool recognised = read_envelope(&arena, line, &envelope) && is_event(envelope.members);
+    bool recognised = envelope_read(&arena, line, &envelope) == LINE_EVENT;
     arena_free(&arena);
     return recognised;
 }
 
-/* A tombstone has no value: null, a null payload, or nothing after the key. */
-static bool is_tombstone(Slice line)
+bool debezium_may_be_key(Slice line)
 {
-    Slice first;
-    Slice payload;
-    if (!json_take_value(&line, &first))
-        return slice_is(slice_trim(line), "NULL");
-    if (line.length)
-        return line.length == 1 || slice_is(slice_trim(slice_from(line, 1)), "null") ||
-               slice_is(slice_trim(slice_from(line, 1)), "NULL");
-    return slice_is(first, "null") ||
-           (slice_find(first, slice_of("\"payload\"")) != SIZE_MAX &&
-            json_pick(first, (const char *const[]){"payload"}, &payload, 1) && !payload.length);
+    if (slice_starts(line, "Struct{"))
+        return slice_find(line, slice_of("\t")) == SIZE_MAX &&
+               slice_find(line, slice_of("{\"")) == SIZE_MAX && line.data[line.length - 1] == '}';
+    /* A quick test first, since this is asked of every line. */
+    if (!slice_starts(line, "{") || slice_find(line, slice_of("\"op\"")) != SIZE_MAX)
+        return false;
+    Arena arena = {0};
+    Envelope envelope;
+    bool is_key = envelope_read(&arena, line, &envelope) == LINE_OTHER_JSON && !envelope.key.length;
+    arena_free(&arena);
+    return is_key;
+}
+
+Slice debezium_plain_envelope(Arena *arena, Slice record)
+{
+    Envelope envelope;
+    return envelope_read(arena, record, &envelope) == LINE_EVENT ? envelope.whole : slice_of("");
+}
+
+/* CloudEvents has its numbers as strings. */
+static bool read_number(Slice json, uint64_t *number)
+{
+    if (json.length > 1 && slice_skip(&json, "\""))
+        json.length--;
+    return slice_to_number(json, number);
 }
 
 /* MongoDB's connector sends a document as a string. */
-static bool parse_image(Codec *codec, Slice json, Fields *fields)
+static bool parse_image(Codec *codec, const Envelope *envelope, Slice json, Fields *fields)
 {
-    return json_row_parse(
-        codec, slice_starts(json, "\"") ? json_unquote(&codec->arena, json) : json, fields);
+    if (!json_row_parse(codec, slice_starts(json, "\"") ? json_unquote(&codec->arena, json) : json,
+                        fields))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < fields->list.count; i++) {
+        Field field = fields->list.items[i];
+        if (envelope->is_avro && field.value.is_json)
+            field.value = json_row_value(&codec->arena, avro_unwrap(field.value.text));
+        if (!envelope->is_flat || !slice_starts(field.name, "__"))
+            fields->list.items[kept++] = field;
+    }
+    fields->list.count = kept;
+    return true;
+}
+
+/* A stream can only say of a document's field that it is NULL, and not that it is gone. */
+static void add_removed_fields(Codec *codec, const Envelope *envelope)
+{
+    Slice removed;
+    json_pick(envelope->members[UPDATE_DESCRIPTION], (const char *const[]){"removedFields"},
+              &removed, 1);
+    JsonMembers members = json_members(removed);
+    for (Slice unused, name;
+         codec->after.list.count < MAX_COLUMNS && json_next_member(&members, &unused, &name);) {
+        codec->after.present = true;
+        ARRAY_PUSH(codec->after.list,
+                   (Field){.name = json_text_of(&codec->arena, name), .value.state = VALUE_NULL});
+    }
 }
 
 static bool is_from(const Envelope *envelope, const char *quoted_connector)
@@ -164,9 +115,10 @@ static bool parse_row(Codec *codec, const Envelope *envelope, Event *event)
     if (!after.length)
         json_pick(envelope->members[UPDATE_DESCRIPTION], (const char *const[]){"updatedFields"},
                   &after, 1);
-    if (!parse_image(codec, envelope->members[BEFORE], &codec->before) ||
-        !parse_image(codec, after, &codec->after))
+    if (!parse_image(codec, envelope, envelope->members[BEFORE], &codec->before) ||
+        !parse_image(codec, envelope, after, &codec->after))
         return false;
+    add_removed_fields(codec, envelope);
     if (is_from(envelope, "\"mongodb\""))
         add_document_id(codec, envelope,
                         event->kind == EVENT_DELETE ? &codec->before : &codec->after);
@@ -176,10 +128,10 @@ static bool parse_row(Codec *codec, const Envelope *envelope, Event *event)
 static Timestamp time_of(const Envelope *envelope)
 {
     uint64_t count;
-    if (slice_to_number(envelope->source[SOURCE_TS_US], &count))
+    if (read_number(envelope->source[SOURCE_TS_US], &count))
         return (Timestamp)count;
-    bool found = slice_to_number(envelope->source[SOURCE_TS_MS], &count) ||
-                 slice_to_number(envelope->members[TS_MS], &count);
+    bool found = read_number(envelope->source[SOURCE_TS_MS], &count) ||
+                 read_number(envelope->members[TS_MS], &count);
     return found ? (Timestamp)(count * 1000) : TIMESTAMP_NONE;
 }
 
@@ -201,53 +153,81 @@ static bool is_placeholder(Value value)
         "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==",
         "[\"__debezium_unavailable_value\"]",
         "{\"__debezium_unavailable_value\":\"__debezium_unavailable_value\"}",
+        "[\"b68a35a7-17ad-35b3-af2a-ae46edb4545a\"]",
+        "[\"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==\"]",
+        "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565",
+        "[\"5f5f646562657a69756d5f756e617661696c61626c655f76616c7565\"]",
         as_bytes,
     };
-    return is_one_of(value.text, forms, COUNT_OF(forms));
+    if (!value.is_json || !strchr("[{", value.text.data[0]) ||
+        value.text.length > 4 * sizeof as_bytes)
+        return is_one_of(value.text, forms, COUNT_OF(forms));
+    Buffer compact = {0};
+    json_add_compact(&compact, value.text);
+    bool is_one = is_one_of(buffer_slice(&compact), forms, COUNT_OF(forms));
+    buffer_free(&compact);
+    return is_one;
 }
 
-/* What the connector puts in a NOT NULL column that PostgreSQL did not send. */
+/* What the connector puts in a NOT NULL column that has no default, and that was not sent. */
 static bool is_filler(Value value)
 {
-    static const char *const texts[] = {"", "AA==", "1970-01-01T00:00:00Z",
-                                        "1970-01-01T00:00:00.000000Z"};
+    static const char *const texts[] = {
+        "", "AA==", "0.00", "1970-01-01Z", "1970-01-01T00:00:00Z", "1970-01-01T00:00:00.000000Z"};
     static const char *const others[] = {"0", "0.0", "false", "[]"};
     return value.is_json ? is_one_of(value.text, others, COUNT_OF(others))
                          : is_one_of(value.text, texts, COUNT_OF(texts));
 }
 
-/* Without a full identity PostgreSQL sends a deleted row's key alone, and the connector pads it. */
-static void drop_padding(const Relation *relation, Value *before)
+/* Without a full identity PostgreSQL sends a deleted row's key alone. The connector pads that with
+ * nulls, fillers and the columns' defaults, which nothing tells from values. */
+static void doubt_padding(Event *event)
 {
+    const Relation *relation = event->relation;
     bool has_key = relation_has_key(relation);
-    bool has_real_value = has_key;
+    size_t values = 0;
     for (size_t i = 0; i < relation->column_count; i++)
-        has_real_value |= before[i].state == VALUE_SENT && !is_filler(before[i]);
-    for (size_t i = 0; i < relation->column_count; i++)
-        if (!relation->columns[i].key &&
-            (before[i].state == VALUE_NULL || (has_real_value && is_filler(before[i])) ||
-             (has_key && relation->identity == IDENTITY_NOT_FULL)))
-            before[i] = (Value){.state = VALUE_NOT_SENT};
+        values += event->before[i].state == VALUE_SENT;
+    event->hides_row = !has_key && values > 1;
+    for (size_t i = 0; i < relation->column_count; i++) {
+        Value *value = &event->before[i];
+        bool is_doubtful = has_key
+                               ? !relation->columns[i].key
+                               : value->state == VALUE_NULL || (values > 1 && is_filler(*value));
+        if (!is_doubtful)
+            continue;
+        value->may_be_padding =
+            value->state == VALUE_SENT && !(has_key && relation->identity == IDENTITY_NOT_FULL);
+        value->state = VALUE_NOT_SENT;
+    }
+}
+
+static bool is_from_postgres(const Envelope *envelope)
+{
+    return is_from(envelope, "\"postgresql\"") ||
+           (!envelope->source[CONNECTOR].length && !envelope->whole.length);
 }
 
 static bool fill_row(Codec *codec, const Envelope *envelope, Event *event)
 {
     if (!codec_fill_images(codec, event))
         return false;
-    if (event->kind == EVENT_DELETE && event->before && is_from(envelope, "\"postgresql\"") &&
-        !slice_is(envelope->source[SOURCE_NAME], "\"cdcscope\"") &&
+    if (event->kind == EVENT_DELETE && event->before && is_from_postgres(envelope) &&
         event->relation->identity != IDENTITY_FULL)
-        drop_padding(event->relation, event->before);
+        doubt_padding(event);
     Value *const images[] = {event->before, event->after};
     for (size_t side = 0; side < COUNT_OF(images); side++)
         for (size_t i = 0; images[side] && i < event->relation->column_count; i++) {
             Value *value = &images[side][i];
-            if (is_placeholder(*value))
+            if (is_placeholder(*value)) {
                 *value = (Value){.state = side ? VALUE_UNCHANGED : VALUE_NOT_SENT};
-
-            else if (value->state == VALUE_SENT)
-                *value =
-                    debezium_logical_value(&codec->arena, &event->relation->columns[i], *value);
+            } else if (value->state == VALUE_SENT || value->may_be_padding) {
+                Value decoded = connect_value(&codec->arena, &event->relation->columns[i], *value);
+                value->text = decoded.text;
+                value->is_json = decoded.is_json;
+            } else if (value->state == VALUE_NOT_SENT) {
+                *value = (Value){0};
+            }
         }
     event->time = time_of(envelope);
     return true;
@@ -256,15 +236,17 @@ static bool fill_row(Codec *codec, const Envelope *envelope, Event *event)
 bool debezium_decode_row(Codec *codec, const Frame *frame, Event *event)
 {
     Envelope envelope;
-    return read_envelope(&codec->arena, event->raw, &envelope) &&
+    return envelope_read(&codec->arena, event->raw, &envelope) == LINE_EVENT &&
            parse_row(codec, &envelope, event) && fill_row(codec, &envelope, event);
 }
 
 /* The fields of the struct that the envelope's schema gives for "after". */
-static Slice row_schema(Slice schema)
+static Slice row_schema(const Envelope *envelope)
 {
     Slice parts[2];
-    json_pick(schema, (const char *const[]){"fields"}, parts, 1);
+    json_pick(envelope->schema, (const char *const[]){"fields"}, parts, 1);
+    if (envelope->is_flat)
+        return parts[0];
     JsonMembers members = json_members(parts[0]);
     for (Slice unused, field; json_next_member(&members, &unused, &field);)
         if (json_pick(field, (const char *const[]){"fields", "field"}, parts, 2) &&
@@ -283,6 +265,21 @@ static void mark_key(Relation *facts, Slice name)
     facts->columns[column].key = true;
 }
 
+/* As StringConverter prints a key: Struct{a=1,b=2}. A value may hold commas. */
+static const Relation *struct_columns(Arena *arena, Slice key, const Fields *row)
+{
+    Relation *named = arena_alloc(arena, sizeof *named);
+    named->columns = arena_alloc(arena, row->list.count * sizeof *named->columns);
+    for (Slice rest = slice_from(key, strlen("Struct{"));
+         rest.length && named->column_count < row->list.count;) {
+        Slice pair = slice_split(&rest, ',');
+        Slice name = slice_split(&pair, '=');
+        if (json_row_find(row, name))
+            named->columns[named->column_count++].name = arena_copy(arena, name);
+    }
+    return named;
+}
+
 /* The user's choice, else what the message key holds. The result lives in `arena`. */
 static const Relation *key_columns(Scanner *scanner, Arena *arena, const TableState *table,
                                    const Envelope *envelope)
@@ -291,6 +288,10 @@ static const Relation *key_columns(Scanner *scanner, Arena *arena, const TableSt
         scanner->catalog ? scanner->catalog->describe(scanner->catalog, arena, &table->name) : NULL;
     if (chosen)
         return chosen;
+    const Codec *codec = &scanner->codec;
+    if (slice_starts(envelope->key, "Struct{") && !is_from(envelope, "\"mongodb\""))
+        return struct_columns(arena, envelope->key,
+                              codec->after.present ? &codec->after : &codec->before);
     Slice key = is_from(envelope, "\"mongodb\"") ? slice_of("{\"_id\":0}")
                                                  : arena_copy(arena, key_of(envelope));
     size_t count = MIN(json_count_members(key), (size_t)MAX_COLUMNS);
@@ -306,7 +307,7 @@ static const Relation *key_columns(Scanner *scanner, Arena *arena, const TableSt
 /* The schema wrapper and the message key stand in for a catalog. */
 static void learn_facts(Scanner *scanner, TableState *table, const Envelope *envelope)
 {
-    Slice fields = row_schema(envelope->schema);
+    Slice fields = row_schema(envelope);
     if (table->facts && slice_equal(table->facts->message, fields))
         return;
     Arena *arena = &table->facts_arena;
@@ -319,7 +320,7 @@ static void learn_facts(Scanner *scanner, TableState *table, const Envelope *env
     JsonMembers members = json_members(facts->message);
     for (Slice unused, field;
          facts->column_count < typed && json_next_member(&members, &unused, &field);)
-        facts->columns[facts->column_count++] = debezium_column(arena, field);
+        facts->columns[facts->column_count++] = connect_column(arena, field);
     for (size_t i = 0; i < key->column_count; i++)
         mark_key(facts, key->columns[i].name);
     table->facts = facts;
@@ -344,7 +345,7 @@ static bool scan_row(Scanner *scanner, const Envelope *envelope, Event *event)
     learn_facts(scanner, table, envelope);
     bool is_full = codec->before.present && codec->before.list.count >= codec->after.list.count;
     Identity identity = is_full ? IDENTITY_FULL : IDENTITY_NOT_FULL;
-    if (event->kind == EVENT_UPDATE && is_from(envelope, "\"postgresql\"") &&
+    if (event->kind == EVENT_UPDATE && is_from_postgres(envelope) && !envelope->is_flat &&
         table->name.identity != identity) {
         table->name.identity = identity;
         table->facts_are_new = true;
@@ -385,7 +386,7 @@ static void enter_group(Scanner *scanner, const Envelope *envelope, const Event 
         begin.boundary.grouping = GROUPING_TRANSACTION;
     if (event->kind == EVENT_READ)
         id = slice_of("snapshot");
-    begin.boundary.has_xid = slice_to_number(id, &begin.boundary.xid);
+    begin.boundary.has_xid = read_number(id, &begin.boundary.xid);
     if (scanner->in_transaction && slice_equal(buffer_slice(&scanner->group), id))
         return;
     scanner_close_group(scanner, TRANSACTION_COMMITTED);
@@ -394,29 +395,33 @@ static void enter_group(Scanner *scanner, const Envelope *envelope, const Event 
     scanner_put(scanner, &begin);
 }
 
+/* A message's content is in another form only under a binary.handling.mode that makes it a string.
+ */
+static bool is_base64(const Envelope *envelope)
+{
+    return !envelope->schema.length ||
+           slice_find(envelope->schema, slice_of("\"bytes\"")) != SIZE_MAX;
+}
+
 const char *debezium_scan(Scanner *scanner, Event *event)
 {
     Arena *arena = &scanner->codec.arena;
     Envelope envelope;
-    bool valid = read_envelope(arena, event->raw, &envelope);
-    if (valid && slice_is(envelope.members[STATUS], "\"END\""))
+    LineKind kind = envelope_read(arena, event->raw, &envelope);
+    if (kind == LINE_INVALID)
+        return "the line does not end in a valid JSON object";
+    if (kind == LINE_OTHER_JSON)
+        return "the event has no op; a flattened one needs add.fields=op,table";
+    if (kind == LINE_EVENT && slice_is(envelope.members[STATUS], "\"END\""))
         scanner_close_group(scanner, TRANSACTION_COMMITTED);
-    if (valid && envelope.members[STATUS].length)
+    if (kind == LINE_NOTHING || (!envelope.members[OP].length && !envelope.members[DDL].length))
         return NULL;
-    if (!valid || (!envelope.members[OP].length && !envelope.members[DDL].length)) {
-        const char *failure = "the line is not a valid JSON object";
-        if (is_tombstone(event->raw))
-            failure = NULL;
-        else if (valid)
-            failure = "the event has no op";
-
-        return failure;
-    }
 
     Slice op = json_text_of(arena, envelope.members[OP]);
-    if (!slice_to_number(envelope.source[LSN], &event->position))
+    if (!read_number(envelope.source[LSN], &event->position))
         event->position = 0;
     event->time = time_of(&envelope);
+    scanner->is_masked |= slice_is(envelope.source[SOURCE_NAME], "\"cdcscope-masked\"");
     scanner->uses_sequence |= is_from(&envelope, "\"sqlite\"");
     if (slice_is(op, "t")) {
         const TableState *table = table_of(scanner, &envelope);
@@ -430,12 +435,13 @@ const char *debezium_scan(Scanner *scanner, Event *event)
         if (op.length)
             json_pick(envelope.members[MESSAGE], (const char *const[]){"prefix", "content"}, parts,
                       2);
-        Value content = {.state = VALUE_SENT, .text = json_text_of(arena, parts[1])};
         event->kind = EVENT_MESSAGE;
         event->message.transactional = envelope.source[TX_ID].length > 0;
         event->message.prefix = json_text_of(arena, parts[0]);
-        event->message.content =
-            op.length ? debezium_logical_value(arena, NULL, content).text : content.text;
+        event->message.content = json_text_of(arena, parts[1]);
+        if (op.length && is_base64(&envelope) &&
+            base64_decode(arena, event->message.content, parts))
+            event->message.content = parts[0];
     } else if (!scan_row(scanner, &envelope, event)) {
         return "the event has an unrecognized op, or an image that is not a JSON object";
     }

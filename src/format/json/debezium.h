@@ -9,10 +9,9 @@ bool debezium_decode_row(Codec *codec, const Frame *frame, Event *event);
 /* Whether a line is a change event or transaction metadata. */
 bool debezium_recognises(Slice line);
 
-/* A value of the Kafka Connect logical type that `column` names, in the form people read. With no
- * column, base64 is decoded. */
-Value debezium_logical_value(Arena *arena, const Column *column, Value value);
-/* The column that a field of a schema describes. */
-Column debezium_column(Arena *arena, Slice field);
+/* Whether it is nothing but an object or a Struct that is no event. */
+bool debezium_may_be_key(Slice line);
+/* The connector's envelope in a record, without key or wrapper. Empty if it has been reshaped. */
+Slice debezium_plain_envelope(Arena *arena, Slice record);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/sql_text.h"
 #include "base/wire.h"
+#include "format/pgoutput/binary.h"
 #include "format/pgoutput/types.h"
 
 static const char malformed[] = "malformed pgoutput message";
@@ -21,6 +22,21 @@ static bool read_whole(const Wire *wire)
     return !wire->overrun && wire->rest.length == 0;
 }
 
+static Value read_binary(Codec *codec, const Column *column, Slice bytes)
+{
+    Buffer text = {0};
+    Value value = {.state = VALUE_SENT,
+                   .is_encoded = !binary_add_text(&text, column->type_oid, bytes)};
+    if (value.is_encoded) {
+        buffer_clear(&text);
+        buffer_add(&text, "\\x");
+        buffer_add_hex(&text, bytes);
+    }
+    value.text = arena_copy(&codec->arena, buffer_slice(&text));
+    buffer_free(&text);
+    return value;
+}
+
 static Value *read_tuple(Codec *codec, Wire *wire, const Relation *relation, bool key_only)
 {
     if (wire_number(wire, 2) != relation->column_count)
@@ -33,6 +49,8 @@ static Value *read_tuple(Codec *codec, Wire *wire, const Relation *relation, boo
             image[i].text =
                 codec->charset ? charset_convert(codec->charset, &codec->arena, text) : text;
             image[i].state = VALUE_SENT;
+        } else if (tag == 'b') {
+            image[i] = read_binary(codec, &relation->columns[i], wire_counted(wire));
         } else if (tag == 'n') {
             image[i].state = key_only ? VALUE_NOT_SENT : VALUE_NULL;
         } else if (tag == 'u') {
@@ -175,8 +193,7 @@ static const char *scan_row(Scanner *scanner, Wire *wire, EventKind kind, Event 
     if (!event->relation)
         return "no Relation message described this change's table";
     if (!decode_row(&scanner->codec, scanner->streamed, event))
-        return "the row is malformed, does not fit its Relation message, or has values in binary "
-               "form";
+        return "the row is malformed, or does not fit its Relation message";
     if (scanner->notes_partitions && scanner->announced &&
         scanner->announced != event->relation->oid)
         relation_set_add_partition_use(scanner->codec.relations,

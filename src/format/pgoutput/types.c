@@ -151,3 +151,19 @@ uint32_t pg_type_oid(Slice internal_name)
             return is_array ? built_in[i].array_oid : built_in[i].oid;
     return 0;
 }
+
+const char *pg_type_internal_name(uint32_t oid)
+{
+    for (size_t i = 0; i < COUNT_OF(built_in); i++)
+        if (built_in[i].oid == oid)
+            return built_in[i].internal_name;
+    return NULL;
+}
+
+bool pg_type_is_array(uint32_t oid)
+{
+    for (size_t i = 0; oid && i < COUNT_OF(built_in); i++)
+        if (built_in[i].array_oid == oid)
+            return true;
+    return false;
+}

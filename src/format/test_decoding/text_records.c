@@ -284,10 +284,27 @@ static void take_other_line(TextRecords *text, Slice line, Row row)
         text->under_aligned_header = slice_starts(line, " ") && slice_is(slice_trim(line), "data");
     if (is_psql_furniture(line))
         return;
+    text->saw_psql = false;
     if (text->scanner && (text->scanner->in_transaction || row.position))
         scanner_feed(text->scanner, row.position, row.data);
     else
         text->skipped_lines++;
+}
+
+Slice text_records_unwrap_json(Slice line, Buffer *unquoted, Position *position)
+{
+    Row row = split_row(line);
+    Slice data = slice_trim(row.data);
+    if (!slice_starts(data, "{"))
+        return is_psql_furniture(line) ? slice_of("") : line;
+    *position = row.position;
+    if (!row.style.quoted)
+        return data;
+    strip_end(&data, "\"");
+    buffer_clear(unquoted);
+    for (size_t i = 0; i < data.length; i += 1 + (data.data[i] == '"'))
+        buffer_add_char(unquoted, data.data[i]);
+    return buffer_slice(unquoted);
 }
 
 void text_records_take_line(TextRecords *text, Slice line)

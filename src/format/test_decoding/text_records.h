@@ -39,6 +39,9 @@ typedef enum PsqlHeader {
 
 PsqlHeader text_records_read_header(Slice line);
 
+/* The JSON in a row that psql printed; nothing for the rest of its output; any other line as it is.
+ */
+Slice text_records_unwrap_json(Slice line, Buffer *unquoted, Position *position);
 void text_records_take_line(TextRecords *text, Slice line);
 /* Whether a last line that has no line break is whole, as far as can be told. */
 bool text_records_could_end_with(const TextRecords *text, Slice line);

@@ -22,6 +22,7 @@ typedef struct NetSource {
     NetRows *rows;
     ARRAY(TableNet) tables;          /* by Relation.table */
     ARRAY(const Relation *) adopted; /* by the id that each has in the other stream */
+    ARRAY(const Relation *) written; /* likewise */
     Buffer bytes;
 } NetSource;
 
@@ -75,19 +76,23 @@ static bool take_schema_event(NetSource *self, const Event *event, Error *error)
     table->first = table->first ? table->first : event->previous_relation;
     table->last = event->relation;
     return !relation_is_absent(event->relation) ||
-           net_rows_forget(self->rows, event->relation->table, error);
+           net_rows_forget(self->rows, event->relation, error);
 }
 
 static bool take(NetSource *self, const Event *event, Error *error)
 {
-    if (event_is_row_change(event->kind))
+    if (event_is_row_change(event->kind)) {
+        while (self->written.count <= event->relation->id)
+            ARRAY_PUSH(self->written, NULL);
+        self->written.items[event->relation->id] = event->relation;
         return net_rows_take(self->rows, event, error);
+    }
     if (event->kind == EVENT_SCHEMA)
         return take_schema_event(self, event, error);
     for (size_t i = 0; event->kind == EVENT_TRUNCATE && i < event->truncate.count; i++) {
         const Relation *table = event->truncate.tables[i];
         net_of(self, table)->truncated = table;
-        if (!net_rows_forget(self->rows, table->table, error))
+        if (!net_rows_forget(self->rows, table, error))
             return false;
     }
     if (event->kind == EVENT_MESSAGE || event->kind == EVENT_GAP ||
@@ -104,6 +109,53 @@ static void put_schema_event(NetSource *self, const Relation *before, const Rela
                       .provenance = provenance});
 }
 
+/* By its OID if it has one, else by its name. */
+static const Relation *find_table(const CatalogEntries *entries, const Relation *wanted)
+{
+    for (size_t i = 0; i < entries->count; i++) {
+        const Relation *table = &entries->items[i]->relation;
+        bool is_namesake =
+            slice_equal(table->name, wanted->name) && slice_equal(table->schema, wanted->schema);
+        if (table->kind == RELATION_TABLE &&
+            (wanted->oid ? table->oid == wanted->oid : is_namesake))
+            return table;
+    }
+    return NULL;
+}
+
+static bool has_new_name(const CatalogEntries *start, const CatalogEntries *end)
+{
+    for (size_t i = 0; i < end->count; i++) {
+        const Relation *table = &end->items[i]->relation;
+        const Relation *earlier =
+            find_table(start, &(Relation){.schema = table->schema, .name = table->name});
+        if (table->kind == RELATION_TABLE && (!earlier || earlier->oid != table->oid))
+            return true;
+    }
+    return false;
+}
+
+/* A dropped table's rows are gone. test_decoding gives only names, which may have changed hands. */
+static bool settle_table(NetSource *self, const Relation *written, const CatalogEntries *end,
+                         Error *error)
+{
+    bool has_oid = written->message.length;
+    Relation wanted = {
+        .oid = has_oid ? written->oid : 0, .schema = written->schema, .name = written->name};
+    const Relation *before = find_table(self->start, &wanted);
+    const Relation *after = find_table(end, &wanted);
+    if (after && (!before || before->oid == after->oid))
+        return true;
+    if (has_oid ||
+        (!after && (before ? !find_table(end, before) : !has_new_name(self->start, end))))
+        return net_rows_forget(self->rows, written, error);
+    error_set(error, ERROR_FAILED,
+              "cannot tell the net change of table \"%.*s\", which was renamed or replaced",
+              SLICE_ARGS(written->name));
+    error_hint(error, "With a publication FOR ALL TABLES, changes name their table by its OID.");
+    return false;
+}
+
 static bool put_catalog_changes(NetSource *self, Error *error)
 {
     Source *other = stream_halt(self->walk->stream);
@@ -111,6 +163,9 @@ static bool put_catalog_changes(NetSource *self, Error *error)
     if (!other->ops->define_all)
         return true;
     bool defined = other->ops->define_all(other, &end, error);
+    for (size_t i = 0; defined && i < self->written.count; i++)
+        defined =
+            !self->written.items[i] || settle_table(self, self->written.items[i], &end, error);
     StepList list = {other->relations};
     if (defined)
         steps_between(&list, self->start, &end, (XidRange){0});
@@ -185,6 +240,7 @@ static void close_source(Source *source)
     net_rows_free(self->rows);
     free(self->tables.items);
     free(self->adopted.items);
+    free(self->written.items);
     buffer_free(&self->bytes);
 }
 

@@ -84,9 +84,15 @@ static void set_key(NetRows *rows, const RowVersion *version)
     }
 }
 
+/* A table that is dropped and made again keeps its number, but not the OID that pgoutput sends. */
+static int64_t owner_of(const Relation *relation)
+{
+    return (int64_t)relation->table << 32 | (relation->message.length ? relation->oid : 0);
+}
+
 static void bind_place(NetRows *rows, sqlite3_stmt *statement, const Relation *relation, Role role)
 {
-    sqlite3_bind_int64(statement, 1, relation->table);
+    sqlite3_bind_int64(statement, 1, owner_of(relation));
     database_bind_blob(statement, 2, buffer_slice(&rows->key));
     sqlite3_bind_int(statement, 3, (int)role);
 }
@@ -212,9 +218,10 @@ bool net_rows_take(NetRows *rows, const Event *change, Error *error)
                &replaced, error);
 }
 
-bool net_rows_forget(NetRows *rows, uint32_t table, Error *error)
+bool net_rows_forget(NetRows *rows, const Relation *table, Error *error)
 {
-    return database_run(rows->database, error, "DELETE FROM versions WHERE owner = %u", table);
+    return database_run(rows->database, error, "DELETE FROM versions WHERE owner = %lld",
+                        (long long)owner_of(table));
 }
 
 static RowVersion scan(NetRows *rows, Arena *arena, Error *error)
@@ -254,7 +261,7 @@ bool net_rows_next(NetRows *rows, Event *change, Error *error)
     if (!first.relation || error->message)
         return false;
     bool is_pair = first.role == ROLE_REMOVED && second.role == ROLE_ADDED &&
-                   first.relation->table == second.relation->table &&
+                   owner_of(first.relation) == owner_of(second.relation) &&
                    slice_equal(first.key, second.key);
     *change = (Event){EVENT_INSERT, .relation = first.relation, .after = first.image};
     if (is_pair) {

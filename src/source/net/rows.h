@@ -12,7 +12,7 @@ typedef struct NetRows NetRows;
 /* Borrows the set that the changes' relations are in. NULL on an error. */
 NetRows *net_rows_create(RelationSet *relations, Wakeup *cancel, Error *error);
 bool net_rows_take(NetRows *rows, const Event *change, Error *error);
-bool net_rows_forget(NetRows *rows, uint32_t table, Error *error);
+bool net_rows_forget(NetRows *rows, const Relation *table, Error *error);
 /* By table and key, once all are taken. The change lasts until the next call. False at the end, and
  * on an error. */
 bool net_rows_next(NetRows *rows, Event *change, Error *error);

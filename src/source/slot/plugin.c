@@ -32,7 +32,8 @@ static const WireFormat *choose_format(const SourceOptions *options, const SlotI
     if (options->publications)
         return wire_format_of(FORMAT_PGOUTPUT);
     const WireFormat *own = wire_format_named(slot ? slot->plugin : NULL);
-    return own && own->is_plugin ? own : wire_format_of(FORMAT_TEST_DECODING);
+    bool is_usable = own && own->is_plugin && (!own->loses_values || options->prefers_own_plugin);
+    return is_usable ? own : wire_format_of(FORMAT_TEST_DECODING);
 }
 
 /* One that is younger than a pending change would fail the read. */
@@ -111,6 +112,12 @@ char *plugin_options(const SlotSource *self, bool for_walsender)
     const Source *source = &self->source;
     const Slice on = slice_of("on");
     OptionList list = {.for_walsender = for_walsender};
+    if (self->format->id == FORMAT_WAL2JSON) {
+        add_option(&list, "format-version", slice_of("2"));
+        add_option(&list, "include-xids", on);
+        add_option(&list, "include-timestamp", on);
+        return buffer_take(&list.text);
+    }
     if (!self->format->uses_publications) {
         add_option(&list, "include-timestamp", on);
         add_option(&list, "include-rewrites", source->options.with_rewrites ? on : slice_of("off"));

@@ -94,6 +94,7 @@ static bool resolve(SlotSource *self, Error *error)
     info->database = xstrdup(self->target.database);
     info->server = xstrdup(*PQhost(handle) == '/' ? "local" : PQhost(handle));
     info->name = xstrdup(options->slot);
+    info->topic_prefix = xstrdup(options->topic_prefix);
     info->encoding = xstrdup(PQparameterStatus(handle, "server_encoding"));
     if (!charset_check(info->encoding, error))
         return false;
@@ -222,6 +223,7 @@ Source *slot_source_open(const SourceOptions *options, Wakeup *cancel, Error *er
         .has_older_values = slot_has_older_values,
     };
     SlotSource *self = source_allocate(sizeof *self, &ops, options, cancel);
+    self->source.options.prefers_own_plugin &= options->follow;
     self->has_position = options->resumes;
     self->source.status.read_upto = options->resume_after;
     if ((!options->direct || peek_check(options, error)) && resolve(self, error))

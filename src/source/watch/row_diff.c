@@ -254,8 +254,8 @@ static RowKey choose_key(const RowDiffer *differ, bool has_same_layout)
     return differ->table->may_be_renumbered ? KEY_CONTENT : KEY_ROWID;
 }
 
-/* A new column that has one value throughout is part of the schema change. Other values were
- * written row by row. */
+/* Where a table is built anew, a new column with one value throughout is part of the schema change.
+ * Other values were written row by row. */
 static bool find_backfill(RowDiffer *differ, Error *error)
 {
     const TableVersions *table = differ->table;
@@ -267,6 +267,7 @@ static bool find_backfill(RowDiffer *differ, Error *error)
     if (table->shows_fills || !has_new_column || !table->objects[AGE_OLD] ||
         !image_is_dirty(table->editions[AGE_NEW]->image, new->root))
         return true;
+    differ->counts_new_columns = table->objects[AGE_OLD]->root == new->root;
     TreeCursor *cursor = &differ->cursors[AGE_NEW];
     uint64_t first = 0;
     bool sound = tree_cursor_start(cursor, table->editions[AGE_NEW], new->root, error);
