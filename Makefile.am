@@ -88,9 +88,10 @@ configure-variant:
 	$(MAKE) $(AM_MAKEFLAGS) distdir distdir=build-$(NAME)/source top_distdir=build-$(NAME)/source
 	cd build-$(NAME) && source/configure -q $(FLAGS)
 
-check-all: check
-	$(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
-	$(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
+check-all:
+	LONG_TESTS=1 $(MAKE) $(AM_MAKEFLAGS) check
+	LONG_TESTS=1 $(srcdir)/tests/on-postgres 14 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
+	LONG_TESTS=1 $(srcdir)/tests/on-postgres 18 $(MAKE) $(AM_MAKEFLAGS) check-e2e check-libpq
 	$(MAKE) $(AM_MAKEFLAGS) check-threads check-portability check-interop
 
 objects: $(cdcscope_OBJECTS) $(libcdcscope_a_OBJECTS) $(libcdcscope_ui_a_OBJECTS)
@@ -136,7 +137,7 @@ bench: cdcscope$(EXEEXT)
 	@$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/bench/bench.py $(BENCH)
 
 picture: cdcscope$(EXEEXT)
-	$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/picture.py $(srcdir)/docs/screen.png
+	$(WITH_TEST_TOOLS) $(PYTHON) $(srcdir)/tests/picture.py $(srcdir)/docs/screen.gif
 
 installcheck-local:
 	cd / && '$(DESTDIR)$(bindir)/cdcscope' --version
@@ -258,6 +259,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/views/schema/lineage.c \
 	ui/views/schema/lineage.h \
 	ui/views/schema/schema.c \
+	ui/views/stream/filtering.c \
+	ui/views/stream/filtering.h \
 	ui/views/stream/open_pane.c \
 	ui/views/stream/open_pane.h \
 	ui/views/stream/outline.c \
@@ -291,6 +294,8 @@ libcdcscope_ui_a_SOURCES = \
 	ui/widgets/hex.h \
 	ui/widgets/list.c \
 	ui/widgets/list.h \
+	ui/widgets/name_text.c \
+	ui/widgets/name_text.h \
 	ui/widgets/prose.c \
 	ui/widgets/prose.h \
 	ui/widgets/sides.c \
@@ -824,9 +829,21 @@ LESSONS = \
 	src/learn/lessons/09-schema.lesson \
 	src/learn/lessons/10-subscription.lesson \
 	src/learn/lessons/11-drift.lesson \
-	src/learn/lessons/12-uncommitted.lesson
-dist_noinst_DATA = $(LESSONS) src/learn/embed.sh
+	src/learn/lessons/12-uncommitted.lesson \
+	src/learn/lessons/13-formats.lesson \
+	src/learn/lessons/14-outbox.lesson
+INCIDENTS = \
+	src/learn/incidents/0-common.lesson \
+	src/learn/incidents/1-conflict.lesson \
+	src/learn/incidents/2-column.lesson \
+	src/learn/incidents/3-disabled.lesson \
+	src/learn/incidents/4-no-updates.lesson \
+	src/learn/incidents/5-check.lesson \
+	src/learn/incidents/6-drift.lesson \
+	src/learn/incidents/7-trigger.lesson
+dist_noinst_DATA = $(LESSONS) $(INCIDENTS) src/learn/embed.sh
 nodist_libcdcscope_a_SOURCES = lesson_texts.c
 MOSTLYCLEANFILES = lesson_texts.c
-lesson_texts.c: src/learn/embed.sh $(LESSONS)
-	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/learn/embed.sh $(LESSONS)) > $@.tmp && mv $@.tmp $@
+lesson_texts.c: src/learn/embed.sh $(LESSONS) $(INCIDENTS)
+	$(AM_V_GEN)(cd $(srcdir) && $(SHELL) src/learn/embed.sh lesson_texts $(LESSONS) && \
+		$(SHELL) src/learn/embed.sh incident_texts $(INCIDENTS)) > $@.tmp && mv $@.tmp $@

@@ -158,6 +158,6 @@ void chrome_draw(App *app)
     app->screen.highlight = NULL;
     draw_tabs(app, tab_area);
     int cursor = draw_footer(app, footer);
-    draw_message(app, area, cursor);
+    draw_message(app, app->prompt.label ? area : body, cursor);
     screen_end_frame(cursor < 0 ? -1 : footer.y, MAX(cursor, 0));
 }

@@ -5,10 +5,12 @@
 #include "ui/app/app.h"
 #include "ui/views/pager.h"
 
+#include <ctype.h>
+
 enum {
     BESIDE_FROM_WIDTH = 130,
     PANEL_WIDTH = 48,
-    ROWS_LEFT_TO_VIEW = 9
+    ROWS_LEFT_TO_VIEW = 7
 };
 
 typedef struct Tutor {
@@ -17,7 +19,13 @@ typedef struct Tutor {
     App *app;
     Guide *guide;
     GuideView state;
+    bool is_on_subscriber; /* the prompt, in an incident */
 } Tutor;
+
+static bool is_incident(const Tutorial *tutorial)
+{
+    return tutorial->lesson && tutorial->lesson->steps.items[0].probe;
+}
 
 static void start(Panel *side_panel, App *app)
 {
@@ -25,7 +33,8 @@ static void start(Panel *side_panel, App *app)
     tutor->app = app;
     if (tutor->tutorial->greeting)
         app_say(app, TONE_WARNING, "%s", tutor->tutorial->greeting);
-    tutor->guide = guide_start(tutor->tutorial->lab, tutor->tutorial->lesson, &app->wakeup);
+    tutor->guide = guide_start(tutor->tutorial->lab, tutor->tutorial->lesson,
+                               tutor->tutorial->first_step, &app->wakeup);
 }
 
 static void stop(Panel *side_panel)
@@ -46,8 +55,12 @@ static const char *what_next(const Tutor *tutor)
         return tutor->tutorial->number && tutor->tutorial->number < tutor->tutorial->count
                    ? "done · > next lesson"
                    : "done · q quits";
+    if (state->state == STEP_ASKING)
+        return ". answers";
+    if (is_incident(tutor->tutorial))
+        return ". checks your repair · H hint";
     if (state->state == STEP_WAITING)
-        return state->shows_hint ? "your turn · . solves it" : "your turn · H hint";
+        return state->shows_solution ? "your turn · . solves it" : "your turn · H hint";
     return state->state == STEP_READY ? ". runs it" : ". goes on";
 }
 
@@ -56,6 +69,8 @@ static Label title_of(const Tutor *tutor)
     const Tutorial *tutorial = tutor->tutorial;
     if (!tutorial->lesson)
         return (Label){"Demo shop"};
+    if (is_incident(tutorial))
+        return (Label){"Incident"};
     return label_format("%s %zu/%zu",
                         tutorial->number ? label_format("Lesson %zu, step", tutorial->number).text
                                          : "Step",
@@ -77,6 +92,11 @@ static Report panel_text(const Tutor *tutor, bool in_full)
     if (is_demo && !tutor->state.answer.count)
         report_add(&text, TONE_CODE, "%s", lab_client_command(tutor->tutorial->lab));
     report_add_all(&text, &tutor->state.answer);
+    /* What the learner has just asked for matters most. */
+    if (!in_full && is_incident(tutor->tutorial) && tutor->state.answer.count) {
+        report_free(&text);
+        report_add_all(&text, &tutor->state.answer);
+    }
     return text;
 }
 
@@ -122,15 +142,42 @@ static void draw(Panel *side_panel, Rect *area)
 static void request(Tutor *tutor, GuideRequest wanted, const char *sql)
 {
     guide_ask(tutor->guide, wanted, sql);
-    if (wanted == GUIDE_NEXT || wanted == GUIDE_SQL)
+    if (wanted == GUIDE_NEXT || wanted == GUIDE_ANSWER || wanted == GUIDE_SQL)
         tutor->app->attachment->follows = true;
 }
 
 static bool submit_sql(App *app, void *owner, const char *text, Error *error)
 {
+    const Tutor *tutor = owner;
     if (slice_trim(slice_of(text)).length)
-        request(owner, GUIDE_SQL, text);
+        request(owner, tutor->is_on_subscriber ? GUIDE_SUBSCRIBER_SQL : GUIDE_SQL, text);
     return true;
+}
+
+static bool submit_answer(App *app, void *owner, const char *text, Error *error)
+{
+    const Tutor *tutor = owner;
+    size_t count = tutor->tutorial->lesson->steps.items[tutor->state.step].choices.count;
+    Slice typed = slice_trim(slice_of(text));
+    const char letter[] = {(char)(typed.length == 1 ? tolower((unsigned char)typed.data[0]) : 0),
+                           '\0'};
+    if (letter[0] < 'a' || letter[0] >= 'a' + (int)count)
+        return FAIL(error, "type a letter from a to %c", (char)('a' + count - 1));
+    request(owner, GUIDE_ANSWER, letter);
+    return true;
+}
+
+static const char *side_label(const Tutor *tutor)
+{
+    return tutor->is_on_subscriber ? "SQL on the subscriber (Tab switches): "
+                                   : "SQL on the publisher (Tab switches): ";
+}
+
+static void switch_side(App *app, void *owner)
+{
+    Tutor *tutor = owner;
+    tutor->is_on_subscriber = !tutor->is_on_subscriber;
+    app->prompt.label = side_label(tutor);
 }
 
 static void ask_for_sql(Tutor *tutor)
@@ -140,8 +187,12 @@ static void ask_for_sql(Tutor *tutor)
                                                    [SEAT_SINK] = "SQL on the sink: ",
                                                    [SEAT_REPLICA] = "SQL on the replica: ",
                                                    [SEAT_SUBSCRIBER] = "SQL on the subscriber: "};
-    app_ask(tutor->app, (Prompt){labels[tutor->state.seat], NULL, TOPIC_SQL, tutor, submit_sql},
-            NULL);
+    Prompt prompt = {labels[tutor->state.seat], NULL, TOPIC_SQL, tutor, submit_sql};
+    if (is_incident(tutor->tutorial)) {
+        prompt.label = side_label(tutor);
+        prompt.tab = switch_side;
+    }
+    app_ask(tutor->app, prompt, NULL);
 }
 
 /* A new lab needs a process with no threads, so the viewer ends and is started again. */
@@ -154,7 +205,19 @@ static void change_lesson(Tutor *tutor, int step)
         return;
     }
     tutorial->number = wanted;
+    tutorial->first_step = 0;
     tutorial->goes_on = tutor->app->is_quitting = true;
+}
+
+/* To the start of this step if something has happened in it, or else of the one before. */
+static void step_back(Tutor *tutor)
+{
+    const GuideView *state = &tutor->state;
+    const Step *step = &tutor->tutorial->lesson->steps.items[state->step];
+    bool has_begun = state->has_objection || state->answer.count ||
+                     (state->state >= STEP_PASSED && step->tasks.count);
+    change_lesson(tutor, 0);
+    tutor->tutorial->first_step = state->step - (!has_begun && state->step);
 }
 
 static bool act(Panel *side_panel, Action action)
@@ -163,7 +226,14 @@ static bool act(Panel *side_panel, Action action)
     App *app = tutor->app;
     switch (action) {
     case ACTION_STEP:
-        request(tutor, GUIDE_NEXT, NULL);
+        if (tutor->tutorial->lesson && tutor->state.state == STEP_ASKING &&
+            !guide_is_busy(tutor->guide, &tutor->state))
+            app_ask(app, (Prompt){"Your answer: ", .owner = tutor, .submit = submit_answer}, NULL);
+        else
+            request(tutor, GUIDE_NEXT, NULL);
+        break;
+    case ACTION_STEP_BACK:
+        step_back(tutor);
         break;
     case ACTION_PAUSE:
         request(tutor, GUIDE_PAUSE, NULL);
@@ -195,10 +265,11 @@ static bool act(Panel *side_panel, Action action)
 bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error)
 {
     Tutor tutor = {{tutorial->lesson ? IN_LESSON : IN_DEMO, start, draw, act, stop}, tutorial};
-    options.source = lab_source(tutorial->lab);
+    options.source =
+        is_incident(tutorial) ? lab_subscription(tutorial->lab) : lab_source(tutorial->lab);
     options.source.follow = options.follows = true;
     options.source.snapshot = tutorial->lesson && tutorial->lesson->starts_with_snapshot;
-    options.verify.target = lab_replica(tutorial->lab);
+    options.verify.target = is_incident(tutorial) ? NULL : lab_replica(tutorial->lab);
     options.side_panel = &tutor.side_panel;
     tutorial->goes_on = false;
     Source *source = source_open(&options.source, NULL, error);

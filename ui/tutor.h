@@ -13,6 +13,7 @@ typedef struct Tutorial {
     size_t count;
     const char *greeting; /* may be NULL */
     bool goes_on;         /* set if the learner asked for the lesson that `number` then names */
+    size_t first_step;    /* likewise */
 } Tutorial;
 
 bool tutor_run(ViewerOptions options, Tutorial *tutorial, Error *error);

@@ -76,6 +76,23 @@ bool text_is_hidden(uint32_t code_point)
     return false;
 }
 
+static bool is_pictograph(uint32_t code_point)
+{
+    return (code_point >= 0x2190 && code_point < 0x2c00) ||
+           (code_point >= 0x1f000 && code_point < 0x1fb00);
+}
+
+bool text_joins_emoji(uint32_t previous, Slice rest)
+{
+    enum {
+        EMOJI_STYLE = 0xfe0f
+    };
+    uint32_t next = 0;
+    return (is_pictograph(previous) || previous == EMOJI_STYLE) &&
+           slice_skip(&rest, "\xe2\x80\x8d") && rest.length && utf8_decode(rest, &next) &&
+           is_pictograph(next);
+}
+
 Escape text_escape_byte(char byte)
 {
     Escape escape;
@@ -105,7 +122,7 @@ Escape text_escape_character(uint32_t code_point)
 
 static void add_visible(Buffer *out, Slice text, bool keep_line_breaks)
 {
-    while (text.length) {
+    for (uint32_t previous = 0; text.length;) {
         size_t plain = 0;
         while (plain < text.length && text.data[plain] >= ' ' && text.data[plain] <= '~')
             plain++;
@@ -113,10 +130,12 @@ static void add_visible(Buffer *out, Slice text, bool keep_line_breaks)
         size_t length = plain ? plain : utf8_decode(text, &code_point);
         if (length == 0)
             buffer_add(out, text_escape_byte(text.data[0]).text);
-        else if (text_is_hidden(code_point) && !(keep_line_breaks && code_point == '\n'))
+        else if (text_is_hidden(code_point) && !text_joins_emoji(previous, text) &&
+                 !(keep_line_breaks && code_point == '\n'))
             buffer_add(out, text_escape_character(code_point).text);
         else
             buffer_add_bytes(out, text.data, length);
+        previous = code_point;
         text = slice_from(text, MAX(length, 1));
     }
 }

@@ -19,6 +19,8 @@ static inline Slice utf8_head(Slice text, size_t length)
 
 /* Whether a character would command a terminal, reorder the line, or not show at all. */
 bool text_is_hidden(uint32_t code_point);
+/* Whether `rest` starts with a U+200D that makes one emoji of `previous` and what follows. */
+bool text_joins_emoji(uint32_t previous, Slice rest);
 
 typedef struct Escape {
     char text[sizeof "\\U0010ffff"];

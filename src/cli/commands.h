@@ -19,6 +19,7 @@ typedef struct Command {
     unsigned groups; /* of the options that it accepts */
     size_t max_operands;
     ExitStatus (*run)(Arguments *arguments, Error *error);
+    const char *job; /* set where a new group starts in the help */
 } Command;
 
 /* NULL past the last. The viewer comes first. */

@@ -5,6 +5,7 @@
 #include "learn/player.h"
 #include "learn/syllabus.h"
 
+#include "base/timestamp.h"
 #include "ui/tutor.h"
 
 #include <strings.h>
@@ -16,10 +17,14 @@ typedef struct Course {
     size_t number;    /* otherwise the one that is open */
     size_t last;
     Engine engine;
+    bool is_incident;
+    uint64_t seed;
 } Course;
 
 static bool load(const Course *course, Lesson *lesson, Error *error)
 {
+    if (course->is_incident)
+        return syllabus_load_incident(course->seed, lesson, error);
     return course->path ? syllabus_load_file(course->path, course->engine, lesson, error)
                         : syllabus_load(course->number, course->engine, lesson, error);
 }
@@ -45,7 +50,7 @@ static bool rehearse_one(const Course *course, Error *error)
     bool passed = load(course, &lesson, error);
     if (passed) {
         report_add(&transcript, TONE_HEADING, "%s%s",
-                   course->path ? "" : label_format("Lesson %zu: ", course->number).text,
+                   !course->number ? "" : label_format("Lesson %zu: ", course->number).text,
                    lesson.title);
         passed = player_rehearse(&lesson, &transcript, error);
         report_gap(&transcript);
@@ -90,8 +95,7 @@ static void skip_lesson(Tutorial *tutorial, size_t last_taught, char **greeting,
 static bool teach(Course *course, const Arguments *arguments, Error *error)
 {
     ViewerOptions options;
-    Tutorial tutorial = {
-        .number = course->path ? 0 : course->number, .count = syllabus_count(), .goes_on = true};
+    Tutorial tutorial = {.number = course->number, .count = syllabus_count(), .goes_on = true};
     char *greeting = NULL;
     size_t last_taught = tutorial.number;
     bool is_sound = viewer_options_read(arguments, &options, error);
@@ -103,7 +107,12 @@ static bool teach(Course *course, const Arguments *arguments, Error *error)
             skip_lesson(&tutorial, last_taught, &greeting, error);
         } else {
             last_taught = tutorial.number;
-            tutorial = (Tutorial){lab, &lesson, tutorial.number, tutorial.count, greeting};
+            tutorial = (Tutorial){lab,
+                                  &lesson,
+                                  tutorial.number,
+                                  tutorial.count,
+                                  greeting,
+                                  .first_step = tutorial.first_step};
             is_sound = lab && tutor_run(options, &tutorial, error);
             replace_string(&greeting, NULL);
         }
@@ -113,12 +122,25 @@ static bool teach(Course *course, const Arguments *arguments, Error *error)
     return is_sound;
 }
 
-static bool choose_course(const char *operand, Course *course, Error *error)
+static bool choose_course(const Arguments *arguments, Course *course, Error *error)
 {
+    enum {
+        SEEDS = 10000
+    };
+    const char *operand = arguments_first_operand(arguments);
+    const char *seed = arguments->operand_count > 1 ? arguments->operands[1] : NULL;
     uint64_t number = 0;
     if (!operand)
         return true;
-    if (!slice_to_number(slice_of(operand), &number))
+    course->is_incident = strcasecmp(operand, "incident") == 0;
+    course->seed = (uint64_t)timestamp_now() % SEEDS;
+    if (seed && !course->is_incident)
+        return USAGE(error, "too many arguments");
+    if (seed && !slice_to_number(slice_of(seed), &course->seed))
+        return USAGE(error, "invalid seed \"%s\": it must be a number", seed);
+    if (course->is_incident)
+        number = 0;
+    else if (!slice_to_number(slice_of(operand), &number))
         course->path = operand;
     else if (number < 1 || number > syllabus_count())
         return USAGE(error, "there is no lesson %s: they are numbered from 1 to %zu", operand,
@@ -136,6 +158,6 @@ ExitStatus run_learn(Arguments *arguments, Error *error)
                      .last = syllabus_count(),
                      .engine = arguments->postgres ? ENGINE_POSTGRES : ENGINE_SQLITE};
     return status_of(
-        choose_course(operand, &course, error) &&
+        choose_course(arguments, &course, error) &&
         (isatty(STDOUT_FILENO) ? teach(&course, arguments, error) : rehearse(&course, error)));
 }

@@ -26,9 +26,10 @@ static bool show_slots(const Arguments *arguments, bool json, uint64_t limit, Re
 {
     SlotMonitor *monitor = slot_monitor_create(&arguments->source.connection);
     Report report = {0};
-    bool sampled = sample_briefly(monitor, error) &&
-                   slot_monitor_report(monitor, strcmp(nl_langinfo(CODESET), "UTF-8") != 0, NULL,
-                                       &report, error);
+    bool sampled =
+        sample_briefly(monitor, error) &&
+        slot_monitor_report(monitor, SLOTS_BY_NAME, strcmp(nl_langinfo(CODESET), "UTF-8") != 0,
+                            NULL, &report, error);
     if (sampled && json) {
         Buffer out = {0};
         slot_monitor_add_json(monitor, &out);

@@ -108,6 +108,8 @@ static Label sparkline_of(const Trend *trend, bool ascii)
         low = MIN(low, trend->samples[i].retained);
         high = MAX(high, trend->samples[i].retained);
     }
+    if (high - low < smallest_range / 7)
+        return (Label){"-"};
     Label line = {""};
     size_t cells = MIN(trend->count, (size_t)SPARKLINE_CELLS);
     for (size_t i = 1; i <= cells; i++) {
@@ -143,13 +145,12 @@ static void add_row(Grid *grid, const SlotInfo *slot, const Trend *trend, bool a
     Label retained = lost ? none : label_size(slot_retained(slot));
     Label xmin_age = slot->has_xmin ? label_count(slot->xmin_age) : none;
     grid_add(grid,
-             (const char *[]){slot->name, lag.text, retained.text, sparkline_of(trend, ascii).text,
+             (const char *[]){slot->name, slot->database ? slot->database : none.text, lag.text,
+                              retained.text, sparkline_of(trend, ascii).text, holder_of(slot).text,
                               lost               ? "lost"
                               : slot->wal_status ? slot->wal_status
                                                  : none.text,
-                              left.text, holder_of(slot).text,
-                              slot->plugin ? slot->plugin : "physical",
-                              slot->database ? slot->database : none.text, xmin_age.text},
+                              left.text, slot->plugin ? slot->plugin : "physical", xmin_age.text},
              slot->plugin && !lost && !slot_is_ours(slot) ? xstrdup(slot->name) : NULL, 0);
 }
 
@@ -191,11 +192,40 @@ static void advise(const SlotInfo *slot, Report *report)
     free(drop);
 }
 
-bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Report *report,
-                         Error *error)
+static uint64_t weight_of(const SlotMonitor *monitor, const SlotInfo *slot, SlotOrder order)
+{
+    const uint64_t weights[SLOT_ORDERS] = {0, slot_retained(slot), slot_lag(slot),
+                                           growth_of(trend_of(monitor, slot))};
+    return weights[order];
+}
+
+/* The largest first. Those that tie stay in the order of their names. */
+static void sort_slots(SlotMonitor *monitor, SlotOrder order)
+{
+    SlotInfo *slots = monitor->list.slots.items;
+    for (size_t i = 1; i < monitor->list.slots.count; i++) {
+        SlotInfo slot = slots[i];
+        size_t place = i;
+        for (; place &&
+               weight_of(monitor, &slots[place - 1], order) < weight_of(monitor, &slot, order);
+             place--)
+            slots[place] = slots[place - 1];
+        slots[place] = slot;
+    }
+}
+
+char *slot_monitor_server(const SlotMonitor *monitor)
+{
+    PGconn *handle = monitor->connection ? monitor->connection->handle : NULL;
+    return handle ? xformat("%s:%s", PQhost(handle), PQport(handle)) : NULL;
+}
+
+bool slot_monitor_report(SlotMonitor *monitor, SlotOrder order, bool ascii, Wakeup *cancel,
+                         Report *report, Error *error)
 {
     if (!slot_monitor_sample(monitor, cancel, error))
         return false;
+    sort_slots(monitor, order);
     const SlotInfo *slots = monitor->list.slots.items;
     size_t count = monitor->list.slots.count;
     if (!count) {
@@ -204,10 +234,10 @@ bool slot_monitor_report(SlotMonitor *monitor, bool ascii, Wakeup *cancel, Repor
                    "--temporary.");
         return true;
     }
-    Grid grid = {.align = "lrrllrlllr"};
+    Grid grid = {.align = "llrrlllrlr"};
     grid_add(&grid,
-             (const char *[]){"slot", "lag", "retained", "growth", "status", "left", "holder",
-                              "plugin", "database", "xmin age"},
+             (const char *[]){"slot", "database", "lag", "retained", "growth", "holder", "status",
+                              "left", "plugin", "xmin age"},
              NULL, 0);
     bool has_limit = false;
     bool has_idle = false;

@@ -1,4 +1,4 @@
-/* Two long values laid side by side, line by line. A comparison owns all that it holds. */
+/* Two long values laid side by side, line by line. A comparison owns what it holds. */
 #ifndef CDCSCOPE_DIFF_COMPARISON_H
 #define CDCSCOPE_DIFF_COMPARISON_H
 
@@ -22,6 +22,7 @@ typedef struct Comparison {
     ARRAY(Span) emphasis[2]; /* the words that differ, in order */
     StringList paths;        /* for JSON, the first of the paths that differ */
     size_t path_count;
+    Slice first_values[2]; /* at the first of them; borrowed, and empty where there is none */
 } Comparison;
 
 /* By line, then by word. A side that is NULL is left empty, and nothing counts as changed. */

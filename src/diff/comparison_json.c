@@ -132,6 +132,8 @@ static void note_path(Walk *walk, const Member sides[2])
         what = "added";
     else if (!sides[1].value.length)
         what = "removed";
+    for (int side = 0; side < 2 && !walk->comparison.path_count; side++)
+        walk->comparison.first_values[side] = sides[side].value;
     if (walk->two_sided && walk->comparison.path_count++ < MAX_PATHS)
         string_list_add(&walk->comparison.paths,
                         xformat("$%s %s", buffer_string(&walk->path), what));

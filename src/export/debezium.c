@@ -10,11 +10,24 @@
 
 #include <inttypes.h>
 
+static bool add_sent_image(Buffer *out, const Event *event, Side side)
+{
+    Arena arena = {0};
+    Slice image = debezium_plain_image(&arena, event->raw, side == SIDE_AFTER);
+    if (image.length)
+        json_add_compact(out, image);
+    arena_free(&arena);
+    return image.length;
+}
+
 /* Only PostgreSQL's own values are encoded and padded. */
 static void add_image(Exporter *exporter, const Event *event, const Value *image)
 {
     Buffer *out = &exporter->out;
     bool is_plain = exporter->info->engine == ENGINE_SQLITE || event->is_from_debezium;
+    if (image && event->is_from_debezium &&
+        add_sent_image(out, event, image == event->after ? SIDE_AFTER : SIDE_BEFORE))
+        return;
     buffer_add(out, image ? "{" : "null");
     for (size_t i = 0, count = 0; image && i < event->relation->column_count; i++) {
         const Column *column = &event->relation->columns[i];
@@ -74,7 +87,7 @@ static void add_source(Exporter *exporter, const Transaction *transaction, const
     add_name(out, "name", slice_of(info->is_masked ? "cdcscope-masked" : name));
     add_times(out, event->time ? event->time : transaction->time);
     add_name(out, "snapshot", slice_of(event->kind == EVENT_READ ? "true" : "false"));
-    if (info->server || (info->engine == ENGINE_SQLITE && !info->is_archive))
+    if (info->server || info->name)
         add_name(out, "db", slice_of(info->database));
     if (is_postgres)
         add_sequence(exporter, event->position);
@@ -91,13 +104,27 @@ static void add_source(Exporter *exporter, const Transaction *transaction, const
     buffer_add(out, "},\"transaction\":null");
 }
 
+/* As wal2json sends it where no key is named: those columns are the key. */
+static bool has_partial_old_row(const Exporter *exporter, const Event *event)
+{
+    bool is_partial = false;
+    for (size_t i = 0;
+         event->kind == EVENT_UPDATE && event->before && i < event->relation->column_count; i++)
+        is_partial |=
+            event->before[i].state == VALUE_NOT_SENT && !event->relation->columns[i].generated;
+    return is_partial && !relation_has_key(event->relation) && !event->is_from_debezium &&
+           exporter->info->engine == ENGINE_POSTGRES;
+}
+
 /* Debezium gives the time of processing. The commit's keeps the output repeatable. */
 static void add_change(Exporter *exporter, const Transaction *transaction, const Event *event,
                        const Relation *relation, char op)
 {
     Buffer *out = &exporter->out;
     buffer_add(out, "{\"before\":");
-    add_image(exporter, event, op == 'c' ? NULL : event->before);
+    add_image(exporter, event,
+              op == 'c' || (op == 'u' && has_partial_old_row(exporter, event)) ? NULL
+                                                                               : event->before);
     buffer_add(out, ",\"after\":");
     add_image(exporter, event, op == 'd' ? NULL : event->after);
     buffer_add_char(out, ',');
@@ -107,13 +134,18 @@ static void add_change(Exporter *exporter, const Transaction *transaction, const
     buffer_add(out, "}\n");
 }
 
-static bool changes_key(const Event *event)
+static bool changes_key(const Exporter *exporter, const Event *event)
 {
+    bool is_key = has_partial_old_row(exporter, event);
     for (size_t i = 0;
-         event->kind == EVENT_UPDATE && event->before && i < event->relation->column_count; i++)
-        if (event->relation->columns[i].key && !value_equal(change_key_value(event, i, SIDE_BEFORE),
-                                                            change_key_value(event, i, SIDE_AFTER)))
+         event->kind == EVENT_UPDATE && event->before && i < event->relation->column_count; i++) {
+        bool counts = is_key
+                          ? event->before[i].state == VALUE_SENT && value_is_known(event->after[i])
+                          : event->relation->columns[i].key;
+        if (counts && !value_equal(change_key_value(event, i, SIDE_BEFORE),
+                                   change_key_value(event, i, SIDE_AFTER)))
             return true;
+    }
     return false;
 }
 
@@ -159,7 +191,7 @@ void export_debezium(Exporter *exporter, const Transaction *transaction, const E
                                         : 0;
     } else if (event->kind == EVENT_BEGIN || pass_on(&exporter->out, event)) {
         return;
-    } else if (changes_key(event)) {
+    } else if (changes_key(exporter, event)) {
         add_change(exporter, transaction, event, event->relation, 'd');
         add_change(exporter, transaction, event, event->relation, 'c');
     } else if (event_is_row_change(event->kind)) {

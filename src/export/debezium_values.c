@@ -292,7 +292,9 @@ void debezium_add_value(Buffer *out, const Column *column, Value value)
         buffer_add(out, "null");
     else if (value.is_json)
         json_add_compact(out, value.text);
-    else if (is_array && slice_find(value.text, slice_of("{")) != SIZE_MAX && !value.is_encoded)
+    else if (value.is_encoded)
+        json_add_string(out, value.text);
+    else if (is_array && slice_find(value.text, slice_of("{")) != SIZE_MAX)
         add_array(out, encoding, type, value.text);
     else
         add_text(out, encoding, type, value.text);

@@ -58,7 +58,7 @@ static bool add_lookalike_condition(Buffer *out, Engine engine, const Event *eve
     for (size_t i = 0; i < relation->column_count; i++)
         if (value_is_known(event->before[i])) {
             buffer_add(out, terms++ ? " AND " : " WHERE ");
-            term_add_exact_match(out, engine, &relation->columns[i], event->before[i]);
+            term_add_exact_match(out, engine, event, i, event->before[i]);
         }
     for (size_t i = 0, orders = 0; i < relation->column_count; i++)
         if (!value_is_known(event->before[i]) && !relation->columns[i].generated) {
@@ -101,7 +101,7 @@ static bool add_full_row_condition(Buffer *out, const Event *event)
     for (size_t i = 0; i < relation->column_count; i++)
         if (!relation->columns[i].key && value_is_known(event->before[i])) {
             buffer_add(out, terms++ ? " AND " : " ORDER BY ");
-            term_add_exact_match(out, ENGINE_POSTGRES, &relation->columns[i], event->before[i]);
+            term_add_exact_match(out, ENGINE_POSTGRES, event, i, event->before[i]);
         }
     buffer_add(out, terms ? " DESC LIMIT 1)" : " LIMIT 1)");
     return identified;
@@ -261,7 +261,9 @@ static void add_update_or_delete(Exporter *exporter, const Transaction *transact
     Buffer *out = &exporter->out;
     Buffer condition = {0};
     bool is_identified = add_condition(&condition, exporter, event);
-    if (is_identified && exporter->must_find_row)
+    /* A value that the connector has altered would match no row. */
+    bool is_in_doubt = event->is_from_debezium && !relation_has_key(event->relation);
+    if (is_identified && (exporter->must_find_row || is_in_doubt))
         add_row_check(out, event, buffer_string(&condition));
     if (!is_identified) {
         skip_change(exporter, transaction, event, "the stream does not say which row");
@@ -374,7 +376,7 @@ void export_sql(Exporter *exporter, const Transaction *transaction, const Event 
         skip_change(exporter, transaction, event, "a large value in it was not sent");
         return;
     }
-    if (has_encoded_value(event)) {
+    if (change_has_encoded_value(event)) {
         skip_change(exporter, transaction, event,
                     "a value in it is in a binary form that is not understood");
         return;

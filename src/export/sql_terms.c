@@ -42,8 +42,10 @@ void export_sql_value(Buffer *out, Engine engine, Value value)
 }
 
 /* By text, which every type has, where = may be missing or call 1.0 and 1.00 the same. */
-void term_add_exact_match(Buffer *out, Engine engine, const Column *column, Value value)
+void term_add_exact_match(Buffer *out, Engine engine, const Event *change, size_t index,
+                          Value value)
 {
+    const Column *column = &change->relation->columns[index];
     bool by_text = value.state == VALUE_SENT && engine == ENGINE_POSTGRES;
     buffer_add(out, by_text ? "concat(" : "");
     term_add_name(out, engine, column->name);
@@ -53,11 +55,12 @@ void term_add_exact_match(Buffer *out, Engine engine, const Column *column, Valu
     else if (engine == ENGINE_SQLITE)
         comparison = " IS ";
     buffer_add(out, comparison);
-    /* A regclass and its like print by the search path, so the value has to be printed anew. */
-    bool is_name = by_text && slice_starts(column->type, "reg");
-    buffer_add(out, is_name ? "concat(coalesce(" : "");
+    /* Debezium spells values its own way, and a regclass and its like by the search path. */
+    bool is_printed_anew =
+        by_text && (change->is_from_debezium || slice_starts(column->type, "reg"));
+    buffer_add(out, is_printed_anew ? "concat(coalesce(" : "");
     export_sql_value(out, engine, value);
-    if (is_name) {
+    if (is_printed_anew) {
         buffer_add(out, ", ");
         term_add_name(out, engine, column->name);
         buffer_add(out, "))");
@@ -165,13 +168,4 @@ void term_add_regclass(Buffer *out, const Relation *relation)
     sql_add_literal(out, buffer_slice(&name));
     buffer_add(out, "::regclass");
     buffer_free(&name);
-}
-
-bool has_encoded_value(const Event *event)
-{
-    for (size_t i = 0; event_is_row_change(event->kind) && i < event->relation->column_count; i++)
-        if ((event->before && event->before[i].is_encoded) ||
-            (event->after && event->after[i].is_encoded))
-            return true;
-    return false;
 }

@@ -46,6 +46,8 @@ bool filter_needs_time(const Filter *filter);
 
 /* A term that matches exactly this table. The caller frees it. */
 NEVER_NULL char *filter_term_for_table(const Relation *relation);
+/* Adds a name or a value, in quotes where a filter needs them. */
+void filter_add_word(Buffer *out, Slice word);
 /* Whether `word` occurs in a value, a message or a reason. */
 bool event_contains(const Event *event, Slice word);
 

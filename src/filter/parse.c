@@ -274,3 +274,16 @@ char *filter_term_for_table(const Relation *relation)
     free(name);
     return buffer_take(&term);
 }
+
+void filter_add_word(Buffer *out, Slice word)
+{
+    bool is_plain = word.length && !(word.length == strlen("null") &&
+                                     strncasecmp(word.data, "null", word.length) == 0);
+    for (size_t i = 0; is_plain && i < word.length; i++)
+        is_plain =
+            isalnum((unsigned char)word.data[i]) || (word.data[i] && strchr("_-.", word.data[i]));
+    if (is_plain)
+        buffer_add_slice(out, word);
+    else
+        buffer_add_quoted(out, word, '"');
+}

@@ -137,8 +137,8 @@ static void note_likely_cause(Capture *capture, Slice start)
         slice_find(start, slice_of("\n")) == SIZE_MAX)
         capture->likely_cause = ": its lines end in a carriage return alone";
     else if (slice_starts(start, "{"))
-        capture->likely_cause =
-            ": its JSON names no operation, and a flattened event needs add.fields=op,table";
+        capture->likely_cause = ": its JSON is invalid or names no operation, for which a "
+                                "flattened event needs add.fields=op,table";
 }
 
 /* kcat's own reports start with a percent sign, and a pasted capture has fences. */

@@ -42,9 +42,10 @@ typedef struct Scanner {
     bool notes_partitions; /* in the relation set, for a reader that takes them from there */
     uint64_t line;         /* of a capture, for messages; 0 where there is none */
     bool in_transaction;
-    bool streamed;      /* inside one of pgoutput's streamed blocks */
-    bool uses_sequence; /* our own JSON showed sequence numbers */
-    bool is_masked;     /* or said this */
+    bool streamed;               /* inside one of pgoutput's streamed blocks */
+    bool uses_sequence;          /* our own JSON showed sequence numbers */
+    bool tombstone_would_delete; /* after a flattened event that was no delete */
+    bool is_masked;              /* or said this */
 } Scanner;
 
 /* The scanner borrows all that it is given. */

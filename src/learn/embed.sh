@@ -1,8 +1,10 @@
 #!/bin/sh
-# Prints C source that holds the given files as the strings of `lesson_texts`.
+# Usage: embed.sh NAME FILE...
+# Prints C source that holds the files as the strings of the array NAME.
 set -eu
 echo '#include "learn/syllabus.h"'
-echo 'const char *const lesson_texts[] = {'
+echo "const char *const $1[] = {"
+shift
 for file; do
     echo '(const char[]){'
     od -An -v -to1 "$file" | sed "s/ *\([0-7]\{3\}\)/'\\\\\1',/g"

@@ -13,7 +13,7 @@ enum {
 
 typedef struct Order {
     GuideRequest request;
-    char *sql;
+    char *text;
 } Order;
 
 struct Guide {
@@ -81,13 +81,19 @@ static void carry_out(Guide *guide, const Order *order, Wakeup *cancel)
             trade(guide);
         break;
     case GUIDE_HINT:
-        guide->player.shows_hint = true;
+        player_hint(&guide->player);
+        break;
+    case GUIDE_ANSWER:
+        player_answer(&guide->player, (size_t)(order->text[0] - 'a'), cancel);
+        break;
+    case GUIDE_SUBSCRIBER_SQL:
+        answer(guide, &(Task){TASK_SQL, SEAT_SUBSCRIBER, order->text});
         break;
     case GUIDE_PAUSE:
         guide->is_paused = !guide->is_paused;
         break;
     case GUIDE_SQL:
-        answer(guide, &(Task){TASK_SQL, seat_of(guide), order->sql});
+        answer(guide, &(Task){TASK_SQL, seat_of(guide), order->text});
         break;
     case GUIDE_APPLY:
     case GUIDE_SNAPSHOT:
@@ -115,7 +121,10 @@ static void publish(Guide *guide)
     const Player *player = &guide->player;
     GuideView view = {.step = player->index,
                       .state = player->state,
-                      .shows_hint = player->shows_hint,
+                      .shows_solution = player->lesson &&
+                                        player->hints_shown >
+                                            player->lesson->steps.items[player->index].hints.count,
+                      .has_objection = player->objection,
                       .is_finished = player->lesson && player_is_finished(player),
                       .is_paused = guide->is_paused,
                       .seat = seat_of(guide),
@@ -147,9 +156,11 @@ static void work(void *argument, Wakeup *cancel)
 {
     Guide *guide = argument;
     lab_set_cancel(guide->lab, cancel);
+    if (guide->player.lesson)
+        guide->player = player_start(guide->player.lesson, guide->lab, guide->player.index, cancel);
     while (!wakeup_is_raised(cancel)) {
         wakeup_lower(&guide->asked);
-        for (Order order; !wakeup_is_raised(cancel) && take_order(guide, &order); free(order.sql))
+        for (Order order; !wakeup_is_raised(cancel) && take_order(guide, &order); free(order.text))
             carry_out(guide, &order, cancel);
         if (guide->player.lesson)
             player_poll(&guide->player);
@@ -161,15 +172,16 @@ static void work(void *argument, Wakeup *cancel)
     lab_set_cancel(guide->lab, NULL);
 }
 
-Guide *guide_start(Lab *lab, const Lesson *lesson, Wakeup *news)
+Guide *guide_start(Lab *lab, const Lesson *lesson, size_t first_step, Wakeup *news)
 {
     Guide *guide = xcalloc(1, sizeof *guide);
     guide->lab = lab;
     guide->news = news;
+    /* Getting to the first step counts as one. */
+    guide->requests_made = guide->requests_done = 1;
     guide->trades = SHOP_OPENING;
     guide->next_trade = clock_ms() + TRADE_INTERVAL_MS;
-    if (lesson)
-        guide->player = player_start(lesson, lab);
+    guide->player = (Player){lesson, lab, first_step};
     wakeup_init(&guide->asked);
     pthread_mutex_init(&guide->lock, NULL);
     guide->thread = thread_start(work, guide, NULL);
@@ -180,7 +192,7 @@ void guide_stop(Guide *guide)
 {
     thread_finish(guide->thread);
     for (size_t i = 0; i < guide->orders.count; i++)
-        free(guide->orders.items[i].sql);
+        free(guide->orders.items[i].text);
     free(guide->orders.items);
     guide_view_free(&guide->view);
     player_free(&guide->player);
@@ -191,11 +203,11 @@ void guide_stop(Guide *guide)
     free(guide);
 }
 
-void guide_ask(Guide *guide, GuideRequest request, const char *sql)
+void guide_ask(Guide *guide, GuideRequest request, const char *text)
 {
     guide->requests_made++;
     pthread_mutex_lock(&guide->lock);
-    ARRAY_PUSH(guide->orders, (Order){request, xstrdup(sql)});
+    ARRAY_PUSH(guide->orders, (Order){request, xstrdup(text)});
     pthread_mutex_unlock(&guide->lock);
     wakeup_raise(&guide->asked);
 }

@@ -9,6 +9,8 @@ typedef struct Guide Guide;
 typedef enum GuideRequest {
     GUIDE_NEXT, /* in the demo: pause, and commit one transaction */
     GUIDE_HINT,
+    GUIDE_ANSWER, /* a letter */
+    GUIDE_SUBSCRIBER_SQL,
     GUIDE_PAUSE, /* or resume */
     GUIDE_SQL,
     GUIDE_APPLY,
@@ -22,7 +24,8 @@ typedef struct GuideView {
     Report answer; /* to the learner's last statement or command */
     size_t step;
     StepState state;
-    bool shows_hint;
+    bool shows_solution;
+    bool has_objection;
     bool is_finished;
     bool is_paused;
     Seat seat; /* where GUIDE_SQL runs */
@@ -31,10 +34,10 @@ typedef struct GuideView {
 
 /* With no lesson it runs the traffic of a lab from shop_open(). Borrows both, and raises `news`
  * whenever there is a new view. */
-Guide *guide_start(Lab *lab, const Lesson *lesson, Wakeup *news);
+Guide *guide_start(Lab *lab, const Lesson *lesson, size_t first_step, Wakeup *news);
 void guide_stop(Guide *guide);
-/* Requests are carried out in order. `sql` is copied, and may be NULL. */
-void guide_ask(Guide *guide, GuideRequest request, const char *sql);
+/* Requests are carried out in order. `text` is copied, and may be NULL. */
+void guide_ask(Guide *guide, GuideRequest request, const char *text);
 /* Replaces `view` if there is a newer one. */
 bool guide_take_view(Guide *guide, GuideView *view);
 /* Whether `view` is from before the last request was carried out. */

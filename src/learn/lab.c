@@ -4,6 +4,7 @@
 #include "admin/track.h"
 #include "base/sql_text.h"
 #include "base/text.h"
+#include "diagnose/verify/output.h"
 #include "export/dump.h"
 #include "learn/sandbox.h"
 #include "learn/server.h"
@@ -24,6 +25,7 @@ struct Lab {
     char *client_command;
     Session *sessions[SEAT_COUNT];
     bool is_capturing;
+    size_t table_count; /* of PostgreSQL, when the capture started */
     Observer observer;
 };
 
@@ -51,6 +53,14 @@ SourceOptions lab_source(const Lab *lab)
                : (SourceOptions){.connection = connection_to(lab, SOURCE_NAME),
                                  .slot = SOURCE_NAME,
                                  .publications = SOURCE_NAME};
+}
+
+SourceOptions lab_subscription(const Lab *lab)
+{
+    SourceOptions options = lab_source(lab);
+    options.subscription = SOURCE_NAME;
+    options.subscriber = connection_to(lab, "subscriber");
+    return options;
 }
 
 const char *lab_replica(const Lab *lab)
@@ -223,6 +233,24 @@ static bool advance(Lab *lab, bool all, Report *report, Error *error)
     return moved;
 }
 
+bool lab_verify(Lab *lab, Error *error)
+{
+    SourceOptions source = lab_subscription(lab);
+    Verification verification = {0};
+    bool agrees = verify_run(&(VerifyOptions){&source}, &lab->observer, &verification, error);
+    Outcome totals = verification_totals(&verification);
+    if (agrees && (verification_agreement(&verification) != AGREEMENT_PROVEN || totals.behind)) {
+        char *rows = outcome_describe(&totals);
+        agrees = FAIL(error, "after some new writes the two sides do not agree%s%s",
+                      *rows ? ": " : "", rows);
+        free(rows);
+    } else if (agrees && verification.plan.pairs.count < lab->table_count) {
+        agrees = FAIL(error, "a table is no longer replicated");
+    }
+    verification_free(&verification);
+    return agrees;
+}
+
 bool lab_perform(Lab *lab, const Task *task, Report *report, Error *error)
 {
     if (task->kind == TASK_APPLY || task->kind == TASK_SNAPSHOT)
@@ -268,6 +296,12 @@ bool lab_capture(Lab *lab, Error *error)
                           "', 'pgoutput')",
                           NULL, error);
     report_free(&ignored);
+    Rows tables = {0};
+    if (lab->is_capturing && lab->engine == ENGINE_POSTGRES)
+        lab->is_capturing =
+            lab_sql(lab, SEAT_SOURCE, "TABLE pg_publication_tables", &tables, error);
+    lab->table_count = tables.count;
+    rows_free(&tables);
     return lab->is_capturing;
 }
 

@@ -16,11 +16,18 @@ typedef enum Keyword {
     KEY_WAIT,
     KEY_HINT,
     KEY_THEN,
+    KEY_ASK,
+    KEY_RIGHT,
+    KEY_WRONG,
+    KEY_MISS,
+    KEY_FAULT,
+    KEY_PROBE,
     KEY_COUNT
 } Keyword;
 
-static const char *const keywords[KEY_COUNT] = {"title", "needs", "start", "step", "sql",
-                                                "run",   "check", "wait",  "hint", "then"};
+static const char *const keywords[KEY_COUNT] = {"title", "needs", "start", "step", "sql", "run",
+                                                "check", "wait",  "hint",  "then", "ask", "right",
+                                                "wrong", "miss",  "fault", "probe"};
 static const char *const seats[SEAT_COUNT] = {"source", "second", "sink", "replica", "subscriber"};
 static const char *const engines[] = {[ENGINE_POSTGRES] = "postgres", [ENGINE_SQLITE] = "sqlite"};
 static const char *const commands[] = {[TASK_APPLY] = "apply",
@@ -119,7 +126,7 @@ static const char *take_value(Parser *parser, Slice first, char separator)
 
 static bool holds_sql(Keyword keyword)
 {
-    return keyword == KEY_SQL || keyword == KEY_CHECK || keyword == KEY_WAIT;
+    return keyword == KEY_SQL || keyword == KEY_CHECK || keyword == KEY_WAIT || keyword >= KEY_MISS;
 }
 
 static bool read_qualifiers(Parser *parser, Slice words, Entry *entry)
@@ -148,10 +155,11 @@ static bool read_entry(Parser *parser, Entry *entry)
     Slice first = slice_split(&words, ' ');
     *entry = (Entry){(Keyword)find_word(first, keywords, KEY_COUNT), .line = parser->line};
     if (entry->keyword == KEY_COUNT || !has_colon)
-        return refuse_word(
-            parser, entry->line, first,
-            "A line starts with title:, needs:, start:, step:, sql:, run:, check:, wait:, hint: or "
-            "then:. Indent a line that continues the one before, and start a comment with #.");
+        return refuse_word(parser, entry->line, first,
+                           "A line starts with title:, needs:, start:, step:, sql:, run:, check:, "
+                           "wait:, miss:, hint:, "
+                           "ask:, right:, wrong:, fault:, probe: or then:. Indent a line that "
+                           "continues the one before, and start a comment with #.");
     entry->value = take_value(parser, rest, holds_sql(entry->keyword) ? '\n' : ' ');
     return read_qualifiers(parser, words, entry) &&
            (*entry->value || refuse(parser, entry->line, "nothing follows the colon"));
@@ -192,21 +200,43 @@ static bool take_part(Parser *parser, const Entry *entry)
     Task task = {TASK_SQL, entry->seat, entry->value};
     if (!lesson->steps.count && entry->keyword != KEY_SQL)
         return refuse(parser, entry->line, "only sql: may come before the first step:");
-    if (entry->seat == SEAT_SUBSCRIBER && lesson->engine != ENGINE_POSTGRES)
+    if ((entry->seat == SEAT_SUBSCRIBER || entry->keyword == KEY_PROBE) &&
+        lesson->engine != ENGINE_POSTGRES)
         return refuse(parser, entry->line, "a subscriber takes \"needs: postgres\"");
-    if (entry->keyword == KEY_HINT || entry->keyword == KEY_THEN)
-        return set_once(parser, entry,
-                        entry->keyword == KEY_HINT ? &step->hint : &step->conclusion);
-    if (entry->keyword == KEY_CHECK || entry->keyword == KEY_WAIT) {
+    switch (entry->keyword) {
+    case KEY_THEN:
+        return set_once(parser, entry, &step->conclusion);
+    case KEY_ASK:
+        return set_once(parser, entry, &step->question);
+    case KEY_RIGHT:
+    case KEY_WRONG:
+        ARRAY_PUSH(step->choices, entry->value);
+        return entry->keyword == KEY_WRONG || set_once(parser, entry, &step->right_choice);
+    case KEY_HINT:
+        ARRAY_PUSH(step->hints, entry->value);
+        return true;
+    case KEY_MISS:
+        ARRAY_PUSH(step->misses, task);
+        return true;
+    case KEY_FAULT:
+        ARRAY_PUSH(step->faults, task);
+        return true;
+    case KEY_PROBE:
+        step->waits = true;
+        return set_once(parser, entry, &step->probe);
+    case KEY_CHECK:
+    case KEY_WAIT:
         step->check.seat = entry->seat;
         step->waits = entry->keyword == KEY_WAIT;
         return set_once(parser, entry, &step->check.sql);
-    }
-    if (entry->keyword == KEY_RUN) {
+    case KEY_RUN:
         task = (Task){(TaskKind)find_word(slice_of(entry->value), commands, COUNT_OF(commands))};
         if ((size_t)task.kind == COUNT_OF(commands))
             return refuse_word(parser, entry->line, slice_of(entry->value),
                                "A lesson can run apply, snapshot, advance one and advance all.");
+        break;
+    default:
+        break;
     }
     ARRAY_PUSH(step->tasks, task);
     return true;
@@ -232,9 +262,15 @@ static bool check_whole(Parser *parser)
         return FAIL(parser->error, "a lesson needs a \"title:\" and at least one \"step:\"");
     for (size_t i = 0; i < lesson->steps.count; i++) {
         const Step *step = &lesson->steps.items[i];
-        if (step->waits && (!step->hint || !step->tasks.count))
+        if (step->waits && (!step->hints.count || !step->tasks.count))
             return refuse(parser, step->line,
                           "a step that waits needs a hint:, and sql: or run: as its solution");
+        bool has_choices =
+            step->right_choice && step->choices.count > 1 && step->choices.count <= MAX_CHOICES;
+        if (step->question ? !has_choices || step->waits : step->choices.count > 0)
+            return refuse(parser, step->line,
+                          "a question needs ask:, right: and up to eight wrong:, in a step that "
+                          "does not wait");
     }
     return true;
 }
@@ -259,8 +295,14 @@ bool lesson_parse(Slice text, Engine engine, Lesson *lesson, Error *error)
 
 void lesson_free(Lesson *lesson)
 {
-    for (size_t i = 0; i < lesson->steps.count; i++)
-        free(lesson->steps.items[i].tasks.items);
+    for (size_t i = 0; i < lesson->steps.count; i++) {
+        Step *step = &lesson->steps.items[i];
+        free(step->choices.items);
+        free(step->hints.items);
+        free(step->faults.items);
+        free(step->tasks.items);
+        free(step->misses.items);
+    }
     free(lesson->steps.items);
     free(lesson->setup.tasks.items);
     arena_free(&lesson->arena);

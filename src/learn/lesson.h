@@ -7,7 +7,8 @@
 #include "model/stream_info.h"
 
 enum {
-    MAX_LESSON_SIZE = 1 << 20
+    MAX_LESSON_SIZE = 1 << 20,
+    MAX_CHOICES = 9
 };
 
 /* Where a statement runs. */
@@ -34,12 +35,20 @@ typedef struct Task {
     const char *sql;
 } Task;
 
+typedef ARRAY(Task) Tasks;
+
 typedef struct Step {
     const char *text;
     const char *conclusion; /* may be NULL */
-    const char *hint;       /* may be NULL unless it waits */
-    ARRAY(Task) tasks;      /* in a step that waits, the solution */
-    Task check;             /* its `sql` may be NULL */
+    const char *question;   /* may be NULL */
+    ARRAY(const char *) choices;
+    const char *right_choice;
+    ARRAY(const char *) hints;
+    Tasks faults;      /* run unseen when the step starts */
+    Tasks tasks;       /* in a step that waits, the solution */
+    Tasks misses;      /* queries that say what the learner did instead */
+    Task check;        /* its `sql` may be NULL */
+    const char *probe; /* writes that must reach the subscriber; may be NULL */
     bool waits;
     size_t line;
 } Step;

@@ -3,14 +3,31 @@
 #include "base/buffer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
+
+static size_t count_texts(const char *const *texts)
+{
+    size_t count = 0;
+    while (texts[count])
+        count++;
+    return count;
+}
 
 size_t syllabus_count(void)
 {
-    size_t count = 0;
-    while (lesson_texts[count])
-        count++;
-    return count;
+    return count_texts(lesson_texts);
+}
+
+/* The first text is how each of them starts. */
+bool syllabus_load_incident(uint64_t seed, Lesson *lesson, Error *error)
+{
+    size_t count = MAX(count_texts(incident_texts + 1), 1);
+    char *text = xformat("title: Seed %" PRIu64 "\n%s%s", seed, incident_texts[0],
+                         incident_texts[1 + seed % count]);
+    bool loaded = lesson_parse(slice_of(text), ENGINE_POSTGRES, lesson, error);
+    free(text);
+    return loaded;
 }
 
 bool syllabus_load(size_t number, Engine engine, Lesson *lesson, Error *error)

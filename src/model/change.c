@@ -88,3 +88,12 @@ bool change_continues(const Event *earlier, const Event *later)
             return false;
     return i == first->column_count && j == second->column_count;
 }
+
+bool change_has_encoded_value(const Event *event)
+{
+    for (size_t i = 0; event_is_row_change(event->kind) && i < event->relation->column_count; i++)
+        if ((event->before && event->before[i].is_encoded) ||
+            (event->after && event->after[i].is_encoded))
+            return true;
+    return false;
+}

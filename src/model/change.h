@@ -33,5 +33,6 @@ bool change_has_key(const Event *change, Side side);
 uint64_t change_key_hash(const Event *change, Side side);
 /* Whether `later` is about the row that `earlier` left behind. */
 bool change_continues(const Event *earlier, const Event *later);
+bool change_has_encoded_value(const Event *event);
 
 #endif

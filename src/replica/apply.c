@@ -2,6 +2,7 @@
 #include "replica/apply_private.h"
 
 #include "admin/advance.h"
+#include "model/change.h"
 #include "source/kinds.h"
 #include "source/name_check.h"
 
@@ -158,6 +159,8 @@ static bool apply_events(Apply *apply, uint64_t *changes, Error *error)
         if (change->hides_row)
             return FAIL(error, "cannot apply a change whose old values may be Debezium's padding, "
                                "and whose key is unknown");
+        if (change_has_encoded_value(change))
+            return FAIL(error, "cannot apply a value that is in a binary form of its type's own");
         if (!apply_change(apply, change, &is_applied, error))
             return false;
         *changes += is_applied;

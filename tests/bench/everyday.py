@@ -32,8 +32,8 @@ def milliseconds(command: list[str]) -> float:
 
 def measure_overhead(db: Database, folder: Path) -> None:
     print_heading("What run adds to a command", ["Source", "Alone", "With run"])
-    file = folder / "app.db"
-    writes: list[tuple[str, list[object], list[object]]] = [
+    file = str(folder / "app.db")
+    writes: list[tuple[str, list[str], list[str]]] = [
         ("PostgreSQL", ["-d", db.conninfo], psql(db, "UPDATE orders SET amount = amount + 1")),
         ("SQLite", [file], ["sqlite3", file, "CREATE TABLE IF NOT EXISTS t (v); INSERT INTO t VALUES (1)"])]
     db.sql("INSERT INTO orders VALUES (0, '', '', 0)")

@@ -2,6 +2,7 @@ import contextlib
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,14 @@ def pytest_configure():
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
+
+
+def pytest_collection_modifyitems(config, items):
+    """The tests in long.txt run only with LONG_TESTS set, as in "make check-all"."""
+    starts = tuple((Path(__file__).parent / "long.txt").read_text().splitlines())
+    if not os.environ.get("LONG_TESTS"):
+        config.hook.pytest_deselected(items=[item for item in items if item.name.startswith(starts)])
+        items[:] = [item for item in items if not item.name.startswith(starts)]
 
 
 @pytest.fixture(scope="session")

@@ -104,7 +104,7 @@ def test_unconsumed_inserts_hold_wal_until_an_advance(db):
     text = run("backlog", *source).stdout
     assert "199,998 changes in 1 transaction" in text and re.search("has 3[012] MB of lag", text)
     assert "Verdict: the slot has no consumer" in text and "one huge transaction" in text
-    assert re.search(source[-1] + " +3[012] MB", run("slots", db.conninfo).stdout)
+    assert re.search(rf"{source[-1]} +{db.name} +3[012] MB", run("slots", db.conninfo).stdout)
     done = run("advance", *source, "--all", "--yes")
     assert "Debezium" in done.stdout + done.stderr
     found = backlog(source)

@@ -186,3 +186,18 @@ def test_the_message_key_gives_recall_in_each_of_kcats_formats(kafka):
                                  stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
         text = run("dump", "-", input=printed).stdout
         assert "status=≈new → paid" in text and "UNDECODABLE" not in text, printed
+
+
+def test_sql_finds_a_keyless_row_however_debezium_spells_it(db):
+    db.sql("CREATE TABLE orders (paid boolean, total real, made timestamptz)")
+    row = {"paid": True, "total": 3.0, "made": "2026-01-01T00:00:00.000000Z"}
+    capture = lines(event("c", after=row), event("u", row, dict.fromkeys(row)))
+    db.psql(input=run("dump", "-", "--format", "sql", input=capture).stdout.encode())
+    assert db.sql("TABLE orders") == [(None, None, None)]
+
+
+def test_neither_a_lone_tombstone_nor_a_header_misleads():
+    flat = lines('{"id":1}\t{"id":1,"__op":"c","__table":"t"}', '{"id":1}\tnull')
+    assert "tombstone alone" in of_type(dump("-", input=flat), "undecodable")[0]["reason"]
+    headed = 'CreateTime:1\tcontext:{"v":"b"}\tnull\t' + lines(event("c", after={"id": 1, "v": "b"}))
+    assert changes(dump("-", input=headed))[0]["key"] == []

@@ -39,6 +39,8 @@ def test_a_captured_event_is_written_as_it_came():
     values = [line.split(b"\t")[1] for line in topic("bare_defaults").splitlines()]
     written = run("dump", "-", "--format", "debezium", input=topic("bare_defaults")).stdout
     assert json_lines(written) == [json.loads(value) for value in values if value]
+    from_cloud = json_lines(run("dump", "-", "--format", "debezium", input=topic("cloudevents")).stdout)
+    assert from_cloud[0]["after"] == json_lines(written)[0]["after"]
 
 
 def of_tables(name, *tables):

@@ -80,6 +80,7 @@ def test_a_file_plays_the_same_however_it_was_saved(teach, saved):
     (" One event.", "", "line 10: nothing follows the colon"),
     ("hint: Delete it.", "", "line 12: a step that waits needs a hint:"),
     ("hint:", "wait:", 'line 14: one "wait:" too many'),
+    ("then: One", "ask: One", "line 5: a question needs"),
     ("title:", "#", 'a lesson needs a "title:"'),
     ("sql: DELETE", "run: DELETE", "A lesson can run apply, snapshot"),
     ("CREATE TABLE", "CREATE TABEL", 'could not set the lesson up: near "TABEL"'),

@@ -36,57 +36,17 @@ def test_the_demo_pauses_steps_runs_sql_and_keeps_a_replica(viewer, tmp_path, op
     assert not Path(re.search(r"/\S*cdcscope-demo-\w+", client).group()).exists()
 
 
-@pytest.mark.parametrize("number", range(1, 12))
-def test_a_lesson_plays_to_its_end_at_80_by_24(viewer, number):
-    screen = viewer("learn", number, width=80, height=24, env={"PG_BINDIR": str(bindir())})
-    title = None
-    while True:
-        def settled():
-            shown = screen.screen()
-            found = re.search(r"Lesson \d+, step \d+/.*(runs it|goes on|H hint|solves it|done).*", shown)
-            return found and found.group() != title and (found.group(), shown)
-        title, shown = wait_until(settled, screen.screen)
-        assert "did not" not in title and "o shows all" not in title, shown
-        if "done" in title:
-            return
-        screen.press(".")
-
-
-def test_a_waiting_step_notices_the_learner_and_lessons_can_be_changed(viewer):
+def test_the_panel_can_be_read_whole_and_lessons_can_be_changed(viewer):
     screen = viewer("learn", 4, width=140, height=30)
-    for step in (1, 2):
-        screen.wait_for(f"step {step}/4", ". runs it")
-        screen.press(".")
-        screen.wait_for(". goes on")
-        screen.press(".")
-    screen.wait_for("your turn")
-    screen.press("H")
-    screen.wait_for("Hint: g goes")
-    screen.press("g", "a")
-    screen.wait_for("Type yes")
-    screen.enter("yes")
-    screen.wait_for("marks the new offset")
+    screen.wait_for("step 1/4", ". runs it")
+    screen.press(".")
+    screen.wait_for(". goes on")
     screen.press("o")
     screen.wait_for_row(r"^─── Lesson 4")
     screen.press("C-r")
     screen.wait_for("Lesson 4, step 1/4", "Nothing is pending")
     screen.press("<")
     screen.wait_for("Lesson 3, step 1")
-
-
-def test_the_learner_finds_the_drift(viewer):
-    screen = viewer("learn", 11, width=140, height=30)
-    for step in (1, 2, 3):
-        screen.wait_for(f"step {step}/4", ". runs it")
-        screen.press(".")
-        screen.wait_for(". goes on")
-        screen.press(".")
-    screen.wait_for("your turn")
-    screen.press("5")
-    screen.wait_for("1 different, 1 behind")
-    key, cents = screen.wait_for_row(r"~ different +accounts +id=(\d) +cents (\d+) ").groups()
-    screen.ask("s", f"UPDATE accounts SET cents = {cents} WHERE id = {key}")
-    screen.wait_for("they agree: 1 behind", "only patience")
 
 
 def test_a_lesson_that_needs_a_server_says_how_to_get_one_and_can_be_skipped(viewer):

@@ -84,8 +84,8 @@ def test_slots_are_listed_and_enter_attaches(db, viewer, width, height):
     screen.press("4")
     screen.wait_for('Slot "a_first" has', "z_second")
     screen.press("Right", "Right", "Right")
-    screen.wait_for("ours")
-    screen.press("Enter")
+    screen.wait_for("test_decoding")
+    screen.press("g", "j", "Enter")
     screen.wait_for("a_first", "id=1")
 
 
@@ -120,10 +120,10 @@ def test_a_recording_opens_with_every_view_and_no_server(new_server, viewer, tmp
 
 @pytest.mark.parametrize("command, absent", [("demo", "IN_LESSON"), ("learn", "IN_DEMO")])
 def test_the_help_lists_every_key(viewer, command, absent):
-    screen = viewer(command, width=110, height=120)
+    screen = viewer(command, width=110, height=160)
     screen.wait_for("? help")
     screen.press("?")
-    shown = screen.wait_for("the opposite")
+    shown = screen.wait_for("the opposite", "close the view")
     for keys, contexts, meaning in KEYS:
         assert bool(re.search(rf"^ +{re.escape(' '.join(keys))} +{re.escape(meaning)}$", shown, re.M)) == (
             contexts != absent), meaning

@@ -24,7 +24,7 @@ def test_a_delete_shows_its_key_alone_until_the_identity_is_full(db, plugin, vie
     screen.press("J")
     screen.wait_for_row(r"~ status +text +≈new +│ paid")
     screen.press("J")
-    screen.wait_for_row(r"\* id +bigint +1 +│$")
+    screen.wait_for_row(r"\* id +bigint +1$")
     shown = screen.wait_for('ALTER TABLE "public"."orders" REPLICA IDENTITY FULL;', "has not shown the row before")
     assert shown.count("· not sent") == 3
     db.sql("ALTER TABLE orders REPLICA IDENTITY FULL", "UPDATE orders SET amount = 1090 WHERE id = 2")
@@ -63,7 +63,7 @@ def test_an_old_row_of_test_decoding_is_only_probably_null(db, viewer):
     db.sql(ITEMS, "ALTER TABLE items REPLICA IDENTITY FULL", "INSERT INTO items VALUES (1)")
     source = db.slot("test_decoding")
     db.sql("DELETE FROM items")
-    viewer(*source).wait_for_row(r"note +text +NULL\? +│")
+    viewer(*source).wait_for_row(r"note +text +NULL\?$")
 
 
 def test_what_is_no_row_is_drawn_as_what_it_is(db, viewer):
@@ -112,7 +112,7 @@ def test_a_large_transaction_opens_folded_and_scrolls(db, viewer):
     insert_backlog(db, 1, 199998)
     insert(db, 0)
     screen = viewer(*source)
-    screen.wait_for("199,998 changes  items +199,998", "id=0")
+    screen.wait_for("199,998 changes  items 199,998 inserts", "id=0")
     screen.press("g", "Space", "j", "j")
     screen.wait_for("2 of 199,998")
     screen.press("]", "k", "k")

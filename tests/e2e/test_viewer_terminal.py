@@ -57,7 +57,7 @@ def test_resizing_keeps_the_selection(shop, viewer):
         if width == 10:
             screen.wait_for("Window to")
             continue
-        screen.wait_for_row(rf"^(?=.{{{width}}}$)─── UPDATE produk.* 3 of 4 ──$")
+        screen.wait_for_row(rf"^(?=.{{{width}}}$)(.*│)?─── UPDATE produk.* 3 of 4 ──$")
         assert "harga 750000 → 6" in screen.selected() and "q quit" in screen.screen()
 
 

@@ -100,4 +100,4 @@ def test_raw_labels_each_field_and_shows_the_debezium_event(db, viewer, width, h
     screen.wait_for_row(r"0000  49 +message +Insert")
     screen.wait_for_row(r"68 69 +value +hi")
     screen.press("G")
-    screen.wait_for('"op": "c"', '"total_order": 3', '"data_collection_order": 2')
+    screen.wait_for('"op": "c"', '"table": "a"')

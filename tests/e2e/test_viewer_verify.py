@@ -19,7 +19,7 @@ def test_the_tab_lists_tables_and_rows_and_copies_a_repair_that_works(subscribe,
     screen.press("5")
     screen.wait_for_selected("1 missing, 1 different")
     screen.press("Enter")
-    screen.wait_for("target: no such row")
+    screen.wait_for("The target lacks this row")
     screen.press("j")
     screen.wait_for_row(r"~ price +numeric +0.30 +│ 30.00")
     screen.press("h")

@@ -4,8 +4,9 @@ import os
 
 import pytest
 
-from program import changes, dump, of_type, run
+from program import changes, dump, json_lines, of_type, run
 from slot_tools import ITEMS, received
+from sqlite_files import query
 from workload import Workload
 
 
@@ -59,3 +60,15 @@ def test_psqls_output_after_an_empty_result_and_a_bad_line(db):
     db.sql("INSERT INTO items VALUES (1, 'a')")
     assert changes(dump("-", input=empty + db.psql("-c", peek)))[0]["after"] == {"id": "1", "note": "a"}
     assert "line 2" in run("dump", "-", input=db.psql("-At", "-c", peek) + b'{"change":[{"kind":7}]}\n').stdout
+
+
+@pytest.mark.parametrize("options", [[], ["include-pk=on"]], ids=str)
+def test_a_replica_follows_an_identity_that_is_not_the_primary_key(db, options, tmp_path):
+    db.sql("CREATE TABLE t (id integer PRIMARY KEY, u integer NOT NULL UNIQUE, note text)",
+           "ALTER TABLE t REPLICA IDENTITY USING INDEX t_u_key")
+    source = db.slot("wal2json")
+    db.sql("INSERT INTO t VALUES (2, 2, 'a')", "UPDATE t SET id = 7")
+    capture = received(db, source, "format-version=2", *options)
+    run("apply", "-", "--target", tmp_path / "copy.db", input=capture)
+    assert query(tmp_path / "copy.db", "SELECT id, u FROM t") == [(7, 2)]
+    assert json_lines(run("dump", "-", "--format", "debezium", input=capture).stdout)[1]["before"] is None

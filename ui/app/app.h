@@ -123,6 +123,8 @@ struct App {
 
     char *search;
     bool hides_unchanged;
+    bool is_zoomed;
+    int pane_steps; /* by which the user has enlarged the detail */
     bool is_quitting;
 };
 

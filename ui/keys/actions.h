@@ -20,6 +20,13 @@ typedef enum Action {
     ACTION_NEXT_TRANSACTION,
     ACTION_PREVIOUS_TRANSACTION,
     ACTION_SWITCH_PANE,
+    ACTION_ZOOM,
+    ACTION_GROW,
+    ACTION_SHRINK,
+    ACTION_SORT,
+    ACTION_ONLY_TABLE,
+    ACTION_HIDE_TABLE,
+    ACTION_ONLY_ROW,
     ACTION_FOLLOW,
     ACTION_OPEN,
     ACTION_FOLD,
@@ -48,6 +55,7 @@ typedef enum Action {
     ACTION_RETRY,
     ACTION_DROP_OLDEST,
     ACTION_STEP,
+    ACTION_STEP_BACK,
     ACTION_PAUSE,
     ACTION_SQL,
     ACTION_APPLY,
@@ -81,6 +89,7 @@ typedef enum Context {
     IN_LESSON = 1 << 10,
     IN_PICKER = 1 << 11,
     IN_UNDO = 1 << 12,
+    IN_SLOTS = 1 << 13,
 } Context;
 
 typedef struct Binding {

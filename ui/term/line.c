@@ -36,13 +36,18 @@ static bool is_accent(uint32_t code_point)
            (code_point >= 0xfe00 && code_point <= 0xfe0f);
 }
 
-/* `combining` counts the zero-width characters since the last that has a width. */
-static Glyph read_glyph(Slice text, Reading reading, int *combining)
+/* What came before a glyph. */
+typedef struct Run {
+    int combining; /* zero-width characters since the last that has a width */
+    uint32_t previous;
+} Run;
+
+static Glyph read_glyph(Slice text, Reading reading, Run *run)
 {
     uint32_t code_point = (unsigned char)text.data[0];
     Glyph glyph = {1, {.character = (wchar_t)code_point, .width = 1}};
     if (code_point >= ' ' && code_point <= '~') {
-        *combining = 0;
+        *run = (Run){0};
         return glyph;
     }
     size_t length = utf8_decode(text, &code_point);
@@ -51,12 +56,13 @@ static Glyph read_glyph(Slice text, Reading reading, int *combining)
     if (length && reading == AS_WORDS)
         glyph.cell.ascii = ascii_for(code_point);
     int width = glyph.cell.ascii ? 1 : wcwidth(glyph.cell.character);
-    *combining = width == 0 ? *combining + 1 : 0;
+    run->combining = width == 0 ? run->combining + 1 : 0;
     if (length == 0)
         glyph.escape = text_escape_byte(text.data[0]);
-    else if (width < 0 || text_is_hidden(code_point) || *combining > MAX_COMBINING ||
-             (reading == AS_DIFFERENCE && is_accent(code_point)))
+    else if (width < 0 || (text_is_hidden(code_point) && !text_joins_emoji(run->previous, text)) ||
+             run->combining > MAX_COMBINING || (reading == AS_DIFFERENCE && is_accent(code_point)))
         glyph.escape = text_escape_character(code_point);
+    run->previous = code_point;
     glyph.cell.width = (uint8_t)(*glyph.escape.text ? (int)strlen(glyph.escape.text) : width);
     return glyph;
 }
@@ -80,8 +86,8 @@ static void push(Line *line, Cell cell)
 static void add(Line *line, Style style, Slice text, Reading reading)
 {
     /* A mark at the start would land on whatever was drawn before it. */
-    for (int combining = MAX_COMBINING; text.length && !line->is_cut;) {
-        Glyph glyph = read_glyph(text, reading, &combining);
+    for (Run run = {MAX_COMBINING}; text.length && !line->is_cut;) {
+        Glyph glyph = read_glyph(text, reading, &run);
         glyph.cell.style = (uint8_t)style;
         if (!*glyph.escape.text)
             push(line, glyph.cell);
@@ -125,7 +131,7 @@ void line_add_difference(Line *line, Style style, Slice text)
 
 void line_fill(Line *line, Style style, const char *symbol, int column)
 {
-    Cell cell = read_glyph(slice_of(symbol), AS_WORDS, &(int){0}).cell;
+    Cell cell = read_glyph(slice_of(symbol), AS_WORDS, &(Run){0}).cell;
     cell.style = (uint8_t)style;
     for (; line->width < MIN(column, line->limit); line->width++)
         ARRAY_PUSH(line->cells, cell);
@@ -225,9 +231,9 @@ int text_width(Slice text, int limit)
 size_t text_fit(Slice text, int width, bool as_difference)
 {
     size_t taken = 0;
-    for (int combining = MAX_COMBINING; taken < text.length;) {
-        Glyph glyph = read_glyph(slice_from(text, taken), as_difference ? AS_DIFFERENCE : AS_DATA,
-                                 &combining);
+    for (Run run = {MAX_COMBINING}; taken < text.length;) {
+        Glyph glyph =
+            read_glyph(slice_from(text, taken), as_difference ? AS_DIFFERENCE : AS_DATA, &run);
         width -= glyph.cell.width;
         if (width < 0 && taken)
             break;

@@ -165,8 +165,41 @@ void screen_put_title(const Screen *screen, Rect area, Line *title, const char *
     screen_put(screen, area, 0, &line, BACKDROP_NONE);
 }
 
+static bool holds_joiner(const cchar_t *cells, int count)
+{
+    enum {
+        JOINER = 0x200d
+    };
+    wchar_t characters[CCHARW_MAX + 1] = {0};
+    for (int i = 0; i < count; i++)
+        if (getcchar(&cells[i], characters, &(attr_t){0}, &(short){0}, NULL) == OK &&
+            wcschr(characters, JOINER))
+            return true;
+    return false;
+}
+
+/* Terminals do not agree on its width, so curses cannot know where to put a change. */
+static bool changes_joined_emoji(void)
+{
+    size_t length = (size_t)COLS + 1;
+    cchar_t *rows = xcalloc(2 * length, sizeof *rows);
+    bool found = false;
+    for (int y = 0; !found && y < LINES; y++) {
+        memset(rows, 0, 2 * length * sizeof *rows);
+        mvwin_wchnstr(curscr, y, 0, rows, COLS);
+        mvwin_wchnstr(stdscr, y, 0, rows + length, COLS);
+        found =
+            memcmp((const char *)rows, (const char *)(rows + length), length * sizeof *rows) != 0 &&
+            holds_joiner(rows, 2 * COLS + 1);
+    }
+    free(rows);
+    return found;
+}
+
 void screen_end_frame(int cursor_y, int cursor_x)
 {
+    if (changes_joined_emoji())
+        clearok(stdscr, TRUE);
     curs_set(cursor_y >= 0);
     move(MAX(cursor_y, 0), cursor_x);
     refresh();

@@ -14,6 +14,7 @@ typedef struct Picker {
     Pager pager;
     SourceOptions options;
     bool is_for_changelog;
+    bool offers_to_watch;
 } Picker;
 
 void attach_source(App *app, Source *source)
@@ -73,14 +74,16 @@ static void reopen(App *app, SourceOptions options)
 void attach_slot(App *app, const char *name)
 {
     const SourceOptions *now = &app->options.source;
-    if (app->attachment && now->slot && strcmp(now->slot, name) == 0) {
+    if (app->attachment && now->slot && name && strcmp(now->slot, name) == 0) {
         app_go_home(app);
         return;
     }
     /* What was said about one slot is not about another. */
     SourceOptions options = app->attachment ? (SourceOptions){now->connection} : *now;
     options.slot = name;
-    options.follow = options.in_slot_database = true;
+    options.temporary = !name;
+    options.in_slot_database = name;
+    options.follow = true;
     reopen(app, options);
 }
 
@@ -88,7 +91,9 @@ static void choose(Picker *picker, const char *choice)
 {
     App *app = picker->pager.view.app;
     SourceOptions options = picker->options;
-    if (picker->is_for_changelog)
+    if (picker->offers_to_watch)
+        options.temporary = true;
+    else if (picker->is_for_changelog)
         options.changelog = app_keep(app, choice);
     else
         options.publications = app_keep(app, choice);
@@ -125,18 +130,34 @@ static Report list_choices(const Error *choice)
     return report;
 }
 
+static Report offer_to_watch(void)
+{
+    Report report = {0};
+    report_add(&report, TONE_TEXT,
+               "The server has no logical slot, so nothing holds its past changes.");
+    report_gap(&report);
+    report_add(&report, TONE_ROW, "  Watch it from now on")->link = xstrdup("");
+    report_gap(&report);
+    report_add(&report, TONE_NOTE,
+               "That takes a temporary slot, which goes when you quit. --temporary does the same.");
+    return report;
+}
+
 void attach_offer_choices(App *app, const SourceOptions *options, const Error *choice)
 {
     static const ViewOps ops = {pager_draw, act_in_picker, .close = pager_close};
-    if (error_asks_for(choice, "slot")) {
+    bool wants_slot = error_asks_for(choice, "slot");
+    if (wants_slot && choice->choices.count) {
         view_kind_open(view_kind_named("slots"), app);
         return;
     }
-    Picker *picker = pager_allocate(sizeof *picker, &ops, app, NULL, IN_PICKER,
-                                    label_format("Choose a %s", choice->subject).text);
+    Picker *picker =
+        pager_allocate(sizeof *picker, &ops, app, NULL, IN_PICKER,
+                       wants_slot ? "No slot" : label_format("Choose a %s", choice->subject).text);
+    picker->offers_to_watch = wants_slot;
     picker->options = *options;
     picker->is_for_changelog = error_asks_for(choice, "changelog");
-    pager_show(&picker->pager, list_choices(choice));
+    pager_show(&picker->pager, wants_slot ? offer_to_watch() : list_choices(choice));
     app_open(app, &picker->pager.view);
 }
 

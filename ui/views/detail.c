@@ -104,11 +104,9 @@ void detail_show(Detail *detail, StoreOffset offset, const Transaction *transact
     remarks_on_transaction(&detail->sides.notes.report, cursor->store, transaction, run);
 }
 
-void detail_draw(Detail *detail, View *view, Rect *area)
+void detail_draw(Detail *detail, View *view, Rect *area, size_t upper_rows)
 {
-    detail->sides.hides_unchanged = view->app->hides_unchanged;
-    sides_draw(&detail->sides, &view->app->screen, area, detail->ordinal.text,
-               view->list == &detail->sides.list);
+    panes_draw(view, &detail->sides, area, upper_rows, detail->ordinal.text);
 }
 
 static size_t weight_of(const SideRow *row)

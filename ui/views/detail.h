@@ -21,7 +21,7 @@ Detail detail_create(Store *store);
 void detail_show(Detail *detail, StoreOffset offset, const Transaction *transaction, uint64_t run);
 /* For an event that no store has. The pane borrows from it. */
 void detail_fill_sides(Sides *sides, const StreamInfo *info, const Event *event);
-void detail_draw(Detail *detail, View *view, Rect *area);
+void detail_draw(Detail *detail, View *view, Rect *area, size_t upper_rows);
 /* The column under the cursor, or without the focus the one that is likeliest to be wanted.
  * SIZE_MAX if there is none. */
 size_t detail_column(const Detail *detail, const View *view);

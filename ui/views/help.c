@@ -14,17 +14,18 @@ static void add_entry(Report *report, int width, const char *term, const char *m
     line->hanging = width;
 }
 
-static void add_keys(Report *report, unsigned absent)
+/* Those that apply in `wanted`, and in none of `unwanted`. */
+static void add_keys(Report *report, unsigned wanted, unsigned unwanted, const char *remark)
 {
     const char *section = NULL;
     for (size_t i = 0; binding_at(i); i++) {
         const Binding *binding = binding_at(i);
         section = binding->section ? binding->section : section;
-        if (!(binding->contexts & ~absent))
+        if (!(binding->contexts & wanted) || (binding->contexts & unwanted))
             continue;
         if (section) {
             report_gap(report);
-            report_add(report, TONE_HEADING, "%s", section);
+            report_add(report, TONE_HEADING, "%s%s", section, remark);
             section = NULL;
         }
         Buffer keys = {0};
@@ -49,6 +50,15 @@ static void add_views(Report *report, const App *app)
 static void add_legend(Report *report)
 {
     static const char *const entries[][2] = {
+        {"The header and the list"},
+        {"PEEK", "looking consumes nothing; FILE is a stream with no consumer"},
+        {"held", "the WAL that the slot retains; \"we hold\" is for our copy of it"},
+        {"▾ ▸ ○", "a transaction that is unfolded; folded; empty"},
+        {"+ ~ - =", "an insert; an update; a delete; a snapshot's row"},
+        {"# \" @ !", "a schema change; a message; an origin; a TRUNCATE or a gap"},
+        {"? x", "not committed, or undecodable; rolled back"},
+        {"? → a=1, b=2", "an update whose old row was not sent, so any of these may be new"},
+        {"…", "left out for lack of room"},
         {"Values"},
         {"NULL", "sent as NULL; the text would be 'NULL'"},
         {"''", "an empty string"},
@@ -56,6 +66,8 @@ static void add_legend(Report *report)
         {"· unchanged", "a large (TOAST) value that the update did not touch"},
         {"≈text", "not sent, but the last value seen for that row"},
         {"NULL?", "left out of an old row that was probably a full one"},
+        {"(or not sent)", "Debezium may have made it up, to pad a delete"},
+        {"\\x1b ␣", "a control character; a space that differs"},
         {"* ~", "a key column; a changed column"},
         {"Filter: every term must hold"},
         {"table:ord*", "a table, with or without its schema"},
@@ -80,10 +92,11 @@ static void add_legend(Report *report)
 
 View *help_view_create(App *app)
 {
-    const Panel *side_panel = app->options.side_panel;
+    unsigned here = app_contexts(app);
     Report report = {0};
-    add_keys(&report, (IN_DEMO | IN_LESSON) & ~(side_panel ? side_panel->context : 0));
+    add_keys(&report, here, 0, "");
     add_views(&report, app);
     add_legend(&report);
+    add_keys(&report, ~(unsigned)(IN_DEMO | IN_LESSON), here, " (other views)");
     return pager_create(app, "Help", report);
 }

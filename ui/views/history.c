@@ -78,7 +78,7 @@ static void draw(View *view, Rect area)
     const Screen *screen = &view->app->screen;
     bool has_focus = view->list == &self->list;
     if (show_selection(self))
-        detail_draw(&self->detail, view, &area);
+        detail_draw(&self->detail, view, &area, self->list.count + 1);
     Line title = line_start(area.width);
     line_add_line(&title, &self->title);
     screen_put_title(screen, rect_take_top(&area, 1), &title,

@@ -24,6 +24,8 @@ void *pager_allocate(size_t size, const ViewOps *ops, App *app, Attachment *atta
 
 void pager_show(Pager *pager, Report report)
 {
+    if (pager_link(pager))
+        replace_string(&pager->wanted_link, xstrdup(pager_link(pager)));
     prose_free(&pager->prose);
     pager->prose.report = report;
     pager->wrapped_width = 0;
@@ -51,6 +53,12 @@ static void wrap(Pager *pager, int width)
             list->has_cursor = true;
             list->selected = row;
         }
+    for (size_t row = 0; pager->wanted_link && row < list->count; row++)
+        if (!slice_is(slice_of(pager_link(pager)), pager->wanted_link) &&
+            slice_is(slice_of(line_of(pager, row)->link), pager->wanted_link))
+            list->selected = row;
+    if (list->count)
+        replace_string(&pager->wanted_link, NULL);
 }
 
 void pager_draw(View *view, Rect area)
@@ -134,6 +142,7 @@ void pager_close(View *view)
     Pager *pager = (Pager *)view;
     prose_free(&pager->prose);
     free(pager->title);
+    free(pager->wanted_link);
 }
 
 View *pager_create(App *app, const char *title, Report report)

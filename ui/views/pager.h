@@ -11,6 +11,7 @@ typedef struct Pager {
     char *title;
     Prose prose;
     int wrapped_width;
+    char *wanted_link; /* to select once the report is drawn; may be NULL */
 } Pager;
 
 /* Takes ownership of the report. */

@@ -8,7 +8,7 @@
 #include "ui/views/pager.h"
 
 enum {
-    LONGEST_PART = 16 << 10,
+    LONGEST_PART = 2 << 20,
     LARGEST_EVENT = 1 << 20,
     LONGEST_MEANING = 200,
     WIDEST_LABEL = 30,

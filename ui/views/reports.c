@@ -22,6 +22,7 @@ typedef struct ReportView {
     const ReportKind *kind;
     int64_t due; /* 0 for never */
     bool is_asked;
+    SlotOrder wanted_order;
 
     /* The task's while it runs. */
     ViewTask task;
@@ -30,8 +31,19 @@ typedef struct ReportView {
     Stream *stream;
     bool ascii;
     SlotMonitor *monitor;
+    SlotOrder order;
     char *log;
 } ReportView;
+
+static void name_server(ReportView *self)
+{
+    static const char *const orders[SLOT_ORDERS] = {"name", "retained WAL", "lag", "growth"};
+    char *server = slot_monitor_server(self->monitor);
+    if (server)
+        replace_string(&self->pager.title,
+                       xformat("Slots · Enter attaches · by %s · %s", orders[self->order], server));
+    free(server);
+}
 
 static bool work(View *view, int64_t deadline)
 {
@@ -42,12 +54,15 @@ static bool work(View *view, int64_t deadline)
             report_add_error(&self->fresh, &self->task.error);
         pager_show(&self->pager, self->fresh);
         self->fresh = (Report){0};
+        if (self->monitor)
+            name_server(self);
         self->is_asked = view->borrows_store = false;
         self->due = self->kind->interval_ms ? clock_ms() + self->kind->interval_ms : 0;
     }
     bool waits = self->kind->reads_store && attachment_is_loading(view->attachment);
     if (self->due && clock_ms() >= self->due && !waits) {
         self->due = 0;
+        self->order = self->wanted_order;
         view->borrows_store = self->kind->reads_store;
         task_start(&self->task, self->kind->make, &app->wakeup);
     } else if (self->due && !waits) {
@@ -63,9 +78,12 @@ static bool act(View *view, Action action)
 {
     ReportView *self = (ReportView *)view;
     const char *link = pager_link(&self->pager);
-    if (action == ACTION_RETRY) {
+    if (action == ACTION_RETRY || action == ACTION_SORT) {
+        self->wanted_order = (self->wanted_order + (action == ACTION_SORT)) % SLOT_ORDERS;
         self->is_asked = true;
         self->due = self->task.thread ? 0 : clock_ms();
+    } else if (action == ACTION_FOLLOW) {
+        attach_slot(view->app, NULL);
     } else if (action == ACTION_OPEN && link) {
         self->kind->follow_link(view->app, app_keep(view->app, link));
     } else if (action == ACTION_OPEN) {
@@ -109,11 +127,9 @@ static bool make_backlog(ViewTask *task)
 
 static View *create_backlog(App *app, Attachment *attachment)
 {
-    static const ReportKind kind = {"Backlog",          "counting, and watching the consumer",
-                                    IN_CHOICE,
-
-                                    make_backlog,       app_filter,
-                                    .reads_store = true};
+    static const ReportKind kind = {"Backlog",  "counting, and watching the consumer",
+                                    IN_CHOICE,  make_backlog,
+                                    app_filter, .reads_store = true};
     return &create(app, attachment, &kind)->pager.view;
 }
 
@@ -123,17 +139,18 @@ const ViewKind backlog_view = {
 static bool make_slots(ViewTask *task)
 {
     ReportView *self = CONTAINER_OF(task, ReportView, task);
-    return slot_monitor_report(self->monitor, self->ascii, task->observer.cancel, &self->fresh,
-                               &task->error);
+    return slot_monitor_report(self->monitor, self->order, self->ascii, task->observer.cancel,
+                               &self->fresh, &task->error);
 }
 
 static View *create_slots(App *app, Attachment *attachment)
 {
     static const ReportKind kind = {
-        "Slots · Enter attaches", "asking the server", IN_CHOICE, make_slots, attach_slot,
+        "Slots · Enter attaches", "asking the server", IN_SLOTS, make_slots, attach_slot,
         .interval_ms = 1000};
     ReportView *self = create(app, attachment, &kind);
     self->monitor = slot_monitor_create(&self->source.connection);
+    self->pager.wanted_link = xstrdup(self->source.slot);
     return &self->pager.view;
 }
 

@@ -1,15 +1,16 @@
 #include "ui/widgets/sides.h"
 
 #include "base/text.h"
+#include "ui/widgets/name_text.h"
 
 enum {
     WIDEST_TITLE = 1000,
     MARK_WIDTH = 3,
     GAP = 2,
     NARROWEST_NAME = 8,
-    WIDEST_SIDE = 48, /* unless a value needs more, so that the eye need not travel */
-    SHORTEST_SPLIT = 6,
-    AMPLE_HEIGHT = 14
+    LONG_NAME = 16,
+    ROOM_FOR_TYPES = 100,
+    NARROWEST_SIDE = 12
 };
 
 static bool is_hidden(const Sides *sides, const SideRow *row)
@@ -17,17 +18,40 @@ static bool is_hidden(const Sides *sides, const SideRow *row)
     return sides->hides_unchanged && row->pair.difference == DIFFERENCE_NONE && !row->is_key;
 }
 
+static void measure(Sides *sides, int width)
+{
+    sides->name_width = NARROWEST_NAME;
+    sides->type_width = 0;
+    sides->has[SIDE_BEFORE] = sides->has[SIDE_AFTER] = false;
+    for (Side side = 0; side < 2; side++)
+        sides->value_widths[side] =
+            MAX(NARROWEST_SIDE, text_width(slice_of(sides->headings[side].text), width));
+    for (size_t i = 0; i < sides->rows.count; i++) {
+        const SideRow *row = &sides->rows.items[i];
+        sides->name_width = MAX(sides->name_width, text_width(row->name, 3 * width / 10));
+        if (!sides->is_stacked && row->type.length)
+            sides->type_width = MAX(sides->type_width, MAX(text_width(row->type, width / 6), 4));
+        for (Side side = 0; side < 2; side++) {
+            /* With room for quotes and a mark. */
+            int value_width = text_width(row->pair.values[side].text, width) + 3;
+            sides->value_widths[side] =
+                MAX(sides->value_widths[side],
+                    value_width + row->pair.values[side].may_be_padding * NARROWEST_SIDE);
+            sides->has[side] |= row->has[side];
+        }
+    }
+    if (width < ROOM_FOR_TYPES && sides->name_width > LONG_NAME && sides->has[SIDE_BEFORE] &&
+        sides->has[SIDE_AFTER])
+        sides->type_width = 0;
+}
+
 static void lay_out(Sides *sides, int width)
 {
     sides->is_stacked = width < SIDE_BY_SIDE_WIDTH || sides->has_one_side;
     sides->lines.count = 0;
-    sides->name_width = NARROWEST_NAME;
-    sides->type_width = 0;
+    measure(sides, width);
     for (size_t i = 0; i < sides->rows.count; i++) {
         const SideRow *row = &sides->rows.items[i];
-        sides->name_width = MAX(sides->name_width, text_width(row->name, width / 4));
-        if (!sides->is_stacked && row->type.length)
-            sides->type_width = MAX(sides->type_width, MAX(text_width(row->type, width / 6), 4));
         bool is_shared =
             !sides->is_stacked || sides->has_one_side || row->pair.difference == DIFFERENCE_NONE;
         for (int side = is_shared; side < 2 && !is_hidden(sides, row); side++)
@@ -35,6 +59,27 @@ static void lay_out(Sides *sides, int width)
                 ARRAY_PUSH(sides->lines, (SideLine){row, (Side)side, is_shared});
     }
     sides->list.count = sides->lines.count + (size_t)prose_wrap(&sides->notes, width);
+}
+
+static bool has_headings(const Sides *sides)
+{
+    return !sides->is_stacked && sides->lines.count;
+}
+
+int sides_height(Sides *sides, int width)
+{
+    lay_out(sides, width);
+    return (int)MIN(sides->list.count, (size_t)WIDEST_TITLE) + 1 + has_headings(sides);
+}
+
+static void add_name(const Sides *sides, Line *line, const SideRow *row)
+{
+    size_t alike = 0;
+    int end = line->width + sides->name_width + GAP;
+    for (size_t i = 0; row->name.length > (size_t)sides->name_width && i < sides->rows.count; i++)
+        alike = name_likeness(row->name, sides->rows.items[i].name, alike);
+    name_text_add(line, row->mark ? STYLE_TITLE : STYLE_PLAIN, row->name, alike, sides->name_width);
+    line_pad(line, end);
 }
 
 static void add_field(Line *line, Style style, Slice text, int width)
@@ -47,19 +92,21 @@ static void add_field(Line *line, Style style, Slice text, int width)
     line_pad(line, line->width + GAP);
 }
 
-static void add_divider(Line *line, int column)
+static void add_divider(const Sides *sides, Line *line, int column)
 {
+    if (!sides->has[SIDE_AFTER])
+        return;
     line_pad(line, column);
     line_add(line, STYLE_QUIET, " │ ");
 }
 
 static int divider_column(const Sides *sides, const Line *line)
 {
-    int half = (line->limit - line->width - 3) / 2;
-    bool is_long = false;
-    for (size_t i = 0; i < sides->rows.count && !is_long; i++)
-        is_long = sides->rows.items[i].pair.values[SIDE_BEFORE].text.length > WIDEST_SIDE - 3;
-    return line->width + (is_long ? half : MIN(half, WIDEST_SIDE));
+    int room = line->limit - line->width - 3;
+    if (!sides->has[SIDE_AFTER])
+        return line->limit;
+    return line->width + MIN(sides->value_widths[SIDE_BEFORE],
+                             MAX(room / 2, room - sides->value_widths[SIDE_AFTER]));
 }
 
 static void add_mark(Line *line, const SideRow *row)
@@ -86,16 +133,18 @@ static void render_row(const Sides *sides, const SideLine *entry, Line *line)
     if (!is_second)
         add_mark(line, row);
     line_pad(line, MARK_WIDTH);
-    add_field(line, row->mark ? STYLE_TITLE : STYLE_PLAIN, is_second ? slice_of("") : row->name,
-              sides->name_width);
+    if (is_second)
+        line_pad(line, line->width + sides->name_width + GAP);
+    else
+        add_name(sides, line, row);
     add_field(line, STYLE_QUIET, row->type, sides->type_width);
-    if (!sides->is_stacked) {
+    if (!sides->is_stacked && sides->has[SIDE_BEFORE]) {
         int divider = divider_column(sides, line);
         if (row->has[SIDE_BEFORE])
             value_text_add(line, &row->pair, SIDE_BEFORE, divider - line->width);
-        add_divider(line, divider);
+        add_divider(sides, line, divider);
     } else if (entry->is_shared) {
-        line_pad(line, line->width + 2);
+        line_pad(line, line->width + 2 * sides->is_stacked);
     } else {
         line_add(line, entry->side == SIDE_BEFORE ? STYLE_DELETE : STYLE_INSERT,
                  entry->side == SIDE_BEFORE ? "- " : "+ ");
@@ -144,10 +193,13 @@ static void draw_headings(const Sides *sides, const Screen *screen, Rect area)
     line_pad(&line, MARK_WIDTH);
     add_field(&line, STYLE_QUIET, slice_of("column"), sides->name_width);
     add_field(&line, STYLE_QUIET, slice_of("type"), sides->type_width);
-    int divider = divider_column(sides, &line);
-    line_add(&line, STYLE_QUIET, "%s", sides->headings[SIDE_BEFORE].text);
-    add_divider(&line, divider);
-    line_add(&line, STYLE_QUIET, "%s", sides->headings[SIDE_AFTER].text);
+    if (sides->has[SIDE_BEFORE]) {
+        int divider = divider_column(sides, &line);
+        line_add(&line, STYLE_QUIET, "%s", sides->headings[SIDE_BEFORE].text);
+        add_divider(sides, &line, divider);
+    }
+    if (sides->has[SIDE_AFTER])
+        line_add(&line, STYLE_QUIET, "%s", sides->headings[SIDE_AFTER].text);
     screen_put(screen, area, 0, &line, BACKDROP_NONE);
 }
 
@@ -186,19 +238,11 @@ static void scroll_to_first_difference(Sides *sides, int height)
     sides->list.top = sides->list.selected = is_out_of_sight ? first : 0;
 }
 
-void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *location,
-                bool has_focus)
+void sides_draw(Sides *sides, const Screen *screen, Rect pane, const char *location, bool has_focus)
 {
-    lay_out(sides, area->width);
-    bool has_headings = !sides->is_stacked && sides->lines.count;
-    int height = area->height < SHORTEST_SPLIT
-                     ? 0
-                     : MIN((area->height + 1) / 2, MAX(AMPLE_HEIGHT, 2 * area->height / 5));
-    if (has_focus && sides->list.count + 1 + has_headings > (size_t)height)
-        height = area->height - area->height / 5;
-    Rect pane = rect_take_bottom(area, height);
+    lay_out(sides, pane.width);
     Rect title = rect_take_top(&pane, 1);
-    if (has_headings && pane.height > 3)
+    if (has_headings(sides) && pane.height > 3)
         draw_headings(sides, screen, rect_take_top(&pane, 1));
     bool overflows = !has_focus && pane.height > 3 && sides->list.count > (size_t)pane.height;
     Rect last = rect_take_bottom(&pane, overflows);

@@ -42,12 +42,17 @@ typedef struct Sides {
     bool is_stacked;
     int name_width;
     int type_width;
+    int value_widths[2];
+    bool has[2]; /* in any row */
+    int tallest; /* content so far, so that the pane does not jump with the selection */
 } Sides;
 
 /* Empties the pane for new content. */
 void sides_start(Sides *sides);
-/* Takes its room from the bottom of `area`. `location` ends the title. */
-void sides_draw(Sides *sides, const Screen *screen, Rect *area, const char *location,
+/* The rows that would show all of it. */
+int sides_height(Sides *sides, int width);
+/* `location` ends the title. */
+void sides_draw(Sides *sides, const Screen *screen, Rect pane, const char *location,
                 bool has_focus);
 /* The row under the cursor, or NULL. */
 const SideRow *sides_selected(const Sides *sides);

@@ -60,8 +60,7 @@ static void add_matches(Buffer *out, const Inverse *inverse, bool has_key)
         if (value_is_known(current_value(change, i)) &&
             !(has_key && change->relation->columns[i].key)) {
             buffer_add(out, joint);
-            term_add_exact_match(out, inverse->engine, &change->relation->columns[i],
-                                 current_value(change, i));
+            term_add_exact_match(out, inverse->engine, change, i, current_value(change, i));
             joint = " AND ";
         }
     buffer_add(out, strcmp(joint, " AND ") == 0 ? "" : " WHERE 1 = 1");

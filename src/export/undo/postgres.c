@@ -8,7 +8,7 @@
 /* The commit fails unless the last block has run, even where psql goes on after an error. */
 static const char start_sql[] =
     "BEGIN;\n"
-    "SET CONSTRAINTS ALL DEFERRED;\n"
+    "SET CONSTRAINTS ALL DEFERRED; SET LOCAL jit = off;\n"
     "CREATE TEMP TABLE cdcscope_unfinished (n integer CONSTRAINT \"a statement has failed\" UNIQUE\n"
     "    DEFERRABLE INITIALLY DEFERRED) ON COMMIT DROP;\n"
     "INSERT INTO pg_temp.cdcscope_unfinished VALUES (1), (1);\n"

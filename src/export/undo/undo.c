@@ -84,8 +84,8 @@ static bool take_change(Undo *undo, const Event *change, Error *error)
     arena_reset(&undo->arena);
     Inverse inverse = inverse_of(&undo->arena, engine, change, undo->options->recall);
     uint64_t row = hash_row(change, change->kind == EVENT_DELETE ? SIDE_BEFORE : SIDE_AFTER);
-    bool is_exact =
-        can_spell_names(engine, change) && !has_encoded_value(change) && !change->is_from_debezium;
+    bool is_exact = can_spell_names(engine, change) && !change_has_encoded_value(change) &&
+                    !change->is_from_debezium;
     if (!inverse.is_complete || !is_exact) {
         lose(undo, inverse.is_complete ? LOSS_SPELLING : LOSS_OLD_VALUES, change);
         if (!undo->lacks_old_values && !inverse.is_complete)

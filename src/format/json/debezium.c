@@ -35,6 +35,14 @@ Slice debezium_plain_envelope(Arena *arena, Slice record)
     return envelope_read(arena, record, &envelope) == LINE_EVENT ? envelope.whole : slice_of("");
 }
 
+Slice debezium_plain_image(Arena *arena, Slice record, bool is_after)
+{
+    Envelope envelope;
+    bool has_one = envelope_read(arena, record, &envelope) == LINE_EVENT && !envelope.is_flat &&
+                   !envelope.is_avro;
+    return has_one ? envelope.members[is_after ? AFTER : BEFORE] : slice_of("");
+}
+
 /* CloudEvents has its numbers as strings. */
 static bool read_number(Slice json, uint64_t *number)
 {
@@ -412,6 +420,11 @@ const char *debezium_scan(Scanner *scanner, Event *event)
         return "the line does not end in a valid JSON object";
     if (kind == LINE_OTHER_JSON)
         return "the event has no op; a flattened one needs add.fields=op,table";
+    if (kind == LINE_NOTHING && !envelope.is_heartbeat && scanner->tombstone_would_delete)
+        return "a delete has come as a tombstone alone; flatten with "
+               "delete.tombstone.handling.mode=rewrite";
+    if (kind == LINE_EVENT)
+        scanner->tombstone_would_delete = envelope.is_flat && envelope.members[AFTER].length;
     if (kind == LINE_EVENT && slice_is(envelope.members[STATUS], "\"END\""))
         scanner_close_group(scanner, TRANSACTION_COMMITTED);
     if (kind == LINE_NOTHING || (!envelope.members[OP].length && !envelope.members[DDL].length))

@@ -13,5 +13,7 @@ bool debezium_recognises(Slice line);
 bool debezium_may_be_key(Slice line);
 /* The connector's envelope in a record, without key or wrapper. Empty if it has been reshaped. */
 Slice debezium_plain_envelope(Arena *arena, Slice record);
+/* Likewise, one of its rows. */
+Slice debezium_plain_image(Arena *arena, Slice record, bool is_after);
 
 #endif

@@ -119,11 +119,11 @@ static LineKind read_value(Slice value, Envelope *envelope)
         read_source(envelope);
         envelope->whole = envelope->is_avro ? slice_of("") : value;
     } else {
-        bool is_heartbeat = members[TS_MS].length && sole_member(value, &name).length;
+        envelope->is_heartbeat = members[TS_MS].length && sole_member(value, &name).length;
         bool is_tombstone = !envelope->schema.length &&
                             (slice_find(value, slice_of("\"payload\":null")) != SIZE_MAX ||
                              slice_find(value, slice_of("\"payload\": null")) != SIZE_MAX);
-        return is_heartbeat || is_tombstone ? LINE_NOTHING : LINE_OTHER_JSON;
+        return envelope->is_heartbeat || is_tombstone ? LINE_NOTHING : LINE_OTHER_JSON;
     }
     return LINE_EVENT;
 }
@@ -148,6 +148,10 @@ static LineKind split_line(Slice line, Slice *key, Slice *value)
             size_t end = MIN(slice_find(rest, slice_of("\t")), slice_find(rest, slice_of("{\"")));
             *key = slice_head(rest, end);
             rest = slice_from(rest, key->length);
+        } else if (slice_starts(rest, "null\t")) {
+            /* What came before was a header. */
+            *key = slice_of("");
+            rest = slice_from(rest, strlen("null"));
         } else if (!starts_object(rest)) {
             rest = slice_from(rest, 1);
         } else if (!json_take_value(&rest, value)) {
@@ -170,7 +174,7 @@ LineKind envelope_read(Arena *arena, Slice line, Envelope *envelope)
     Slice *members = envelope->members;
     Slice value = line;
     envelope->key = envelope->schema = envelope->whole = slice_of("");
-    envelope->is_flat = envelope->is_avro = false;
+    envelope->is_flat = envelope->is_avro = envelope->is_heartbeat = false;
     if (!json_pick(line, names, members, ENVELOPE_MEMBERS)) {
         LineKind kind = split_line(line, &envelope->key, &value);
         if (kind != LINE_EVENT)

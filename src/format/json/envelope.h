@@ -50,6 +50,7 @@ typedef struct Envelope {
     Slice schema; /* of the wrapper */
     Slice key;    /* the message key, where it was printed */
     Slice whole;  /* the connector's own object; empty if that has been reshaped */
+    bool is_heartbeat;
     bool is_flat; /* the image has the event's facts among its columns */
     bool is_avro; /* each value that may be null is wrapped in the name of its type */
 } Envelope;

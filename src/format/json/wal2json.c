@@ -201,6 +201,14 @@ static void take_primary_key(Arena *arena, Slice pk, Relation *draft)
     }
 }
 
+static bool old_row_has_key(const Relation *relation, const Fields *before)
+{
+    for (size_t i = 0; before->present && i < relation->column_count; i++)
+        if (relation->columns[i].key && !json_row_find(before, relation->columns[i].name))
+            return false;
+    return true;
+}
+
 /* Only an insert is sure to have every column. */
 static const Relation *find_relation(Scanner *scanner, const Record *record)
 {
@@ -210,7 +218,8 @@ static const Relation *find_relation(Scanner *scanner, const Record *record)
                       json_text_of(&codec->arena, record->members[TABLE]));
     const Relation *current = table->relation;
     bool is_whole = record->action == 'I';
-    bool is_known = current && fits(current, &codec->before) && fits(current, &codec->after) &&
+    bool is_known = current && old_row_has_key(current, &codec->before) &&
+                    fits(current, &codec->before) && fits(current, &codec->after) &&
                     (!is_whole ||
                      (current->columns_proven && current->column_count == codec->after.list.count));
     scanner_consult(scanner, table, !is_known);
@@ -233,6 +242,10 @@ static const Relation *find_relation(Scanner *scanner, const Record *record)
     draft_take_key(&draft, table->facts);
     if (!relation_has_key(&draft))
         take_primary_key(&codec->arena, record->members[PK], &draft);
+    /* Then the identity is another index than the primary key. */
+    bool has_other_key = !old_row_has_key(&draft, &codec->before);
+    for (size_t i = 0; has_other_key && i < draft.column_count; i++)
+        draft.columns[i].key = json_row_find(&codec->before, draft.columns[i].name);
     return draft.column_count > MAX_COLUMNS ? NULL : scanner_adopt(scanner, table, &draft);
 }
 

@@ -204,7 +204,9 @@ static void add_name(Line *line, const SchemaView *self, const Relation *relatio
 {
     int limit = line_open_field(line, MIN(self->name_width, line->limit / 4));
     if (relation)
-        event_line_add_table(line, relation, !slice_is(relation->schema, "public"));
+        event_line_add_short_table(line, store_relations(self->cursor->store), relation,
+                                   !slice_is(relation->schema, "public"),
+                                   line->limit - line->width);
     line_close_field(line, limit);
 }
 
@@ -351,9 +353,8 @@ static void draw(View *view, Rect area)
     }
     if (self->shown != self->list.selected)
         show_comparison(self);
+    panes_draw(view, &self->sides, &area, self->list.count, "");
     measure(self, area);
-    self->sides.hides_unchanged = view->app->hides_unchanged;
-    sides_draw(&self->sides, screen, &area, "", is_below);
     list_draw(&self->list, screen, area, is_below ? BACKDROP_RESTING : BACKDROP_SELECTED);
 }
 

@@ -78,7 +78,7 @@ static void render(List *list, size_t index, Line *line)
         line_add(line, STYLE_WARNING,
                  transaction->standing == STANDING_ROLLED_BACK ? " x " : " ? ");
         event_line_add(
-            line, pane->attachment->info, &event,
+            line, pane->attachment->store, &event,
             event_line_name_width(store_relations(pane->attachment->store), line->limit));
         buffer_clear(&pane->frames[FOR_LINE]);
     }
@@ -211,11 +211,10 @@ void open_pane_draw_selection(OpenPane *pane, View *view, Rect *area)
         sides->list.selected = before.selected;
         sides->list.top = before.top;
     }
-    sides->hides_unchanged = view->app->hides_unchanged;
     Label location = has_row ? label_format("%s of %s", label_count(pane->selected.row + 1).text,
                                             label_count(selected->rows.frames).text)
                              : (Label){""};
-    sides_draw(sides, &view->app->screen, area, location.text, view->list == &sides->list);
+    panes_draw(view, sides, area, (size_t)area->height, location.text);
 }
 
 void open_pane_draw(OpenPane *pane, const Screen *screen, Rect *area, Backdrop selection)

@@ -230,3 +230,11 @@ StoreOffset outline_step(Outline *outline, StoreOffset offset, bool backward)
         next = backward ? outline->cursor->previous : outline->cursor->next;
     return next < outline->tail.end ? next : OFFSET_NONE;
 }
+
+StoreOffset outline_sole_event(Outline *outline, const Row *row)
+{
+    const Transaction *transaction = &row->transaction;
+    bool has_one = row->is_folded && transaction->events == 1 && transaction->whole &&
+                   transaction->state == TRANSACTION_COMMITTED;
+    return has_one && seek(outline, transaction->first) ? outline->cursor->next : OFFSET_NONE;
+}

@@ -45,6 +45,8 @@ bool outline_row_near(Outline *outline, StoreOffset offset, Row *row);
 bool outline_next(Outline *outline, Row *row);
 bool outline_previous(Outline *outline, Row *row);
 
+/* The one event of a folded transaction, which its row then stands for; else OFFSET_NONE. */
+StoreOffset outline_sole_event(Outline *outline, const Row *row);
 /* Whether the filter lets `offset` be seen. */
 bool outline_shows(Outline *outline, StoreOffset offset);
 /* The event next to `offset` that passes the filter, whatever is folded; OFFSET_NONE at either end.

@@ -70,14 +70,21 @@ static void add_margin(Line *line, const Transaction *transaction)
 void row_line_add(Line *line, Outline *outline, Recall *recall, const Row *row, int name_width)
 {
     const StreamInfo *info = outline->attachment->info;
-    if (row->kind == EVENT_BEGIN) {
+    StoreOffset sole = outline_sole_event(outline, row);
+    if (sole != OFFSET_NONE && cursor_seek(outline->cursor, sole)) {
+        line_add(line, STYLE_QUIET, " ▸ ");
+        line_add(line, STYLE_TITLE, "%s ",
+                 row->transaction.has_xid ? transaction_name(&row->transaction).text : "");
+        recall_fill(recall, outline->cursor);
+        event_line_add(line, outline->cursor->store, &outline->cursor->event, name_width);
+    } else if (row->kind == EVENT_BEGIN) {
         add_begin(line, outline, row);
     } else if (row->kind == EVENT_COMMIT) {
         add_commit(line, info, &row->transaction);
     } else if (cursor_seek(outline->cursor, row->offset)) {
         add_margin(line, &row->transaction);
         recall_fill(recall, outline->cursor);
-        event_line_add(line, info, &outline->cursor->event, name_width);
+        event_line_add(line, outline->cursor->store, &outline->cursor->event, name_width);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "ui/views/excerpt.h"
 #include "ui/views/history.h"
 #include "ui/views/reports.h"
+#include "ui/views/stream/filtering.h"
 #include "ui/views/stream/open_pane.h"
 #include "ui/views/stream/seek.h"
 #include "ui/views/stream/state.h"
@@ -122,7 +123,9 @@ static bool show_selection(StreamView *self, Row *row)
 {
     if (!timeline_selection(&self->timeline, row))
         return false;
-    detail_show(&self->detail, row->offset, &row->transaction, row->run);
+    StoreOffset sole = outline_sole_event(&self->timeline.outline, row);
+    detail_show(&self->detail, sole == OFFSET_NONE ? row->offset : sole, &row->transaction,
+                row->run);
     return self->detail.offset != OFFSET_NONE;
 }
 
@@ -135,10 +138,13 @@ static void draw(View *view, Rect area)
     bool has_committed = show_selection(self, &row);
     bool is_in_open = self->open.selected.xid;
     Backdrop selection = view->list ? BACKDROP_RESTING : BACKDROP_SELECTED;
+    /* One more is for the consumer's position. */
+    int rows =
+        self->open.list.count ? area.height : timeline_count_rows(&self->timeline, area.height) + 1;
     if (is_in_open)
         open_pane_draw_selection(&self->open, view, &area);
     else if (has_committed)
-        detail_draw(&self->detail, view, &area);
+        detail_draw(&self->detail, view, &area, (size_t)rows);
     open_pane_draw(&self->open, &app->screen, &area, selection);
     if (has_committed)
         timeline_draw(&self->timeline, &app->screen, area, is_in_open ? BACKDROP_NONE : selection);
@@ -158,6 +164,11 @@ static bool submit_filter(App *app, void *owner, const char *text, Error *error)
     }
     set_filter(owner, text, filter);
     return true;
+}
+
+static void complete_filter(App *app, void *owner)
+{
+    filtering_complete(app, store_relations(((View *)owner)->attachment->store));
 }
 
 static bool submit_target(App *app, void *owner, const char *text, Error *error)
@@ -202,7 +213,7 @@ static bool act_on_stream(StreamView *self, Action action)
                 (Prompt){"Filter: ",
                          "table:orders op:u,d xid:741 since:10m changed:status amount>1000 "
                          "note~REGEX word · ! negates · nothing clears",
-                         TOPIC_FILTER, self, submit_filter},
+                         TOPIC_FILTER, self, submit_filter, .tab = complete_filter},
                 self->view.attachment->filter);
         return true;
     case ACTION_GO_TO:
@@ -272,6 +283,11 @@ static bool act_on_row(StreamView *self, const Row *row, Action action)
         else if (!detail_act(&self->detail, view, action))
             view->list = &self->detail.sides.list;
         return true;
+    case ACTION_ONLY_TABLE:
+    case ACTION_HIDE_TABLE:
+    case ACTION_ONLY_ROW:
+        filtering_narrow(view, cursor_event(self->detail.cursor), action);
+        return true;
     case ACTION_HISTORY:
         history_view_open(app, self->view.attachment, self->detail.cursor);
         return true;
@@ -301,9 +317,10 @@ static bool act_on_open(StreamView *self, Action action)
 {
     View *view = &self->view;
     OpenPane *open = &self->open;
-    static const Action refused[] = {ACTION_ADVANCE, ACTION_HISTORY,     ACTION_ARRIVAL,
-                                     ACTION_COPY,    ACTION_COPY_STREAM, ACTION_WRITE,
-                                     ACTION_RAW,     ACTION_UNDO};
+    static const Action refused[] = {ACTION_ADVANCE,    ACTION_HISTORY,     ACTION_ARRIVAL,
+                                     ACTION_COPY,       ACTION_COPY_STREAM, ACTION_WRITE,
+                                     ACTION_RAW,        ACTION_UNDO,        ACTION_ONLY_TABLE,
+                                     ACTION_HIDE_TABLE, ACTION_ONLY_ROW};
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (action == refused[i]) {
             app_say(view->app, TONE_WARNING,

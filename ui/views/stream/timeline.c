@@ -112,6 +112,13 @@ bool timeline_reveal_committed(Timeline *timeline, Xid xid, uint64_t row)
     return true;
 }
 
+int timeline_count_rows(Timeline *timeline, int most)
+{
+    Row row;
+    return outline_row_near(&timeline->outline, OFFSET_NONE, &row) ? 1 + step(timeline, &row, -most)
+                                                                   : 0;
+}
+
 bool timeline_is_at_end(Timeline *timeline)
 {
     Row row;

@@ -40,6 +40,8 @@ void timeline_reveal(Timeline *timeline, StoreOffset offset);
 /* The same for a row of a transaction that has just committed; past its rows, for its BEGIN. False
  * if it has not come. */
 bool timeline_reveal_committed(Timeline *timeline, Xid xid, uint64_t row);
+/* Counts little further than `most`. */
+int timeline_count_rows(Timeline *timeline, int most);
 bool timeline_is_at_end(Timeline *timeline);
 /* False for an action that is no movement. */
 bool timeline_move(Timeline *timeline, Action action);

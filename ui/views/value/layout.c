@@ -103,11 +103,24 @@ static void wrap_pair(ValueLayout *layout, LinePair rest, bool has_partner, Wake
     }
 }
 
+/* Short lines stay close together, so that the eye need not travel. */
+static void narrow(ValueLayout *layout)
+{
+    size_t half = SIDE_BY_SIDE_WIDTH / 2;
+    for (size_t i = 0; i < 2 * layout->comparison.pairs.count; i++) {
+        Span span = layout->comparison.pairs.items[i / 2].lines[i % 2];
+        half = MAX(half, (size_t)(span.end - span.start) + GUTTER + 2);
+    }
+    layout->width = (int)MIN((size_t)layout->width, 2 * half);
+}
+
 void value_layout_make(ValueLayout *layout, Wakeup *cancel)
 {
     if (!layout->is_compared)
         compare(layout);
     layout->is_split = layout->has[0] && layout->has[1] && layout->width >= SIDE_BY_SIDE_WIDTH;
+    if (layout->is_split && layout->form != FORM_HEX)
+        narrow(layout);
     layout->row_length = hex_bytes_for_width(text_room(layout) - HEX_OFFSET_WIDTH);
     layout->rows.count = 0;
     for (size_t i = 0; i < layout->comparison.pairs.count; i++) {

@@ -1,6 +1,7 @@
 #include "ui/views/verify/items.h"
 
 #include "diagnose/verify/output.h"
+#include "ui/widgets/name_text.h"
 
 enum {
     STATE_WIDTH = 12
@@ -23,7 +24,10 @@ static void add_name(Line *line, const TablePair *pair, int width)
 {
     char *name = pair_name(pair);
     int limit = width ? line_open_field(line, width) : 0;
-    line_add_data(line, STYLE_NAME, slice_of(name));
+    Slice shown = slice_of(name);
+    if (width && shown.length > (size_t)width)
+        slice_skip(&shown, "public.");
+    name_text_add(line, STYLE_NAME, shown, shown.length, line->limit - line->width);
     if (width)
         line_close_field(line, limit);
     free(name);

@@ -65,7 +65,7 @@ static void render(List *list, size_t index, Line *line)
 {
     const VerifyView *self = CONTAINER_OF(list, VerifyView, list);
     item_add_line(line, &result_of(self)->items.items[first_listed(self) + index],
-                  MIN(self->name_width, line->limit / 3));
+                  MIN(self->name_width, line->limit / 4));
 }
 
 static void take_result(VerifyView *self)
@@ -247,8 +247,7 @@ static void draw(View *view, Rect area)
     add_title(&title, self);
     Rect title_area = rect_take_top(&area, 1);
     if (item) {
-        self->sides.hides_unchanged = view->app->hides_unchanged;
-        sides_draw(&self->sides, screen, &area, "", !has_focus);
+        panes_draw(view, &self->sides, &area, self->list.count, "");
         list_draw(&self->list, screen, area, has_focus ? BACKDROP_SELECTED : BACKDROP_RESTING);
     } else {
         prose_wrap(&self->remarks, area.width);
