@@ -155,7 +155,7 @@ static void take_record_line(Capture *capture, Slice line)
     bool is_text = capture->scanner && !is_json(capture);
     if (!is_text && is_remark(slice_trim(line)))
         return;
-    if (!is_json(capture)) {
+    if (!capture->scanner || is_text) {
         text_records_take_line(&capture->text, line);
         return;
     }
