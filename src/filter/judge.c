@@ -77,7 +77,18 @@ static bool names_table(Term *term, const Event *event)
            (event->kind == EVENT_SCHEMA && look_up(term, event->previous_relation));
 }
 
-static bool value_satisfies(Filter *filter, const Term *term, const Operand *operand, Value value)
+static bool holds_text(const Column *column)
+{
+    static const char *const starts[] = {"text", "char", "varchar", "citext"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (column->type.length >= strlen(starts[i]) &&
+            strncasecmp(column->type.data, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool value_satisfies(Filter *filter, const Term *term, const Operand *operand,
+                            const Column *column, Value value)
 {
     if (operand->is_null)
         return value_is_known(value) && order_holds(term, value.state != VALUE_NULL);
@@ -86,7 +97,9 @@ static bool value_satisfies(Filter *filter, const Term *term, const Operand *ope
     if (operand->pattern)
         return pattern_matches(operand->pattern, value.text, &filter->interruption);
     Decimal number;
-    if (operand->is_decimal)
+    /* As codes, 007 and 7 are not the same. */
+    bool tests_equality = !(term->orders & ORDER_BELOW) == !(term->orders & ORDER_ABOVE);
+    if (operand->is_decimal && !(tests_equality && holds_text(column)))
         return decimal_parse(value.text, &number)
                    ? order_holds(term, decimal_compare(number, operand->decimal))
                    : term->orders == (ORDER_BELOW | ORDER_ABOVE);
@@ -96,14 +109,16 @@ static bool value_satisfies(Filter *filter, const Term *term, const Operand *ope
         term, order ? order : (value.text.length > shared) - (operand->text.length > shared));
 }
 
-static bool image_satisfies(Filter *filter, const Term *term, const Value *image, int32_t column)
+static bool image_satisfies(Filter *filter, const Term *term, const Event *event,
+                            const Value *image, int32_t column)
 {
     /* a!=1,2 means neither. */
     bool needs_all = term->orders == (ORDER_BELOW | ORDER_ABOVE);
     if (!image)
         return false;
     for (size_t i = 0; i < term->operands.count; i++)
-        if (value_satisfies(filter, term, &term->operands.items[i], image[column]) != needs_all)
+        if (value_satisfies(filter, term, &term->operands.items[i],
+                            &event->relation->columns[column], image[column]) != needs_all)
             return !needs_all;
     return needs_all;
 }
@@ -171,8 +186,8 @@ static Match judge_column(Filter *filter, Term *term, const Event *event)
         return MATCH_NO;
     if (!shows_value(event->after, column) && !shows_value(event->before, column))
         return MATCH_UNKNOWN;
-    return match_if(image_satisfies(filter, term, event->after, column) ||
-                    image_satisfies(filter, term, event->before, column));
+    return match_if(image_satisfies(filter, term, event, event->after, column) ||
+                    image_satisfies(filter, term, event, event->before, column));
 }
 
 static Match judge_term(Filter *filter, Term *term, const Transaction *transaction,

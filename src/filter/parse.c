@@ -280,8 +280,8 @@ void filter_add_word(Buffer *out, Slice word)
     bool is_plain = word.length && !(word.length == strlen("null") &&
                                      strncasecmp(word.data, "null", word.length) == 0);
     for (size_t i = 0; is_plain && i < word.length; i++)
-        is_plain =
-            isalnum((unsigned char)word.data[i]) || (word.data[i] && strchr("_-.", word.data[i]));
+        is_plain = isalnum((unsigned char)word.data[i]) || word.data[i] & 0x80 ||
+                   (word.data[i] && strchr("_-.", word.data[i]));
     if (is_plain)
         buffer_add_slice(out, word);
     else

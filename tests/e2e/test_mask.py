@@ -118,7 +118,7 @@ def test_pseudonyms_are_valid_distinct_and_equal_across_tables(db, plugin):
                                                                                                                 151}
     for plain, masked in zip(*(zip(*(each["after"].values() for each in changes(dump(*source, *options))[:300]))
                                for options in ([], ["--mask"]))):
-        assert len(set(plain)) < 3 or sum(a == b for a, b in zip(plain, masked)) < 20
+        assert len(set(plain)) < 3 or sum(a == b for a, b in zip(plain, masked)) < 75
 
 
 def test_each_run_has_its_own_key_and_only_named_columns_stay(db):

@@ -231,7 +231,7 @@ VERDICTS = [
     ("CREATE INDEX ON t (n)", "UPDATE t SET n = 2", "continues", False),
     ("DROP INDEX one_label", "INSERT INTO t (id, needed, label) VALUES (2, 1, 'a')", "may stop", True),
     ("ALTER TYPE mood ADD VALUE 'sad'", "UPDATE t SET mood = 'sad'", "may stop", True),
-    ("ALTER TABLE t REPLICA IDENTITY FULL", "UPDATE t SET n = 2", "continues", False),
+    ("ALTER TABLE p1 REPLICA IDENTITY FULL", "INSERT INTO p VALUES (1); DELETE FROM p", "continues", False),
     ("ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (needed)", "UPDATE t SET n = 2", "may stop", True),
     ("CREATE TABLE u (id integer)", "INSERT INTO u VALUES (1)", "stops", True),
     ("ALTER TABLE t ALTER twice DROP EXPRESSION", "UPDATE t SET n = 2", "stops", True),

@@ -78,10 +78,15 @@ SHOP = """
 TABLES = "parent", "child", "log"
 
 
+def open_shop(db, plugin="pgoutput"):
+    db.sql(SHOP)
+    return db.slot(plugin, publication="FOR ALL TABLES" + " WITH (publish_generated_columns = stored)" * (
+        db.server.version >= 18))
+
+
 @each_plugin
 def test_cascades_swaps_identities_and_twins(db, plugin):
-    db.sql(SHOP)
-    source = db.slot(plugin)
+    source = open_shop(db, plugin)
     before = rows_of(db, *TABLES)
     for statement in ["DELETE FROM parent WHERE id = 1", "UPDATE parent SET id = DEFAULT",
                       "UPDATE parent SET rank = 4 - rank",
@@ -101,8 +106,7 @@ def test_cascades_swaps_identities_and_twins(db, plugin):
     ("DELETE FROM child WHERE id = 3", "DELETE FROM parent WHERE id = 2", "(parent)=(2)", False),
     ("UPDATE parent SET rank = 9 WHERE id = 1", "UPDATE parent SET rank = 1 WHERE id = 3", "(rank)=(1)", False)])
 def test_a_later_conflicting_write_makes_it_change_nothing(db, change, later, named, is_listed):
-    db.sql(SHOP)
-    source = db.slot()
+    source = open_shop(db)
     xid = commit(db, change)
     later_xid = commit(db, later)
     before = rows_of(db, *TABLES)

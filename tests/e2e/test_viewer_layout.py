@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from program import changes, dump
 from slot_tools import ITEMS
 from wide_schema import ITEM, PLAN, SETUP, WORK
 
@@ -45,13 +46,13 @@ def test_keys_and_completion_write_the_filter(viewer, source):
     screen = viewer(*source)
     screen.wait_for("live", "13 txns")
     screen.press("=")
-    screen.wait_for(f"table:public.{ITEM} id=cfcd2084")
+    screen.wait_for(f'table:"public.{ITEM}" id="cfcd2084')
     screen.press("t")
-    screen.wait_until_gone(f"{ITEM} id=cfcd2084")
+    screen.wait_until_gone('id="cfcd2084')
     screen.press("Escape")
     screen.wait_until_gone("table:")
     screen.press("g", "J", "T")
-    screen.wait_for(f"!table:public.{ITEM}", "cents=1200")
+    screen.wait_for(f'!table:"public.{ITEM}"', "cents=1200")
     screen.press("f", "C-u", "t", "a", "Tab", "Tab")
     screen.wait_for("Filter: table:subscriptions_customersubscription\n", f"{ITEM}  {PLAN}")
     screen.press("i", "Tab", "Space", "c", "h", "Tab", "p", "r", "Tab", "Enter")
@@ -83,3 +84,14 @@ def test_with_no_slot_it_offers_to_watch(viewer, db):
     screen.press("r")
     screen.ask("/", "the end")
     screen.wait_for("xthe end")
+
+
+def test_a_row_is_told_from_those_that_look_like_it(viewer, db):
+    db.sql('CREATE TABLE z (code text PRIMARY KEY); CREATE TABLE "Z" (code text PRIMARY KEY)')
+    source = db.slot()
+    db.sql("""INSERT INTO z VALUES ('007'), ('7'); INSERT INTO "Z" VALUES ('007')""")
+    assert len(changes(dump(*source, "--filter", "code=7"))) == 1
+    screen = viewer(*source)
+    screen.wait_for("code=7")
+    screen.press("=")
+    screen.wait_for("2 hidden")

@@ -17,17 +17,16 @@ typedef struct Completion {
 static void offer(Completion *completion, const char *word)
 {
     Slice typed = completion->typed;
-    if (strncasecmp(word, typed.data, typed.length) == 0 &&
+    if (*word && strncasecmp(word, typed.data, typed.length) == 0 &&
         !string_list_has(&completion->found, word))
         string_list_add(&completion->found, xstrdup(word));
 }
 
 static void offer_name(Completion *completion, Slice name)
 {
-    Buffer word = {0};
-    filter_add_word(&word, name);
-    offer(completion, buffer_string(&word));
-    buffer_free(&word);
+    char *word = slice_dup(name);
+    offer(completion, word);
+    free(word);
 }
 
 static void find_candidates(Completion *completion, Slice keyword, RelationSet *relations)
@@ -81,7 +80,14 @@ void filtering_complete(App *app, RelationSet *relations)
         size_t start = editor->cursor - completion.typed.length;
         while (editor->cursor > start)
             editor_press(editor, PRESS_BACKSPACE);
-        editor_insert(editor, shared_start(&completion.found));
+        Buffer word = {0};
+        Slice shared = shared_start(&completion.found);
+        if (count == 1 && !slice_is(slice_from(shared, shared.length - 1), ":"))
+            filter_add_word(&word, shared);
+        else
+            buffer_add_slice(&word, count == 1 ? shared : slice_split(&shared, ' '));
+        editor_insert(editor, buffer_slice(&word));
+        buffer_free(&word);
     }
     Buffer list = {0};
     for (size_t i = 0; i < MIN(count, (size_t)MOST_LISTED); i++)
@@ -101,8 +107,21 @@ static void add_key_terms(Buffer *filter, const Event *change, Side side)
             buffer_add_char(filter, ' ');
             filter_add_word(filter, change->relation->columns[i].name);
             buffer_add_char(filter, '=');
-            filter_add_word(filter, change_key_value(change, i, side).text);
+            Value value = change_key_value(change, i, side);
+            /* In quotes it matches no other spelling of a number. */
+            if (value.is_json || type_is_integer(change->relation->columns[i].type))
+                filter_add_word(filter, value.text);
+            else
+                buffer_add_quoted(filter, value.text, '"');
         }
+}
+
+/* In quotes, so that the letter case counts. */
+static void add_table_term(Buffer *filter, const char *term)
+{
+    Slice name = slice_from(slice_of(term), strlen("table:"));
+    const char *quote = slice_starts(name, "\"") ? "" : "\"";
+    buffer_printf(filter, "table:%s%.*s%s", quote, SLICE_ARGS(name), quote);
 }
 
 void filtering_narrow(View *view, const Event *event, Action action)
@@ -119,7 +138,7 @@ void filtering_narrow(View *view, const Event *event, Action action)
     Buffer filter = {0};
     if (action == ACTION_HIDE_TABLE)
         buffer_printf(&filter, "%s%s!", earlier ? earlier : "", earlier ? " " : "");
-    buffer_add(&filter, table);
+    add_table_term(&filter, table);
     if (action == ACTION_ONLY_ROW)
         add_key_terms(&filter, event, side);
     Error error = {0};
