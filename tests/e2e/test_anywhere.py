@@ -16,3 +16,10 @@ def test_a_slot_is_read(db, tmp_path):
     source = db.slot()
     db.sql("INSERT INTO notes VALUES (1, 'installed')")
     assert [change["after"] for change in changes(dump(*source, cwd=tmp_path))] == [{"id": "1", "body": "installed"}]
+
+
+def test_verify_runs(db, tmp_path):
+    db.sql("CREATE TABLE notes (id int PRIMARY KEY)", "INSERT INTO notes VALUES (1)")
+    source = db.slot()
+    run("apply", *source, "--target", "copy.db", "--snapshot", cwd=tmp_path)
+    assert "agree: 1 row" in run("verify", *source, "--target", "copy.db", cwd=tmp_path).stdout

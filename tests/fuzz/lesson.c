@@ -18,7 +18,9 @@ static void require_playable(const Lesson *lesson)
     for (size_t i = 0; i < lesson->steps.count; i++) {
         const Step *step = &lesson->steps.items[i];
         REQUIRE(step->text && *step->text);
-        REQUIRE(!step->waits || (step->hint && step->tasks.count && step->check.sql));
+        REQUIRE(!step->waits ||
+                (step->hints.count && step->tasks.count && (step->check.sql || step->probe)));
+        REQUIRE(!step->question || step->right_choice);
         for (size_t j = 0; j < step->tasks.count; j++)
             require_sound_task(lesson, &step->tasks.items[j]);
         if (step->check.sql)
