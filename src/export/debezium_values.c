@@ -50,20 +50,44 @@ static bool add_boolean(Buffer *out, Slice type, Slice text)
     return true;
 }
 
+typedef ARRAY(uint32_t) Limbs; /* lowest first */
+
+static void multiply_and_add(Limbs *number, uint64_t factor, uint64_t carry)
+{
+    for (size_t i = 0; i < number->count; i++, carry >>= 32U) {
+        carry += number->items[i] * factor;
+        number->items[i] = (uint32_t)carry;
+    }
+    if (carry)
+        ARRAY_PUSH(*number, (uint32_t)carry);
+}
+
+/* Nine digits at a time, since a numeric may have 147,455. */
+static Limbs read_digits(Slice text)
+{
+    Limbs number = {0};
+    for (size_t i = 0; i < text.length;) {
+        uint64_t factor = 1;
+        uint64_t group = 0;
+        for (; i < text.length && factor < 1000000000; i++)
+            if (isdigit((unsigned char)text.data[i])) {
+                factor *= 10;
+                group = group * 10 + (uint64_t)(text.data[i] - '0');
+            }
+        multiply_and_add(&number, factor, group);
+    }
+    return number;
+}
+
 /* Its digits, as a big-endian two's complement integer in the fewest bytes. */
 static void add_unscaled(Buffer *out, Slice text)
 {
-    size_t size = text.length / 2 + 2;
+    Limbs number = read_digits(text);
+    size_t size = 4 * number.count + 1;
     unsigned char *bytes = xcalloc(size, 1);
-    for (size_t i = 0; i < text.length; i++) {
-        if (!isdigit((unsigned char)text.data[i]))
-            continue;
-        unsigned carry = (unsigned)(text.data[i] - '0');
-        for (size_t at = size; at-- > size - MIN(size, i / 2 + 2); carry >>= 8U) {
-            carry += bytes[at] * 10U;
-            bytes[at] = (unsigned char)carry;
-        }
-    }
+    for (size_t i = 0; i < size - 1; i++)
+        bytes[size - 1 - i] = (unsigned char)(number.items[i / 4] >> 8 * (i % 4));
+    free(number.items);
     for (size_t at = size, carry = 1; slice_starts(text, "-") && at-- > 0; carry >>= 8U) {
         carry += (unsigned char)~bytes[at];
         bytes[at] = (unsigned char)carry;
