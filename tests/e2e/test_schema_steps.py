@@ -120,7 +120,8 @@ def test_rows_that_change_without_being_sent_are_told_of(db, background, plugin)
     for count, (statement, rewrites, fills) in enumerate([
             ("ADD plain integer", False, False), ("ADD constant integer DEFAULT 1", False, True),
             ("ADD varying float DEFAULT random()", False, True), ("ALTER plain TYPE bigint", True, False),
-            ("ALTER note TYPE text USING upper(note)", True, False), ("ALTER note TYPE varchar", False, False)], 1):
+            ("ALTER note TYPE text USING upper(note)", True, False), ("ALTER note TYPE varchar", False, False),
+            ("ALTER plain SET DEFAULT 7; CLUSTER items USING items_pkey", False, False)], 1):
         db.sql(f"ALTER TABLE items {statement}")
         event = steps(reader, count)[-1]
         assert (event.get("rewrites_rows", False), event.get("fills_rows", False)) == (rewrites, fills), statement

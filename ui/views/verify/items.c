@@ -37,7 +37,10 @@ static void add_key(Line *line, const VerifiedItem *item)
 {
     Buffer key = {0};
     comparison_add_key(&key, item->pair, &item->row);
-    line_add_data(line, STYLE_PLAIN, buffer_slice(&key));
+    Line part = line_start(line->limit / 4);
+    line_add_data(&part, STYLE_PLAIN, buffer_slice(&key));
+    line_add_line(line, &part);
+    line_free(&part);
     buffer_free(&key);
 }
 
