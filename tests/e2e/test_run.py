@@ -96,6 +96,10 @@ def test_the_net_change_leads_from_the_old_rows_to_the_new(db, plugin, seed, tmp
             known = change["before"] or {name: change["after"][name] for name in change["key"]}
             known |= dict.fromkeys(change.get("probably_null", []))
             table.remove(old := next(row for row in table if known.items() <= row.items()))
+        if change["op"] == "c" and "unchanged" in change:
+            # A row that has moved to a new key took its TOAST values along, which nothing sent.
+            now = next(each for each in work.tables if each.name == change["table"]).contents(db)
+            old = next(row for row in now if change["after"].items() <= row.items())
         if change["op"] != "d":
             table.append({**old, **change["after"]})
         key = change["table"], *((change["after"] or change["before"])[name] for name in change["key"])
