@@ -10,8 +10,7 @@
 #include <inttypes.h>
 
 enum {
-    MOST_DIGITS = 18,
-    DAY_S = 86400
+    MOST_DIGITS = 18
 };
 
 typedef struct Era {
@@ -203,10 +202,10 @@ static Label permute_moment(const MaskKey *key, Slice text, const Era *eras, siz
     bool is_read = timestamp_parse(text, ZONE_UTC, &time);
     Era era = eras[0];
     for (size_t i = 0; is_read && i < era_count; i++)
-        if (time >= eras[i].first_day * DAY_S * MICROSECONDS)
+        if (time >= eras[i].first_day * DAY_SECONDS * MICROSECONDS)
             era = eras[i];
-    Timestamp start = era.first_day * DAY_S * MICROSECONDS;
-    uint64_t size = (uint64_t)era.days * DAY_S * MICROSECONDS / unit;
+    Timestamp start = era.first_day * DAY_SECONDS * MICROSECONDS;
+    uint64_t size = (uint64_t)era.days * DAY_SECONDS * MICROSECONDS / unit;
     bool is_inside = is_read && time >= start && (uint64_t)(time - start) / unit < size;
     uint64_t number = is_inside ? (uint64_t)(time - start) / unit : first_draw(key, text) % size;
     if (places && number % 10 == 0)
@@ -227,7 +226,7 @@ static void pseudonym_date(Buffer *out, const MaskKey *key, Slice value)
                     : slice_head(value, strlen("1970-01-01"));
     buffer_printf(
         out, "%.10s",
-        permute_moment(key, day, calendar, COUNT_OF(calendar), DAY_S * MICROSECONDS).text);
+        permute_moment(key, day, calendar, COUNT_OF(calendar), DAY_SECONDS * MICROSECONDS).text);
 }
 
 static void pseudonym_timestamp(Buffer *out, const MaskKey *key, Slice value)
@@ -258,9 +257,9 @@ static void pseudonym_timetz(Buffer *out, const MaskKey *key, Slice value)
 static void pseudonym_interval(Buffer *out, const MaskKey *key, Slice value)
 {
     uint64_t number = first_draw(key, value);
-    uint64_t seconds = 1 + number % (DAY_S - 1);
-    buffer_printf(out, "%" PRIu64 " days %02" PRIu64 ":%02" PRIu64 ":%02" PRIu64,
-                  2 + number / DAY_S % 1000000, seconds / 3600, seconds / 60 % 60, seconds % 60);
+    int64_t seconds = (int64_t)(1 + number % (DAY_SECONDS - 1));
+    int64_t days = (int64_t)(2 + number / DAY_SECONDS % 1000000);
+    pg_text_add_interval(out, (Interval){.days = days, .microseconds = seconds * MICROSECONDS});
 }
 
 /* As in numeric(3,-2) or numeric(2,5), where some digits have to be 0. */
@@ -305,7 +304,9 @@ Pseudonym *pseudonym_for_type(Slice type)
                  {"time without time zone", pseudonym_time},
                  {"time with time zone", pseudonym_timetz},
                  {"interval", pseudonym_interval}};
-    for (size_t i = 0; i < COUNT_OF(types) && !has_odd_scale(type); i++)
+    if (has_odd_scale(type))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
         if (type_is(type, slice_of(types[i].name)))
             return types[i].pseudonym;
     return NULL;
